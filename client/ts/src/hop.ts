@@ -1,0 +1,11 @@
+import { Link, type SocketConstructor, type Visit } from "./link.js";
+import type { Hop } from "./wire.js";
+
+/** Opens the door that a hop leads to. */
+export async function follow(role: Visit["role"], hop: Hop, Socket?: SocketConstructor): Promise<[Link, Visit]> {
+  const unreachable =
+    `cannot reach node ${hop.nodeId} at ${hop.websocketUrl}; ` +
+    "its node.public_host must be an address that clients can reach";
+  const link = await Link.open(hop.websocketUrl, hop.pass, unreachable, Socket);
+  return [link, { role, nodeId: hop.nodeId, address: hop.publicAddr, url: hop.websocketUrl }];
+}
