@@ -1,0 +1,102 @@
+package battle
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/internal/sim"
+)
+
+// Battle is a hook's handle on its battle. It is valid until the hook returns.
+type Battle sim.Battle
+
+func (b *Battle) core() *sim.Battle { return (*sim.Battle)(b) }
+
+// PlayerID names a player.
+type PlayerID string
+
+// Server owns the entities that no player does.
+const Server PlayerID = ""
+
+// ID is the battle's id.
+func (b *Battle) ID() string { return b.core().ID() }
+
+// Log names the battle in every record.
+func (b *Battle) Log() *slog.Logger { return b.core().Log() }
+
+// Rand is the battle's own random source. The same seed draws the same numbers.
+func (b *Battle) Rand() *rand.Rand { return b.core().Rand() }
+
+// Players returns the roster, always in the same order, with those who are not
+// present. A room may start a battle with places, or whole teams, empty.
+func (b *Battle) Players() []PlayerID {
+	roster := b.core().Roster()
+	ids := make([]PlayerID, len(roster))
+	for i, p := range roster {
+		ids[i] = PlayerID(p.GetPlayerId())
+	}
+	return ids
+}
+
+// Present reports whether p has joined and not left.
+func (b *Battle) Present(p PlayerID) bool { return b.core().Present(string(p)) }
+
+// Name is the name that p chose.
+func (b *Battle) Name(p PlayerID) string { return b.core().Participant(string(p)).GetName() }
+
+// Teams is the number of teams in the mode.
+func (b *Battle) Teams() int { return len(b.core().Mode().Teams) }
+
+// TeamOf is p's team, counted from 0.
+func (b *Battle) TeamOf(p PlayerID) int { return int(b.core().Participant(string(p)).GetTeam()) }
+
+// Elapsed is the game time since the clock started. It advances by ticks.
+func (b *Battle) Elapsed() time.Duration { return b.core().Elapsed() }
+
+// TickDuration is the game time of one tick.
+func (b *Battle) TickDuration() time.Duration {
+	return time.Second / time.Duration(b.core().Mode().TickRate)
+}
+
+// TimeLimit is the configured limit, or else the mode's. Zero means none.
+func (b *Battle) TimeLimit() time.Duration { return b.core().TimeLimit() }
+
+// After gives a copy of m to its [OnTimer] hook once the delay has passed. That
+// is in the next tick at the earliest. Timers of one tick fire in the order set.
+// The result, never zero, is the timer's id for [Battle.Cancel].
+func (b *Battle) After(delay time.Duration, m proto.Message) uint64 { return b.core().After(delay, m) }
+
+// Cancel drops a timer. It does nothing if the timer has fired.
+func (b *Battle) Cancel(timer uint64) { b.core().Cancel(timer) }
+
+// Send sends m, as it is now, to those of the audience who are present. They get
+// it reliably, in order, and after the entity changes made before it.
+func (b *Battle) Send(to Audience, m proto.Message) { b.core().Send(to.includes, m) }
+
+// AddScore adds points, which may be negative, to p's score.
+func (b *Battle) AddScore(p PlayerID, points int) { b.core().AddScore(string(p), points) }
+
+// Score is p's score. Clients see scores in the result; to show them earlier,
+// keep them in an entity too.
+func (b *Battle) Score(p PlayerID) int { return b.core().Score(string(p)) }
+
+// TeamScore sums the scores of a team's players, present or not.
+func (b *Battle) TeamScore(team int) int { return b.core().TeamScore(team) }
+
+// Ranking lists places, best first, each with the teams that share it. A team
+// alone in first place wins; a shared first place is a draw. Teams that are left
+// out come last, so in an empty Ranking nobody wins.
+type Ranking [][]int
+
+// Winner is the ranking in which one team wins and the others share second place.
+func Winner(team int) Ranking { return Ranking{{team}} }
+
+// RankByScore ranks the teams that have players, highest [Battle.TeamScore] first.
+func (b *Battle) RankByScore() Ranking { return Ranking(b.core().RankByScore()) }
+
+// Finish ends the battle when the running hook returns. Clients get all that the
+// hook changed and sent, and then the result. Only the first call counts.
+func (b *Battle) Finish(r Ranking) { b.core().Finish(sim.Ranking(r)) }

@@ -1,0 +1,89 @@
+package battle
+
+import (
+	"iter"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/internal/replica"
+	"github.com/muster/muster/internal/sim"
+)
+
+// Class is a kind of entity whose state is a T. It is an immutable value that
+// any number of modes and battles share.
+type Class[T proto.Message] struct{ def *replica.Class }
+
+// Classes lists values of [Class], each with a message type of its own.
+type Classes []interface{ definition() *replica.Class }
+
+// NewClass makes a class. List it in the [Config] of each mode that uses it.
+func NewClass[T proto.Message](seenBy Relevancy) Class[T] {
+	def := &replica.Class{Type: typeOf[T]()}
+	if seenBy != nil {
+		def.Rule = seenBy.rule()
+	}
+	return Class[T]{def}
+}
+
+func (c Class[T]) definition() *replica.Class { return c.def }
+
+// Spawn adds an entity with a copy of state. Its owner is a player or [Server].
+func (c Class[T]) Spawn(b *Battle, owner PlayerID, state T) Entity[T] {
+	return Entity[T]{b.core(), b.core().Spawn(c.def, string(owner), state)}
+}
+
+// Get finds an entity of this class. The id may come straight from a client.
+func (c Class[T]) Get(b *Battle, id uint32) (Entity[T], bool) {
+	e := b.core().Entity(c.def, id)
+	return Entity[T]{b.core(), e}, e != nil
+}
+
+// All yields the entities of this class, oldest first. The loop may remove
+// entities, and spawn new ones, which it does not visit.
+func (c Class[T]) All(b *Battle) iter.Seq[Entity[T]] {
+	return func(yield func(Entity[T]) bool) {
+		for e := range b.core().Entities(c.def) {
+			if !yield(Entity[T]{b.core(), e}) {
+				return
+			}
+		}
+	}
+}
+
+// OwnedBy finds the oldest entity of this class that the owner has.
+func (c Class[T]) OwnedBy(b *Battle, owner PlayerID) (Entity[T], bool) {
+	for e := range c.All(b) {
+		if e.Owner() == owner {
+			return e, true
+		}
+	}
+	return Entity[T]{}, false
+}
+
+// Entity is a handle on an object that clients see. The handle and its state are
+// valid until the hook returns; to remember an entity, keep its ID.
+type Entity[T proto.Message] struct {
+	battle *sim.Battle
+	entity *replica.Entity
+}
+
+// ID is never zero, and is not used again in this battle.
+func (e Entity[T]) ID() uint32 { return e.entity.ID }
+
+// Owner is a player or [Server].
+func (e Entity[T]) Owner() PlayerID { return PlayerID(e.entity.Owner) }
+
+// SetOwner hands the entity to a player or to [Server].
+func (e Entity[T]) SetOwner(owner PlayerID) { e.battle.SetOwner(e.entity, string(owner)) }
+
+// View returns the state for reading. Clients do not hear of a write through it.
+func (e Entity[T]) View() T { return e.entity.State.(T) }
+
+// Edit returns the state for writing. If it then differs, clients are sent it.
+func (e Entity[T]) Edit() T {
+	e.battle.Edit(e.entity)
+	return e.View()
+}
+
+// Remove takes the entity out of the battle. Its last state can still be read.
+func (e Entity[T]) Remove() { e.battle.Remove(e.entity) }

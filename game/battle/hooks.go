@@ -1,0 +1,122 @@
+package battle
+
+import (
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/internal/replica"
+	"github.com/muster/muster/internal/sim"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+// Hook binds a function to something that happens in a mode whose state is S.
+// Every hook is optional.
+type Hook[S proto.Message] struct {
+	event string
+	bind  func(*sim.Mode) // nil if the hook is unusable
+}
+
+func hook[S proto.Message](event string, usable bool, bind func(*sim.Mode)) Hook[S] {
+	if !usable {
+		return Hook[S]{}
+	}
+	return Hook[S]{event, bind}
+}
+
+// OnStart runs once, with an empty state, before anyone has joined.
+func OnStart[S proto.Message](f func(*Battle, S)) Hook[S] {
+	return hook[S]("OnStart", f != nil, func(m *sim.Mode) {
+		m.OnStart = func(b *sim.Battle) { f((*Battle)(b), b.State().(S)) }
+	})
+}
+
+// OnJoin runs once for each player who arrives. The clock starts when all have,
+// or after a timeout, so a player may join late or never.
+func OnJoin[S proto.Message](f func(*Battle, S, PlayerID)) Hook[S] {
+	return hook[S]("OnJoin", f != nil, func(m *sim.Mode) {
+		m.OnJoin = func(b *sim.Battle, p string) { f((*Battle)(b), b.State().(S), PlayerID(p)) }
+	})
+}
+
+// OnLeave runs once for a player who joined and is gone for good. Its entities
+// and score stay. When the last player has left, the battle ends as abandoned.
+func OnLeave[S proto.Message](f func(*Battle, S, PlayerID)) Hook[S] {
+	return hook[S]("OnLeave", f != nil, func(m *sim.Mode) {
+		m.OnLeave = func(b *sim.Battle, p string) { f((*Battle)(b), b.State().(S), PlayerID(p)) }
+	})
+}
+
+// OnTick runs every tick, after the timers that are due.
+func OnTick[S proto.Message](f func(*Battle, S)) Hook[S] {
+	return hook[S]("OnTick", f != nil, func(m *sim.Mode) {
+		m.OnTick = func(b *sim.Battle) { f((*Battle)(b), b.State().(S)) }
+	})
+}
+
+// OnRank ranks a battle that ends without [Battle.Finish]: at its time limit, or
+// when everyone has left, or its worker stops. The default is [Battle.RankByScore].
+func OnRank[S proto.Message](f func(*Battle, S) Ranking) Hook[S] {
+	return hook[S]("OnRank", f != nil, func(m *sim.Mode) {
+		m.OnRank = func(b *sim.Battle) sim.Ranking { return sim.Ranking(f((*Battle)(b), b.State().(S))) }
+	})
+}
+
+// OnTimer handles the timers that [Battle.After] set with a message of type M.
+func OnTimer[S, M proto.Message](f func(*Battle, S, M)) Hook[S] {
+	t := typeOf[M]()
+	if f == nil || t == nil {
+		return Hook[S]{}
+	}
+	name := t.Descriptor().FullName()
+	return Hook[S]{"the timer " + string(name), func(mode *sim.Mode) {
+		mode.Timers[name] = func(b *sim.Battle, m proto.Message) { f((*Battle)(b), b.State().(S), m.(M)) }
+	}}
+}
+
+// OnCall handles the message M, which any player may send to the battle. Its
+// floats are finite; check the rest. Refuse with [Reject]: any other error is
+// logged, and the caller is told only that the server failed. Neither undoes
+// what the handler changed.
+func OnCall[S, M proto.Message](f func(*Battle, S, PlayerID, M) error) Hook[S] {
+	if f == nil {
+		return Hook[S]{}
+	}
+	return callHook[S](sim.Call{
+		Type: typeOf[M](),
+		Handle: func(b *sim.Battle, p string, _ *replica.Entity, m proto.Message) error {
+			return f((*Battle)(b), b.State().(S), PlayerID(p), m.(M))
+		},
+	})
+}
+
+// OnOwnerCall is [OnCall] for a message that is sent to an entity of class E.
+// It runs only if the caller owns that entity.
+func OnOwnerCall[S, E, M proto.Message](f func(*Battle, S, Entity[E], M) error) Hook[S] {
+	class := typeOf[E]()
+	if f == nil || class == nil {
+		return Hook[S]{}
+	}
+	return callHook[S](sim.Call{
+		Type:  typeOf[M](),
+		Class: class.Descriptor().FullName(),
+		Handle: func(b *sim.Battle, _ string, e *replica.Entity, m proto.Message) error {
+			return f((*Battle)(b), b.State().(S), Entity[E]{b, e}, m.(M))
+		},
+	})
+}
+
+func callHook[S proto.Message](c sim.Call) Hook[S] {
+	if c.Type == nil {
+		return Hook[S]{}
+	}
+	name := c.Type.Descriptor().FullName()
+	return Hook[S]{"the call " + string(name), func(m *sim.Mode) { m.Calls[name] = c }}
+}
+
+// Reject is the error with which a handler refuses a call. The client gets
+// CODE_REJECTED and the reason, a short name such as "too_far". Two rejections
+// with one reason match under errors.Is.
+func Reject(reason string) error {
+	return &musterv1.Error{Code: musterv1.Code_CODE_REJECTED, Reason: strings.ToValidUTF8(reason, "\uFFFD")}
+}
