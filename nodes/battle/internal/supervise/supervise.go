@@ -1,0 +1,74 @@
+// Package supervise runs one instance's process from launch to exit. When to
+// start, give up or start again is decided by package seat.
+//
+// On Unix the process leads a process group, and the whole group ends with it.
+// On Linux the group also ends when the worker is killed. A descendant that
+// leaves the group is out of reach, and on Windows so is every descendant.
+package supervise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Process describes what to run.
+type Process struct {
+	// Args is the program and its arguments.
+	Args []string
+	// Env is added to the worker's environment, from which MUSTER_* is removed.
+	Env []string
+	// Secret is hidden wherever the process prints it.
+	Secret string
+	// Grace is the time between being asked to stop and being killed. It must be above zero.
+	Grace time.Duration
+	Log   *slog.Logger
+}
+
+// Check returns an error that says what to do if program cannot be run.
+func Check(program string) error {
+	if _, err := exec.LookPath(program); err != nil {
+		return fmt.Errorf("cannot run %q; install it, or give the full path of an executable file: %w", program, err)
+	}
+	return nil
+}
+
+// Run starts the process and returns once it has gone and its output is in the
+// log. The end of ctx stops it. The error says how it ended, and is nil for status 0.
+func Run(ctx context.Context, p Process) error {
+	// Linux sends the parent-death signal when the thread that forked ends, so
+	// no other goroutine may get that thread and end it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	out := newOutput(p.Log, p.Secret)
+	defer out.finish()
+	cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...) //nolint:gosec // The operator's own command.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), p.Env...)
+	cmd.Stdout, cmd.Stderr = out, out
+	cmd.SysProcAttr = attributes()
+	cmd.Cancel = func() error { return terminate(cmd.Process) }
+	cmd.WaitDelay = p.Grace
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	untie, err := tie(cmd.Process)
+	if err != nil {
+		kill(cmd.Process)
+		return errors.Join(fmt.Errorf("tying the process to the worker: %w", err), cmd.Wait())
+	}
+	defer untie()
+	defer kill(cmd.Process)
+	p.Log.Info("instance started", "pid", cmd.Process.Pid)
+	return cmd.Wait()
+}
+
+// isSetting ignores case, as Windows does.
+func isSetting(variable string) bool { return strings.HasPrefix(strings.ToUpper(variable), "MUSTER_") }

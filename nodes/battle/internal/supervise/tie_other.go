@@ -1,0 +1,13 @@
+//go:build unix && !linux
+
+package supervise
+
+import (
+	"os"
+	"syscall"
+)
+
+func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// These systems cannot kill a process when its parent dies.
+func tie(*os.Process) (untie func(), err error) { return func() {}, nil }
