@@ -1,0 +1,177 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	gormmysql "gorm.io/driver/mysql"
+	"gorm.io/gorm"
+)
+
+const (
+	// maxConnections is per process and shard. Nine processes with two shards
+	// on one server stay within MySQL's default of 151.
+	maxConnections = 8
+	dialTimeout    = 5 * time.Second
+	// ioTimeout catches a COMMIT, during which the driver ignores its context.
+	ioTimeout = 15 * time.Second
+	// The server drops a connection that is silent for serverIdleSeconds. That
+	// frees the locks of a node frozen inside a transaction, which would else keep
+	// its actors from a new owner. The pool closes its own idle ones well before.
+	serverIdleSeconds = "15"
+	poolIdleTime      = 5 * time.Second
+)
+
+// The server's error numbers.
+const (
+	codeTooManyConnections = 1040
+	codeDatabaseDenied     = 1044
+	codeAccessDenied       = 1045
+	codeNoDatabase         = 1049
+	codeDeadlock           = 1213
+	codeLoginDenied        = 1698
+)
+
+// Settings is the `mysql` key.
+type Settings struct {
+	// Shards holds one USER:PASSWORD@tcp(HOST:PORT)/DATABASE for each shard. The
+	// order is part of the stored map.
+	Shards []string `yaml:"shards"`
+}
+
+// Validate checks the form of each entry. An empty list passes, since only some
+// roles need MySQL.
+func (s Settings) Validate() error {
+	var errs []error
+	for i, dsn := range s.Shards {
+		if _, err := parseDSN(dsn); err != nil {
+			errs = append(errs, fmt.Errorf("shards[%d]: %w", i, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// OpenMySQL connects to every shard, creates a missing database if the user may,
+// migrates, and checks the list against the stored map. ctx bounds only the opening.
+func OpenMySQL(ctx context.Context, s Settings, log *slog.Logger) (*Set, error) {
+	if len(s.Shards) == 0 {
+		return nil, errors.New("mysql.shards is not set: list at least one database, such as root@tcp(127.0.0.1:3306)/muster_0")
+	}
+	log = cmp.Or(log, slog.Default())
+	return open(ctx, len(s.Shards), log, func(i int) (*database, error) {
+		cfg, err := parseDSN(s.Shards[i])
+		if err != nil {
+			return nil, fmt.Errorf("mysql.shards[%d]: %w", i, err)
+		}
+		cfg.Logger = driverLog{log}
+		name := fmt.Sprintf("mysql.shards[%d] at %s/%s", i, cfg.Addr, cfg.DBName)
+		pool, err := connect(ctx, cfg)
+		if mysqlCode(err) == codeNoDatabase {
+			if err = createDatabase(ctx, cfg); err == nil {
+				pool, err = connect(ctx, cfg)
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot open %s: %w; %s", name, err, advice(err))
+		}
+		db, err := gorm.Open(gormmysql.New(gormmysql.Config{Conn: pool, SkipInitializeWithVersion: true}), gormConfig())
+		if err != nil {
+			return nil, errors.Join(err, pool.Close())
+		}
+		return &database{name: name, db: db, pool: pool}, nil
+	})
+}
+
+// parseDSN adds what the queries rely on. Its errors repeat no part of the
+// text: in a malformed one, any part may be the password.
+func parseDSN(dsn string) (*mysql.Config, error) {
+	const form = "write USER:PASSWORD@tcp(HOST:PORT)/DATABASE"
+	if scheme, _, ok := strings.Cut(dsn, "://"); ok && (scheme == "mysql" || scheme == "mariadb" || strings.HasPrefix(scheme, "jdbc:")) {
+		return nil, errors.New("a URL is not understood; " + form)
+	}
+	cfg, err := mysql.ParseDSN(dsn)
+	if err != nil || !strings.HasPrefix(cfg.Net, "tcp") && cfg.Net != "unix" {
+		return nil, errors.New("the address or an option after it is malformed; " + form)
+	}
+	if cfg.DBName == "" {
+		return nil, errors.New("it names no database; " + form)
+	}
+	cfg.ClientFoundRows = true   // or an update that changes nothing looks fenced
+	cfg.InterpolateParams = true // one round trip for a statement, not three
+	cfg.RejectReadOnly = true    // reconnect when a failover has demoted the server
+	cfg.Timeout = cmp.Or(cfg.Timeout, dialTimeout)
+	cfg.ReadTimeout = cmp.Or(cfg.ReadTimeout, ioTimeout)
+	cfg.WriteTimeout = cmp.Or(cfg.WriteTimeout, ioTimeout)
+	err = cfg.Apply(
+		mysql.Charset("utf8mb4", ""), // interpolation is unsafe in some others
+		mysql.AddParam("autocommit", "1"),
+		mysql.AddParam("wait_timeout", cmp.Or(cfg.Params["wait_timeout"], serverIdleSeconds)),
+	)
+	return cfg, err
+}
+
+func connect(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
+	connector, err := mysql.NewConnector(cfg)
+	if err != nil {
+		return nil, err
+	}
+	pool := sql.OpenDB(connector)
+	pool.SetMaxOpenConns(maxConnections)
+	pool.SetMaxIdleConns(maxConnections)
+	pool.SetConnMaxIdleTime(poolIdleTime)
+	ctx, cancel := context.WithTimeout(ctx, cfg.Timeout)
+	defer cancel()
+	if err := pool.PingContext(ctx); err != nil {
+		_ = pool.Close()
+		return nil, err
+	}
+	return pool, nil
+}
+
+func createDatabase(ctx context.Context, cfg *mysql.Config) error {
+	server := cfg.Clone()
+	server.DBName = ""
+	pool, err := connect(ctx, server)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	_, err = pool.ExecContext(ctx, "CREATE DATABASE IF NOT EXISTS `"+strings.ReplaceAll(cfg.DBName, "`", "``")+"`")
+	return err
+}
+
+func advice(err error) string {
+	switch mysqlCode(err) {
+	case 0:
+		return "check that MySQL runs at that address and can be reached from here"
+	case codeAccessDenied, codeLoginDenied:
+		return "check the user and the password"
+	case codeDatabaseDenied, codeNoDatabase:
+		return "create the database and grant this user all privileges on it"
+	case codeTooManyConnections:
+		return fmt.Sprintf("raise the server's max_connections: each node takes up to %d for each shard", maxConnections)
+	default:
+		return "check that entry of mysql.shards"
+	}
+}
+
+// mysqlCode returns the server's error number, or 0 if err is not the server's.
+func mysqlCode(err error) uint16 {
+	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return e.Number
+	}
+	return 0
+}
+
+// driverLog takes the driver's remarks on broken connections. The calls that
+// they concern return errors of their own.
+type driverLog struct{ log *slog.Logger }
+
+func (l driverLog) Print(v ...any) { l.log.Debug("mysql driver", "remark", fmt.Sprint(v...)) }
