@@ -41,8 +41,9 @@ func Check(program string) error {
 }
 
 // Run starts the process and returns once it has gone and its output is in the
-// log. The end of ctx stops it. The error says how it ended, and is nil for status 0.
-func Run(ctx context.Context, p Process) error {
+// log. The end of ctx stops it. The error is for a process that could not be
+// started; otherwise the state says how it ended.
+func Run(ctx context.Context, p Process) (*os.ProcessState, error) {
 	// Linux sends the parent-death signal when the thread that forked ends, so
 	// no other goroutine may get that thread and end it.
 	runtime.LockOSThread()
@@ -57,17 +58,20 @@ func Run(ctx context.Context, p Process) error {
 	cmd.Cancel = func() error { return terminate(cmd.Process) }
 	cmd.WaitDelay = p.Grace
 	if err := cmd.Start(); err != nil {
-		return err
+		return nil, err
 	}
 	untie, err := tie(cmd.Process)
 	if err != nil {
 		kill(cmd.Process)
-		return errors.Join(fmt.Errorf("tying the process to the worker: %w", err), cmd.Wait())
+		return nil, errors.Join(fmt.Errorf("tying the process to the worker: %w", err), cmd.Wait())
 	}
 	defer untie()
 	defer kill(cmd.Process)
 	p.Log.Info("instance started", "pid", cmd.Process.Pid)
-	return cmd.Wait()
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return nil, err
+	}
+	return cmd.ProcessState, nil
 }
 
 // isSetting ignores case, as Windows does.

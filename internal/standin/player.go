@@ -1,0 +1,190 @@
+package standin
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pion/ice/v4"
+	"github.com/pion/interceptor"
+	"github.com/pion/rtcp"
+	"github.com/pion/webrtc/v4"
+	"github.com/pion/webrtc/v4/pkg/media"
+)
+
+const (
+	frameTime = time.Second / 30
+	// A key frame is large, so requests that come close together share one.
+	keyFrameGap = 250 * time.Millisecond
+	// Responses are dropped while this many bytes of them are unsent.
+	maxUnsent = 1 << 20
+)
+
+var h264 = webrtc.RTPCodecCapability{
+	MimeType:    webrtc.MimeTypeH264,
+	ClockRate:   90000,
+	SDPFmtpLine: "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f",
+}
+
+func newAPI(loopback bool) (*webrtc.API, error) {
+	var engine webrtc.MediaEngine
+	var interceptors interceptor.Registry
+	if err := errors.Join(
+		engine.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: h264, PayloadType: 102}, webrtc.RTPCodecTypeVideo),
+		webrtc.ConfigureNack(&engine, &interceptors),
+		webrtc.ConfigureRTCPReports(&interceptors),
+	); err != nil {
+		return nil, err
+	}
+	var settings webrtc.SettingEngine
+	settings.SetLite(true)
+	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	settings.SetIncludeLoopbackCandidate(true)
+	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
+	if loopback {
+		settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
+		settings.SetIPFilter(net.IP.IsLoopback)
+	}
+	return webrtc.NewAPI(webrtc.WithMediaEngine(&engine), webrtc.WithInterceptorRegistry(&interceptors), webrtc.WithSettingEngine(settings)), nil
+}
+
+// player is one peer connection.
+type player struct {
+	peer    *webrtc.PeerConnection
+	scene   *scene
+	wantKey atomic.Bool
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// newPlayer returns a player whose local description is a complete offer.
+func newPlayer(ctx context.Context, api *webrtc.API, scene *scene) (*player, error) {
+	peer, err := api.NewPeerConnection(webrtc.Configuration{})
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	p := &player{peer: peer, scene: scene, stop: stop}
+	if err := p.offer(ctx); err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *player) offer(ctx context.Context) error {
+	// Epic's library shows only a track that has a stream id.
+	track, err := webrtc.NewTrackLocalStaticSample(h264, "video", "standin")
+	if err != nil {
+		return err
+	}
+	video, err := p.peer.AddTransceiverFromTrack(track, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionSendonly})
+	if err != nil {
+		return err
+	}
+	channel, err := p.peer.CreateDataChannel("datachannel", nil)
+	if err != nil {
+		return err
+	}
+	channel.OnMessage(func(m webrtc.DataChannelMessage) { p.receive(channel, m.Data) })
+
+	connected := make(chan struct{})
+	markConnected := sync.OnceFunc(func() { close(connected) })
+	p.peer.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
+		if state == webrtc.PeerConnectionStateConnected {
+			markConnected()
+		} else if state == webrtc.PeerConnectionStateFailed || state == webrtc.PeerConnectionStateClosed {
+			p.stop()
+		}
+	})
+	p.running.Go(func() { p.readFeedback(video.Sender()) })
+	p.running.Go(func() {
+		select {
+		case <-connected:
+			p.stream(ctx, track)
+		case <-ctx.Done():
+		}
+	})
+
+	offer, err := p.peer.CreateOffer(nil)
+	if err != nil {
+		return err
+	}
+	gathered := webrtc.GatheringCompletePromise(p.peer)
+	if err := p.peer.SetLocalDescription(offer); err != nil {
+		return err
+	}
+	select {
+	case <-gathered:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (p *player) receive(channel *webrtc.DataChannel, data []byte) {
+	in, ok := decodeInput(data)
+	if !ok {
+		return
+	}
+	if in.kind == iFrameRequest {
+		p.wantKey.Store(true)
+	}
+	p.scene.apply(in)
+	if response := in.response(); response != nil && channel.BufferedAmount() < maxUnsent {
+		_ = channel.Send(response) // It fails only once the channel has closed.
+	}
+}
+
+// readFeedback also drives the interceptor that resends lost packets.
+func (p *player) readFeedback(sender *webrtc.RTPSender) {
+	buffer := make([]byte, 1500)
+	for {
+		n, _, err := sender.Read(buffer)
+		if err != nil {
+			return
+		}
+		packets, _ := rtcp.Unmarshal(buffer[:n])
+		for _, packet := range packets {
+			switch packet.(type) {
+			case *rtcp.PictureLossIndication, *rtcp.FullIntraRequest:
+				p.wantKey.Store(true)
+			}
+		}
+	}
+}
+
+func (p *player) stream(ctx context.Context, track *webrtc.TrackLocalStaticSample) {
+	ticker := time.NewTicker(frameTime)
+	defer ticker.Stop()
+	var (
+		coder   encoder
+		picture frame
+		lastKey time.Time
+	)
+	for last := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now := time.Now()
+		key := lastKey.IsZero() || now.Sub(lastKey) >= keyFrameGap && p.wantKey.Swap(false)
+		if key {
+			lastKey = now
+		}
+		p.scene.draw(&picture, now)
+		// A frame that fails to go is like one lost on the way, and the browser asks for a key frame.
+		_ = track.WriteSample(media.Sample{Data: coder.encode(&picture, key), Duration: now.Sub(last)})
+		last = now
+	}
+}
+
+func (p *player) close() {
+	p.stop()
+	_ = p.peer.Close()
+	p.running.Wait()
+}

@@ -1,0 +1,106 @@
+// One signalling socket and the peer connection that it sets up.
+const goingAway = 1001;
+const responseId = 1;
+const mediaTimeoutMs = 20_000;
+/** Input is dropped while this many bytes of it are still unsent. */
+const maxUnsent = 1 << 20;
+export class Connection {
+    listener;
+    socket;
+    stream = new MediaStream();
+    peer;
+    channel;
+    mediaTimer;
+    closed = false;
+    constructor(url, listener) {
+        this.listener = listener;
+        this.socket = new WebSocket(url);
+        this.socket.onopen = () => {
+            this.signal({ type: "listStreamers" });
+        };
+        this.socket.onmessage = (e) => {
+            this.handle(JSON.parse(e.data)).catch((error) => {
+                this.close({ code: "no_media", message: `this browser cannot play the stream (${String(error)})`, final: true });
+            });
+        };
+        this.socket.onclose = (e) => {
+            const [, code = "connection_lost", message = "the server cannot be reached"] = /^(\w+): (.*)$/s.exec(e.reason) ?? [];
+            this.close({ code, message, final: e.code === goingAway });
+        };
+    }
+    /** Sends a data channel message, if the channel is open. */
+    send(bytes) {
+        if (this.channel?.readyState === "open" && this.channel.bufferedAmount < maxUnsent) {
+            this.channel.send(Uint8Array.from(bytes));
+        }
+    }
+    signal(message) {
+        if (this.socket.readyState === WebSocket.OPEN)
+            this.socket.send(JSON.stringify(message));
+    }
+    async handle(message) {
+        switch (message.type) {
+            case "config":
+                this.peer = this.createPeer(message.peerConnectionOptions);
+                break;
+            case "streamerList":
+                this.signal({ type: "subscribe", streamerId: message.ids[0] });
+                break;
+            case "offer":
+                if (this.peer?.connectionState === "new")
+                    this.awaitMedia();
+                await this.peer?.setRemoteDescription({ type: "offer", sdp: message.sdp });
+                await this.peer?.setLocalDescription();
+                this.signal({ type: "answer", sdp: this.peer?.localDescription?.sdp });
+                break;
+            case "iceCandidate":
+                // Another candidate may still work.
+                await this.peer?.addIceCandidate(message.candidate).catch(console.warn);
+                break;
+        }
+    }
+    awaitMedia() {
+        this.listener.offered();
+        clearTimeout(this.mediaTimer);
+        this.mediaTimer = setTimeout(() => {
+            this.close({ code: "no_media", message: "the video found no route here; a firewall may be blocking UDP", final: true });
+        }, mediaTimeoutMs);
+    }
+    createPeer(options) {
+        const peer = new RTCPeerConnection(options);
+        peer.onicecandidate = ({ candidate }) => {
+            if (candidate?.candidate)
+                this.signal({ type: "iceCandidate", candidate });
+        };
+        peer.ontrack = ({ track }) => {
+            this.stream.addTrack(track);
+            this.listener.media(this.stream);
+        };
+        peer.ondatachannel = ({ channel }) => {
+            this.channel = channel;
+            channel.binaryType = "arraybuffer";
+            channel.onmessage = ({ data }) => {
+                if (data instanceof ArrayBuffer && new Uint8Array(data)[0] === responseId) {
+                    this.listener.response(new TextDecoder("utf-16le").decode(data.slice(1)));
+                }
+            };
+        };
+        peer.onconnectionstatechange = () => {
+            if (peer.connectionState === "connected")
+                clearTimeout(this.mediaTimer);
+            if (peer.connectionState === "failed") {
+                this.close({ code: "no_media", message: "the video connection failed; a firewall may be blocking UDP", final: false });
+            }
+        };
+        return peer;
+    }
+    close(why) {
+        if (this.closed)
+            return;
+        this.closed = true;
+        clearTimeout(this.mediaTimer);
+        this.socket.close();
+        this.peer?.close();
+        this.listener.closed(why);
+    }
+}
