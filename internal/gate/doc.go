@@ -1,0 +1,18 @@
+// Package gate is a node's door for clients: a TCP port and a WebSocket port that
+// turn sockets into links.
+//
+// Order. A link's Admit, Receives and Closed run one at a time, in that order,
+// on a goroutine that exists only while there is work. Requests that still wait
+// when the link closes are dropped. What is sent on a link arrives in the order
+// of the calls, after the Welcome and before the reason for the close.
+//
+// Failure. Nothing a client does holds up another. A client that breaks a limit
+// of package link is closed with the limit's code; one that does not read gets
+// CODE_TOO_SLOW behind its backlog. A closed link's socket stays for link.Linger,
+// or until the client hangs up, because closing it at once could discard the
+// reason. A panic in a Handler or Session is logged and closes that link with
+// CODE_PANIC. Each close is counted in muster_gate_closes_total.
+//
+// A Session sees only requests whose message is of a type linked into this
+// program and decodes within link.MaxDepth. The gate answers the others.
+package gate
