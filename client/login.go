@@ -1,0 +1,86 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+
+	"google.golang.org/protobuf/proto"
+
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+// Credential proves who a player is. Guest, Password and Register make one.
+type Credential struct {
+	// A function, so that printing a Credential shows no secret.
+	fill func(*musterv1.SignIn)
+}
+
+// Guest signs in with a secret that the device keeps. The name may be empty, and
+// is read only when the player is created.
+func Guest(deviceID, name string) Credential {
+	return Credential{func(m *musterv1.SignIn) {
+		m.Credential = &musterv1.SignIn_Guest{Guest: &musterv1.Guest{DeviceId: deviceID, Name: name}}
+	}}
+}
+
+// Password signs in to an existing account.
+func Password(name, password string) Credential { return account(name, password, false) }
+
+// Register creates an account and signs in to it.
+func Register(name, password string) Credential { return account(name, password, true) }
+
+func account(name, password string, register bool) Credential {
+	return Credential{func(m *musterv1.SignIn) {
+		m.Credential = &musterv1.SignIn_Password{Password: &musterv1.Password{Name: name, Password: password, Register: register}}
+	}}
+}
+
+// NewDeviceID makes up a guest's secret. Keep it: it is the only key to that player.
+func NewDeviceID() string { return rand.Text() }
+
+// Option changes how Login signs in.
+type Option func(*options)
+
+type options struct{ zone string }
+
+// InZone signs in to that zone instead of the Login node's own.
+func InZone(name string) Option { return func(o *options) { o.zone = name } }
+
+// Zones lists the zones that the Login at addr knows.
+func Zones(ctx context.Context, addr string) ([]*musterv1.Zone, error) {
+	var zones musterv1.Zones
+	err := askLogin(ctx, addr, &musterv1.ListZones{}, &zones)
+	return zones.GetZones(), err
+}
+
+// Login signs in at addr and follows the hop to a Lobby. ctx bounds only that;
+// the session lasts until Close, or until the account logs in again.
+func Login(ctx context.Context, addr string, c Credential, opts ...Option) (*Session, error) {
+	if c.fill == nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "the credential is empty; make one with Guest, Password or Register")
+	}
+	var o options
+	for _, set := range opts {
+		set(&o)
+	}
+	signIn := &musterv1.SignIn{Zone: o.zone}
+	c.fill(signIn)
+	s := &Session{signedIn: new(musterv1.SignedIn), web: isWebSocket(addr), settled: make(chan struct{}, 1)}
+	err := askLogin(ctx, addr, signIn, s.signedIn)
+	if err != nil {
+		return nil, err
+	}
+	if s.conn, err = follow(ctx, s.Lobby(), s.web, s.receive); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func askLogin(ctx context.Context, addr string, m, reply proto.Message) error {
+	c, err := openLogin(ctx, addr)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	return c.call(ctx, 0, m, reply, nil)
+}
