@@ -193,8 +193,11 @@ func (m *Member) Leave(ctx context.Context) error {
 	}
 	m.stop()
 	m.running.Wait()
+	defer m.closeSession(ctx)
+	if !m.keeper.posted {
+		return nil
+	}
 	err := m.use(ctx, func(ctx context.Context, s Session) error { return s.Delete(ctx, m.Self().Name()) })
-	m.closeSession(ctx)
 	if err != nil && !errors.Is(err, ErrNoEntry) && !errors.Is(err, ErrExpired) {
 		return fmt.Errorf("leave the cluster: %w", err)
 	}

@@ -70,7 +70,8 @@ func Chromium(t T) string {
 	if path := os.Getenv("TEST_CHROMIUM"); path != "" {
 		return path
 	}
-	return program(t, "chromium", "chromium", "chromium-browser", "google-chrome")
+	// Last, because Ubuntu's chromium-browser may be a stub for a snap that is not there.
+	return program(t, "chromium", "chromium", "google-chrome", "chromium-browser")
 }
 
 // program returns the path of the first of names that is installed.
