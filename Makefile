@@ -1,0 +1,82 @@
+# Each target installs what it needs. build, run and test-short need only Go.
+
+# The packages to test or lint, more flags for `go test`, and flags for `muster dev`.
+PKGS ?= ./...
+TESTFLAGS ?=
+ARGS ?=
+
+CACHE := $(CURDIR)/.cache
+LINTER_VERSION := v2.15.0
+LINTER := .cache/bin/golangci-lint-$(LINTER_VERSION)
+
+# protoactor sets gRPC's global logger each time a node starts, which the race
+# detector reports when one process holds two nodes.
+RACE := -race -gcflags='google.golang.org/grpc/grpclog=-race=false'
+
+# tools/deps.sh puts a Node.js in the first of these if the system's is too old.
+NODE_PATHS := PATH="$(CACHE)/node/node_modules/.bin:$(CURDIR)/node_modules/.bin:$$PATH"
+
+.PHONY: build run test test-short accept generate deps deps-node clean
+.PHONY: lint lint-go lint-imports lint-format lint-mod lint-proto lint-ts lint-generated
+
+build:
+	CGO_ENABLED=0 go build -o bin/muster ./cmd/muster
+
+run: build
+	exec bin/muster dev $(ARGS)
+
+test: deps
+	CGO_ENABLED=1 go build $(RACE) -o .cache/bin/muster-race ./cmd/muster
+	$(NODE_PATHS) CGO_ENABLED=1 TEST_MUSTER_BIN="$(CACHE)/bin/muster-race" \
+		go test $(RACE) -tags real -count=1 -timeout 30m $(TESTFLAGS) $(PKGS)
+
+test-short:
+	CGO_ENABLED=0 go test $(TESTFLAGS) $(PKGS)
+
+accept: deps build
+	$(NODE_PATHS) CGO_ENABLED=0 TEST_MUSTER_BIN="$(CURDIR)/bin/muster" TEST_FULL_SIZE=1 \
+		go test -tags real -count=1 -timeout 2h $(TESTFLAGS) ./internal/e2e/...
+
+generate: deps-node
+	$(NODE_PATHS) tools/generate.sh write
+
+deps: deps-node
+	@tools/deps.sh test
+
+deps-node:
+	@$(NODE_PATHS) tools/deps.sh node
+
+clean:
+	rm -rf bin .cache node_modules
+
+lint: lint-format lint-imports lint-mod lint-proto lint-ts lint-generated lint-go
+
+lint-go: $(LINTER)
+	CGO_ENABLED=0 $(LINTER) run $(PKGS)
+
+lint-imports:
+	CGO_ENABLED=0 go run ./tools/imports
+
+# This also reaches the files for other systems, which golangci-lint does not load.
+lint-format:
+	@files=$$("$$(go env GOROOT)/bin/gofmt" -s -l $(filter-out bin/ node_modules/,$(wildcard *.go */))) || exit 1; \
+		test -z "$$files" || { echo "Run gofmt -s -w on:" $$files; exit 1; }
+
+lint-mod:
+	go mod tidy -diff
+
+lint-proto: deps-node
+	$(NODE_PATHS) buf lint
+
+lint-ts: deps-node
+	$(NODE_PATHS) eslint --max-warnings 0 .
+	for project in $$(find */ -name node_modules -prune -o -name tsconfig.json -print); do \
+		$(NODE_PATHS) tsc --strict --noEmit --project $$project || exit 1; \
+	done
+
+lint-generated: deps-node
+	$(NODE_PATHS) tools/generate.sh check
+
+$(LINTER):
+	CGO_ENABLED=0 GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	mv .cache/bin/golangci-lint $@
