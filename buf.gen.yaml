@@ -1,6 +1,4 @@
 version: v2
-inputs:
-  - directory: proto
 plugins:
   - local: ["go", "tool", "protoc-gen-go"]
     out: .
