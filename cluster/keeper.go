@@ -53,15 +53,15 @@ func newKeeper(m *Member) *keeper { return &keeper{m: m, wake: make(signal, 1)} 
 func (k *keeper) join(ctx context.Context) error {
 	for {
 		pause, err := k.step(ctx)
-		if err == nil {
-			if _, held := k.m.Lease(); held {
-				return nil
-			}
-			err = ErrUnavailable // its answer came too late to be worth a lease
-		} else if !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrExpired) && !errors.Is(err, ErrNoEntry) {
+		switch _, held := k.m.Lease(); {
+		case err == nil && held:
+			return nil
+		case err == nil:
+			err = ErrUnavailable // in case ctx ends before the next step
+		case errors.Is(err, ErrUnavailable), errors.Is(err, ErrExpired), errors.Is(err, ErrNoEntry):
+			pause = k.mend(ctx, err)
+		default:
 			return err
-		} else {
-			pause = k.recover(ctx, err)
 		}
 		if !sleep(ctx, pause) {
 			if !errors.Is(err, ctx.Err()) {
@@ -77,7 +77,7 @@ func (k *keeper) run(ctx context.Context) {
 		pause, err := k.step(ctx)
 		wake := k.wake
 		if err != nil {
-			pause, wake = k.recover(ctx, err), nil
+			pause, wake = k.mend(ctx, err), nil
 		}
 		if !wake.wait(ctx, pause) {
 			return
@@ -198,8 +198,8 @@ func (k *keeper) call(ctx context.Context, f func(context.Context, Session) erro
 	return nil
 }
 
-// recover deals with a failed step, and returns how long to wait before the next.
-func (k *keeper) recover(ctx context.Context, err error) (pause time.Duration) {
+// mend deals with a failed step, and returns how long to wait before the next.
+func (k *keeper) mend(ctx context.Context, err error) (pause time.Duration) {
 	m := k.m
 	switch {
 	case ctx.Err() != nil:
