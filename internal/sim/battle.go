@@ -93,7 +93,7 @@ func New(mode *Mode, p Params) *Battle {
 	}
 	// Two odd multiples, so that neighbouring seeds share no half of the state.
 	b.source.Seed(p.Seed*0x9e3779b97f4a7c15, ^p.Seed*0xbf58476d1ce4e5b9)
-	b.rand = rand.New(&b.source) //nolint:gosec // A battle must be repeatable from its seed.
+	b.rand = rand.New(&b.source)
 	b.run(func() {
 		for _, who := range p.Roster {
 			id := who.GetPlayerId()
@@ -128,7 +128,7 @@ func (b *Battle) Join(id string) error {
 	p.presence = present
 	p.outbox = outbox{view: replica.NewView(id), greeting: &musterv1.Joined{
 		BattleId: b.id, Mode: b.mode.Name, PlayerId: id, Roster: b.roster,
-		TickRate: uint32(b.mode.TickRate), //nolint:gosec // At most MaxTickRate.
+		TickRate: uint32(b.mode.TickRate),
 	}}
 	b.due = true
 	if first && b.mode.OnJoin != nil {

@@ -18,7 +18,7 @@ func (b *Battle) AddScore(id string, points int) {
 	p := b.player(id)
 	const most = math.MaxUint32 // from one end to the other
 	sum := int64(p.score) + min(max(int64(points), -most), most)
-	p.score = int32(min(max(sum, math.MinInt32), math.MaxInt32)) //nolint:gosec // Clamped.
+	p.score = int32(min(max(sum, math.MinInt32), math.MaxInt32))
 }
 
 // Score is a player's score.

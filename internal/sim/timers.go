@@ -44,7 +44,7 @@ func (b *Battle) After(delay time.Duration, m proto.Message) uint64 {
 	// Seconds and the rest apart, so that no delay overflows.
 	rate := time.Duration(b.mode.TickRate)
 	ticks := delay/time.Second*rate + (delay%time.Second*rate+time.Second-1)/time.Second //nolint:durationcheck // rate is a count.
-	due := uint64(b.tick) + uint64(max(ticks, 1))                                        //nolint:gosec // Positive.
+	due := uint64(b.tick) + uint64(max(ticks, 1))
 
 	t.lastID++
 	at := sort.Search(len(t.queue), func(i int) bool { return t.queue[i].due > due })

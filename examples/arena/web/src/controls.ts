@@ -1,0 +1,128 @@
+import type { Battle } from "/sdk/index.js";
+import { Dash, dashRange, fighterRadius, Shoot, Steer, type Field, type Point } from "./messages.js";
+import type { Painter } from "./painter.js";
+import { angleBetween, type Timeline } from "./timeline.js";
+
+/** A little longer than the rules ask, so that jitter does not get a shot refused. */
+const shotIntervalMs = 250;
+const aimIntervalMs = 100;
+
+const directions: Record<string, Point> = {
+  KeyW: { x: 0, y: -1 },
+  KeyA: { x: -1, y: 0 },
+  KeyS: { x: 0, y: 1 },
+  KeyD: { x: 1, y: 0 },
+  ArrowUp: { x: 0, y: -1 },
+  ArrowLeft: { x: -1, y: 0 },
+  ArrowDown: { x: 0, y: 1 },
+  ArrowRight: { x: 1, y: 0 },
+};
+
+/** How far a dash goes before a wall is in the way. The server would refuse a longer one. */
+function dashLength(field: Field, from: Point, way: Point): number {
+  const step = 0.1;
+  for (let length = step; length < dashRange; length += step) {
+    const x = from.x + way.x * length;
+    const y = from.y + way.y * length;
+    const touches = field.walls.some(
+      (w) => Math.hypot(Math.max(w.x - x, 0, x - w.x - w.width), Math.max(w.y - y, 0, y - w.y - w.height)) < fighterRadius - step,
+    );
+    if (touches || Math.min(x, y, field.width - x, field.height - y) < fighterRadius - step) return length - step;
+  }
+  return dashRange;
+}
+
+/** Turns keys and the mouse into calls, which are sent only when something changes. */
+export class Controls {
+  readonly #battle: Battle;
+  readonly #timeline: Timeline;
+  readonly #painter: Painter;
+  readonly #keys = new Set<string>();
+  #pointer: Point | undefined;
+  #firing = false;
+  /** A click that has not led to a shot yet. */
+  #clicked = false;
+  #shotAt = -Infinity;
+  #sent = { x: 0, y: 0, aim: 0, at: -Infinity };
+
+  constructor(battle: Battle, timeline: Timeline, painter: Painter, signal: AbortSignal) {
+    this.#battle = battle;
+    this.#timeline = timeline;
+    this.#painter = painter;
+    const on = <K extends keyof WindowEventMap>(type: K, listener: (event: WindowEventMap[K]) => void) =>
+      addEventListener(
+        type,
+        (event) => {
+          listener(event);
+          this.update();
+        },
+        { signal },
+      );
+    on("keydown", (event) => {
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.code in directions) this.#keys.add(event.code);
+      else if (event.code !== "Space") return;
+      else if (!event.repeat) this.#dash();
+      event.preventDefault();
+    });
+    on("keyup", (event) => this.#keys.delete(event.code));
+    on("pointermove", (event) => (this.#pointer = { x: event.clientX, y: event.clientY }));
+    on("pointerdown", (event) => {
+      this.#pointer = { x: event.clientX, y: event.clientY };
+      if (event.button === 0 && event.target === painter.canvas) this.#firing = this.#clicked = true;
+    });
+    on("pointerup", () => (this.#firing = false));
+    on("contextmenu", (event) => {
+      if (event.target === painter.canvas) event.preventDefault();
+    });
+    on("blur", () => {
+      this.#keys.clear();
+      this.#firing = false;
+    });
+  }
+
+  /** The angle from the player's fighter to the mouse. */
+  get aim(): number {
+    const me = this.#timeline.me?.state;
+    if (!me || !this.#pointer) return me?.aim ?? 0;
+    const target = this.#painter.toField(this.#pointer);
+    return Math.atan2(target.y - me.y, target.x - me.x);
+  }
+
+  update(): void {
+    const { me, board } = this.#timeline;
+    if (!me || !board.running) return;
+    const at = performance.now();
+    const { x, y } = this.#direction();
+    const aim = this.aim;
+    const sent = this.#sent;
+    const turned = Math.abs(angleBetween(sent.aim, aim)) > 0.05 && at - sent.at > aimIntervalMs;
+    if (x !== sent.x || y !== sent.y || turned) {
+      this.#battle.send(me.id, Steer, { x, y, aim });
+      this.#sent = { x, y, aim, at };
+    }
+    if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs) {
+      this.#battle.send(me.id, Shoot, { aim });
+      this.#shotAt = at;
+      this.#clicked = false;
+    }
+  }
+
+  #direction(): Point {
+    const held = [...this.#keys].map((key) => directions[key] ?? { x: 0, y: 0 });
+    const x = Math.sign(held.reduce((sum, d) => sum + d.x, 0));
+    const y = Math.sign(held.reduce((sum, d) => sum + d.y, 0));
+    const length = Math.hypot(x, y) || 1;
+    return { x: x / length, y: y / length };
+  }
+
+  /** Dashes the way the fighter walks, or else the way it aims. */
+  #dash(): void {
+    const { me, field, board } = this.#timeline;
+    if (!me || !field || !board.running) return;
+    const walk = this.#direction();
+    const way = walk.x || walk.y ? walk : { x: Math.cos(this.aim), y: Math.sin(this.aim) };
+    const length = dashLength(field, me.state, way);
+    if (length > fighterRadius) this.#battle.send(me.id, Dash, { x: way.x * length, y: way.y * length });
+  }
+}
