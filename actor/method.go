@@ -75,14 +75,14 @@ func (m Method[M, R, S]) AskAt(ctx context.Context, to Address, msg M) (R, error
 }
 
 // After hands msg to c's own actor once d has passed. It replaces a timer of the
-// same name. An actor may have 1024 timers.
+// same name. An actor may have 1024 timers and watches.
 func (m Method[M, R, S]) After(c *Context, name string, d time.Duration, msg M) error {
 	return c.turn().After(name, d, m.def, msg)
 }
 
 // Watch hands msg to c's own actor once the other actor is no longer active: it
 // has stopped, gone idle or lost its node. A move does not count. If it is not
-// active now, msg comes at once. An actor may have 1024 watches.
+// active now, msg comes at once.
 func (m Method[M, R, S]) Watch(c *Context, other Ref, msg M) error {
 	return c.turn().Watch(other.kind, other.id, m.def, msg)
 }

@@ -22,17 +22,19 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Intent says what Open does about an actor that is not active.
+// Intent says what an Open is for.
 type Intent int32
 
 const (
 	Intent_INTENT_UNSPECIFIED Intent = 0
-	// Nothing.
+	// Only to look.
 	Intent_INTENT_FIND Intent = 1
-	// Activates it, if its kind allows. Also waits for room in the mailbox.
+	// To send: waits for room in the mailbox.
 	Intent_INTENT_SEND Intent = 2
-	// Creates it; an actor that exists is a conflict.
-	Intent_INTENT_CREATE Intent = 3
+	// To send, activating the actor on this node if it is nowhere.
+	Intent_INTENT_ACTIVATE Intent = 3
+	// To create the actor on this node; one that exists is a conflict.
+	Intent_INTENT_CREATE Intent = 4
 )
 
 // Enum value maps for Intent.
@@ -41,13 +43,15 @@ var (
 		0: "INTENT_UNSPECIFIED",
 		1: "INTENT_FIND",
 		2: "INTENT_SEND",
-		3: "INTENT_CREATE",
+		3: "INTENT_ACTIVATE",
+		4: "INTENT_CREATE",
 	}
 	Intent_value = map[string]int32{
 		"INTENT_UNSPECIFIED": 0,
 		"INTENT_FIND":        1,
 		"INTENT_SEND":        2,
-		"INTENT_CREATE":      3,
+		"INTENT_ACTIVATE":    3,
+		"INTENT_CREATE":      4,
 	}
 )
 
@@ -1140,7 +1144,9 @@ func (x *Adopt) GetMail() []*Run {
 type Chase struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As kind/id. The last is on the node that is asked.
-	Path          []string `protobuf:"bytes,1,rep,name=path,proto3" json:"path,omitempty"`
+	Path []string `protobuf:"bytes,1,rep,name=path,proto3" json:"path,omitempty"`
+	// The sum of the calls along the path, so that two chases can be compared.
+	Calls         uint64 `protobuf:"varint,2,opt,name=calls,proto3" json:"calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1180,6 +1186,13 @@ func (x *Chase) GetPath() []string {
 		return x.Path
 	}
 	return nil
+}
+
+func (x *Chase) GetCalls() uint64 {
+	if x != nil {
+		return x.Calls
+	}
+	return 0
 }
 
 var File_node_v1_actor_proto protoreflect.FileDescriptor
@@ -1268,14 +1281,16 @@ const file_node_v1_actor_proto_rawDesc = "" +
 	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04life\x18\x05 \x01(\x06R\x04life\x12-\n" +
 	"\bsnapshot\x18\x06 \x01(\v2\x11.node.v1.SnapshotR\bsnapshot\x12 \n" +
-	"\x04mail\x18\a \x03(\v2\f.node.v1.RunR\x04mail\"\x1b\n" +
+	"\x04mail\x18\a \x03(\v2\f.node.v1.RunR\x04mail\"1\n" +
 	"\x05Chase\x12\x12\n" +
-	"\x04path\x18\x01 \x03(\tR\x04path*U\n" +
+	"\x04path\x18\x01 \x03(\tR\x04path\x12\x14\n" +
+	"\x05calls\x18\x02 \x01(\x04R\x05calls*j\n" +
 	"\x06Intent\x12\x16\n" +
 	"\x12INTENT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vINTENT_FIND\x10\x01\x12\x0f\n" +
-	"\vINTENT_SEND\x10\x02\x12\x11\n" +
-	"\rINTENT_CREATE\x10\x03B6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
+	"\vINTENT_SEND\x10\x02\x12\x13\n" +
+	"\x0fINTENT_ACTIVATE\x10\x03\x12\x11\n" +
+	"\rINTENT_CREATE\x10\x04B6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
 var (
 	file_node_v1_actor_proto_rawDescOnce sync.Once

@@ -1,0 +1,296 @@
+package actorsys
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/directory"
+	"github.com/muster/muster/internal/spec"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+var errLeft = passing("the actor has just left this node")
+
+// Move implements spec.Runtime.
+func (s *System) Move(ctx context.Context, kind *spec.Kind, id, node string) error {
+	if from := spec.OriginOf(ctx); from != nil {
+		if c, ok := from.Turn.(*cell); ok && c.key() == (key{kind.Name, id}) {
+			c.moveAfterTurn(node)
+			return nil
+		}
+	}
+	_, err := persist(ctx, func(ctx context.Context) (place, error) {
+		at, err := s.find(ctx, kind, id, nodev1.Intent_INTENT_FIND)
+		if err == nil {
+			_, err = callAt[*emptypb.Empty](ctx, s, at, &nodev1.Move{Kind: kind.Name, Id: id, To: node})
+		}
+		return at, err
+	})
+	return err
+}
+
+func (c *cell) moveAfterTurn(node string) {
+	c.afterSave(func(saved bool) {
+		if !saved {
+			return
+		}
+		c.order(func() {
+			if err := c.move(node); err != nil {
+				c.Log().Warn("the actor stays where it is", "error", err)
+			}
+		})
+	})
+}
+
+func (s *System) moveHere(ctx context.Context, m *nodev1.Move) error {
+	c := s.cells.get(key{m.GetKind(), m.GetId()})
+	if c == nil {
+		return errLeft
+	}
+	return c.do(ctx, func() error { return c.move(m.GetTo()) })
+}
+
+// do runs work on the actor's goroutine, once the message in hand is finished.
+func (c *cell) do(ctx context.Context, work func() error) error {
+	result := make(chan error, 1)
+	if err := c.await(ctx, func() bool { return c.phase != opening }); err != nil {
+		return because(err, unavailable, "%s is still starting", c.key())
+	}
+	if !c.order(func() { result <- work() }) {
+		return errLeft
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return because(ctx.Err(), outcomeUnknown, "%s is still busy", c.key())
+	}
+}
+
+// move hands the actor to the node with this id, or to one picked by load.
+func (c *cell) move(to string) error {
+	s := c.sys
+	switch {
+	case c.state == nil || c.stopping:
+		return errLeft
+	case to == s.id:
+		return nil
+	case c.kind.Pinned:
+		return musterv1.Errorf(invalid, "%s cannot move", c.key())
+	case !c.mayRun():
+		return errNoLease
+	case c.starting:
+		return passing(c.key().String() + " is starting")
+	}
+	if to != "" {
+		node, ok := s.nodeByID(to)
+		if !ok {
+			return musterv1.Errorf(notFound, "there is no node %q", to)
+		}
+		return c.moveTo(node)
+	}
+	// A node may be full, draining or of an older build; another may not be.
+	var refusal error
+	for tried := []string{s.id}; ; {
+		node, err := s.pick(c.kind.Kind, c.id, tried)
+		if err != nil {
+			return errors.Join(refusal, err)
+		}
+		if refusal = c.moveTo(node); refusal == nil || c.state == nil || len(tried) == 3 {
+			return refusal
+		}
+		tried = append(tried, node.ID)
+	}
+}
+
+// moveTo is the move itself. The directory's compare-and-set decides it: either the
+// target replaces our entry, or we do, and only the winner goes on.
+func (c *cell) moveTo(node cluster.Entry) error {
+	s := c.sys
+	target, err := s.peer(node.Name(), node.Addr)
+	if err != nil {
+		return err
+	}
+	if err := c.settleSends(); err != nil {
+		return err
+	}
+	began := time.Now()
+	snapshot, err := c.snapshot(true, maxMovedState)
+	if err != nil {
+		return err
+	}
+	c.setPhase(closed)
+	letters, runs := c.packMail(target.self)
+
+	ctx, cancel := context.WithTimeout(s.ctx, stepTimeout)
+	defer cancel()
+	_, err = callPeer[*emptypb.Empty](ctx, target, &nodev1.Adopt{
+		Kind: c.kind.Name, Id: c.id, Owner: c.at.Node, Epoch: c.at.Epoch, Life: c.life, Snapshot: snapshot, Mail: runs,
+	})
+	if err != nil && c.claimSurely(c.at) {
+		c.putBack(letters)
+		c.setPhase(active)
+		s.metrics.moves.WithLabelValues("failed").Inc()
+		return because(err, unavailable, "%s stays on node %s", c.key(), s.id)
+	}
+
+	if err != nil {
+		// The target, or whoever took over from this node, has the actor. Only a living
+		// target is sure to have the mail too.
+		if now, _, _ := s.lookUp(s.ctx, c.key()); now.Node != target.name {
+			err = because(err, outcomeUnknown, "%s was lost sight of while it moved", c.key())
+			c.putBack(letters)
+			c.finish(err, false)
+			s.metrics.moves.WithLabelValues("unknown").Inc()
+			return err
+		}
+	}
+	c.forwardCalls(letters, target)
+	c.finish(nil, false)
+	s.metrics.moves.WithLabelValues("moved").Inc()
+	s.metrics.movePause.Observe(time.Since(began).Seconds())
+	return nil
+}
+
+// packMail takes the mail out and encodes it, leaving the letters usable.
+func (c *cell) packMail(self string) (letters []letter, runs []*nodev1.Run) {
+	var buffer []byte
+	for _, l := range c.takeMail() {
+		encoded := l
+		if cap(buffer) < l.size {
+			buffer = make([]byte, 0, max(l.size, 16<<10))
+		}
+		var err error
+		if buffer, err = encoded.encode(buffer); err != nil {
+			c.sys.fail(c.key(), &l, err)
+			continue
+		}
+		if n := len(letters); n == 0 || l.terms != nil || letters[n-1].terms != nil || letters[n-1].method != l.method {
+			runs = append(runs, &nodev1.Run{Type: l.method.Name, Terms: l.terms.encode()})
+		}
+		run := runs[len(runs)-1]
+		run.Bodies, run.Traces = append(run.Bodies, encoded.body), append(run.Traces, l.trace)
+		if l.isAsk() {
+			run.Terms.Caller = &nodev1.Peer{Name: self, Addr: c.sys.transport.Addr()}
+			if p := l.terms.caller; p != nil {
+				run.Terms.Caller = &nodev1.Peer{Name: p.name, Addr: p.addr}
+			}
+		}
+		letters = append(letters, l)
+	}
+	return letters, runs
+}
+
+// putBack returns letters to the front of the mailbox, after takeMail.
+func (c *cell) putBack(letters []letter) {
+	if len(letters) == 0 {
+		return
+	}
+	c.hand, c.next = &letters, 0
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range letters {
+		c.waiting, c.bytes = c.waiting+1, c.bytes+letters[i].size
+	}
+}
+
+// forwardCalls tells those who wait on moved mail where it has gone.
+func (c *cell) forwardCalls(letters []letter, target *peer) {
+	to := &nodev1.Peer{Name: target.name, Addr: target.addr}
+	for _, l := range letters {
+		switch {
+		case !l.isAsk():
+		case l.terms.caller == nil:
+			c.sys.followCall(c.sys.calls.find(l.terms.call), to)
+		default:
+			l.terms.caller.post(&nodev1.Run{Answers: l.terms.call, MovedTo: to, Bodies: [][]byte{nil}})
+		}
+	}
+}
+
+// adopt is the target's side of a move.
+func (s *System) adopt(ctx context.Context, m *nodev1.Adopt) error {
+	k := key{m.GetKind(), m.GetId()}
+	c, made, err := s.reserve(k)
+	for err == nil && !made {
+		// The slot is held by the cell that the actor left, or by a claim that will lose.
+		if err := c.await(ctx, c.isGone); err != nil {
+			return errExists(k)
+		}
+		c, made, err = s.reserve(k)
+	}
+	if err != nil {
+		return err
+	}
+	state, alarms, err := c.kind.restore(m.GetSnapshot())
+	var letters []letter
+	if err == nil {
+		letters, err = c.unpackMail(m.GetMail())
+	}
+	if err == nil && !c.claimSurely(directory.Location{Node: m.GetOwner(), Epoch: m.GetEpoch()}) {
+		err = musterv1.Errorf(conflict, "%s is no longer where it came from", k)
+	}
+	if err != nil {
+		c.finish(err, false)
+		return err
+	}
+	// A durable actor's row is the truth, and is read before its first turn here.
+	c.state = state
+	c.replaceSavedAlarms(alarms)
+	c.putBack(letters)
+	c.launch(m.GetLife())
+	return nil
+}
+
+func (c *cell) unpackMail(runs []*nodev1.Run) ([]letter, error) {
+	var letters []letter
+	for _, run := range runs {
+		if len(run.GetTraces()) != len(run.GetBodies()) {
+			return nil, musterv1.Errorf(invalid, "the mail of %s is malformed", c.key())
+		}
+		t := decodeTerms(run.GetTerms(), nil)
+		if caller := run.GetTerms().GetCaller(); caller != nil && caller.GetName() != c.sys.peers.name() {
+			var err error
+			if t.caller, err = c.sys.peer(caller.GetName(), caller.GetAddr()); err != nil {
+				t.call = 0 // nobody is left to answer
+			}
+		}
+		for i, body := range run.GetBodies() {
+			method, msg, err := c.kind.decode(run.GetType(), body)
+			if err != nil {
+				return nil, err
+			}
+			letters = append(letters, letter{method: method, msg: msg, size: len(body), trace: run.GetTraces()[i], terms: t})
+		}
+	}
+	return letters, nil
+}
+
+// evict gets the actor off a draining node.
+func (c *cell) evict(ctx context.Context) error {
+	for pause := newBackoff(); ; {
+		err := c.do(ctx, func() error {
+			err := c.move("")
+			if err == nil || c.state == nil || errors.Is(err, errPassing) && c.mayRun() {
+				return err
+			}
+			// It has nowhere to go: it takes no more mail, and ends after what it has.
+			c.setPhase(closed)
+			if !c.mayRun() || c.durable != nil && c.durable.stale || c.closeIfEmpty() {
+				c.finish(errClosed, true)
+			}
+			return err
+		})
+		if c.sys.cells.get(c.key()) != c {
+			return nil
+		}
+		if pause.wait(ctx) != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,309 @@
+package actorsys
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/muster/muster/internal/spec"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// route carries all of this node's mail to one actor, in order, and is the cache
+// of that actor's location.
+type route struct {
+	sys     *System
+	kind    *spec.Kind
+	to      key
+	checked atomic.Pointer[spec.Method] // the last method found fit to send
+
+	mu      sync.Mutex // guards the rest
+	at      place      // zero while the place is unknown; queue is empty otherwise
+	hint    string     // the id of the node to try first
+	flying  int        // letters at a peer, unanswered
+	refused []letter   // these go ahead of queue once nothing is flying
+	queue   []letter
+	bytes   int           // of all three
+	room    chan struct{} // closed when a waiting sender should look again
+	trouble error         // why the queue stands still
+	mending bool
+	used    bool // since the last sweep
+	dropped bool // no longer in the table
+}
+
+func (s *System) route(m *spec.Method, id string) *route {
+	to := key{m.Kind.Name, id}
+	if r := s.routes.get(to); r != nil {
+		return r
+	}
+	return s.routes.add(to, &route{sys: s, kind: m.Kind, to: to, used: true})
+}
+
+func (r *route) load() int { return r.flying + len(r.refused) + len(r.queue) }
+
+// send takes l, or returns why it did not.
+func (r *route) send(ctx context.Context, hint string, l *letter) error {
+	r.mu.Lock()
+	if r.load() >= routeLetters || r.bytes >= routeBytes {
+		if err := r.awaitRoom(ctx); err != nil {
+			return err
+		}
+	}
+	if r.dropped {
+		r.mu.Unlock()
+		return r.sys.route(l.method, r.to.id).send(ctx, hint, l)
+	}
+	r.used = true
+	if r.at.cell != nil && r.at.cell.offer(l) {
+		r.mu.Unlock()
+		return nil
+	}
+	defer r.mu.Unlock()
+
+	flown := false
+	if r.at.peer != nil {
+		var err error
+		if flown, err = r.fly(l); err != nil {
+			return err
+		}
+	}
+	r.bytes += l.size
+	if l.sender != nil {
+		l.sender.unaccepted.Add(1)
+	}
+	if !flown {
+		r.forget()
+		if hint != "" {
+			r.hint = hint
+		}
+		r.queue = append(r.queue, *l)
+		r.mendSoon()
+	}
+	return nil
+}
+
+// awaitRoom is entered with mu held. It returns nil with mu held, or an error without.
+func (r *route) awaitRoom(ctx context.Context) error {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	for r.load() >= routeLetters || r.bytes >= routeBytes {
+		if r.room == nil {
+			r.room = make(chan struct{})
+		}
+		room := r.room
+		r.mu.Unlock()
+		select {
+		case <-room:
+		case <-ctx.Done():
+			return errMailboxFull(r.to)
+		}
+		r.mu.Lock()
+	}
+	return nil
+}
+
+// fly hands l to the peer. It is false if the peer takes nothing now.
+func (r *route) fly(l *letter) (bool, error) {
+	flown, err := r.at.peer.carry(r, r.at.epoch, l)
+	if flown {
+		r.flying++
+	}
+	return flown, err
+}
+
+// forget drops the place but keeps its node as the first to ask.
+func (r *route) forget() {
+	if r.at.node != "" {
+		r.hint = r.at.node
+	}
+	r.at = place{}
+}
+
+// release takes l, which was accepted or has failed, off the route's account.
+func (r *route) release(l *letter) {
+	r.bytes -= l.size
+	if l.sender != nil {
+		l.sender.unaccepted.Add(-1)
+	}
+	if r.room != nil {
+		close(r.room)
+		r.room = nil
+	}
+}
+
+// landed takes p's verdict on a flying letter and returns the letter's failure, if
+// that is what it comes to. The caller holds mu.
+func (r *route) landed(p *peer, l *letter, verdict musterv1.Code) (err error) {
+	r.flying--
+	defer r.mendSoon()
+	switch verdict {
+	case accepted:
+		if l.isAsk() {
+			if c := r.sys.calls.find(l.terms.call); c != nil {
+				c.holder.CompareAndSwap(nil, p)
+			}
+		}
+	case notFound, mailboxFull:
+		r.forget()
+		r.refused = append(r.refused, *l)
+		return nil
+	case outcomeUnknown:
+		r.forget()
+		err = p.errLost()
+	case unknownMessage:
+		err = errNoHandler(r.to.kind, l.method.Name)
+	default:
+		err = musterv1.Errorf(verdict, "node %s cannot read this %s", p.name, l.method.Name)
+	}
+	r.release(l)
+	return err
+}
+
+// mendSoon starts looking for the actor once every letter to its old place is answered.
+func (r *route) mendSoon() {
+	if r.mending || r.flying > 0 || len(r.refused)+len(r.queue) == 0 {
+		return
+	}
+	if len(r.refused) > 0 {
+		r.queue, r.refused = append(r.refused, r.queue...), nil
+	}
+	r.mending = true
+	go r.mend()
+}
+
+type failed struct {
+	letter
+	cause error
+}
+
+// mend finds the actor and sends the queue, for as long as there is one.
+func (r *route) mend() {
+	s := r.sys
+	patience := deliveryTimeout + 2*s.member.SessionTimeout()
+	reached, pause := time.Now(), newBackoff()
+	for {
+		r.mu.Lock()
+		hint := r.hint
+		r.hint = ""
+		r.mu.Unlock()
+		at, err := s.resolve(s.ctx, r.kind, r.to.id, hint, nodev1.Intent_INTENT_ACTIVATE)
+
+		r.mu.Lock()
+		var failures []failed
+		before := len(r.queue)
+		if r.trouble = err; err == nil {
+			reached = time.Now()
+			failures = r.flush(at)
+		} else {
+			failures = r.giveUp(err, s.ctx.Err() != nil || time.Since(reached) > patience)
+		}
+		stalled := len(r.queue) == before
+		r.mending = len(r.queue) > 0 && r.flying == 0
+		again := r.mending
+		r.mu.Unlock()
+
+		for i := range failures {
+			s.fail(r.to, &failures[i].letter, failures[i].cause)
+		}
+		if !again {
+			return
+		}
+		if stalled {
+			_ = pause.wait(s.ctx) // once the node stops, the next round fails the queue
+		}
+	}
+}
+
+// flush sends as much of the queue as the place takes.
+func (r *route) flush(at place) (failures []failed) {
+	r.at = at
+	sent := 0
+	for ; sent < len(r.queue) && !at.full; sent++ {
+		l := &r.queue[sent]
+		taken, err := r.deliver(l)
+		if err != nil {
+			failures = append(failures, failed{*l, err})
+			r.release(l)
+		} else if !taken {
+			break
+		}
+	}
+	if r.queue = slices.Delete(r.queue, 0, sent); len(r.queue) > 0 || at.full {
+		r.forget()
+		r.trouble = errMailboxFull(r.to)
+	} else {
+		r.queue = nil
+	}
+	return failures
+}
+
+func (r *route) deliver(l *letter) (taken bool, err error) {
+	if r.at.peer != nil {
+		return r.fly(l)
+	}
+	if l.msg == nil {
+		if l.msg, err = decode(l.method.Message, l.body); err != nil {
+			return false, err
+		}
+		l.body = nil
+	}
+	if taken = r.at.cell.offer(l); taken {
+		r.release(l)
+	}
+	return taken, nil
+}
+
+// giveUp fails the letters that should not wait for cause to pass. Tells wait out
+// more than Asks do, since nobody would repeat them.
+func (r *route) giveUp(cause error, all bool) (failures []failed) {
+	all = all || musterv1.CodeOf(cause) != unavailable
+	asks := !errors.Is(cause, errPassing)
+	r.queue = slices.DeleteFunc(r.queue, func(l letter) bool {
+		if !all && (!asks || !l.isAsk()) {
+			return false
+		}
+		failures = append(failures, failed{l, cause})
+		r.release(&l)
+		return true
+	})
+	return failures
+}
+
+// withdraw takes back an Ask that is still queued and returns what held it up.
+func (r *route) withdraw(call uint64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i := slices.IndexFunc(r.queue, func(l letter) bool { return l.isAsk() && l.terms.call == call })
+	if i < 0 {
+		return nil
+	}
+	r.release(&r.queue[i])
+	r.queue = slices.Delete(r.queue, i, i+1)
+	if r.trouble != nil {
+		return r.trouble
+	}
+	return musterv1.Errorf(unavailable, "%s could not be reached in time", r.to)
+}
+
+// sweep drops a route that has not been used since the last sweep.
+func (r *route) sweep() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.used && !r.mending && r.load() == 0 {
+		r.dropped = true
+		r.sys.routes.remove(r.to)
+	}
+	r.used = false
+}
+
+func (s *System) routesIdle() bool {
+	return !slices.ContainsFunc(s.routes.all(), func(r *route) bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return r.load() > 0
+	})
+}

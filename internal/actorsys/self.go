@@ -1,0 +1,106 @@
+package actorsys
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/spec"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+// Self implements spec.Turn.
+func (c *cell) Self() (kind, id, node string) { return c.kind.Name, c.id, c.sys.id }
+
+// Log implements spec.Turn.
+func (c *cell) Log() *slog.Logger {
+	return c.sys.log.With("actor", c.key().String(), "trace", fmt.Sprintf("%016x", c.origin.Trace))
+}
+
+// Stop implements spec.Turn.
+func (c *cell) Stop() {
+	c.stopping = true
+	c.order(func() {}) // ends the batch of mail
+}
+
+// Go implements spec.Turn.
+func (c *cell) Go(m *spec.Method, work func(context.Context) proto.Message) error {
+	if err := c.checkOwn(m); err != nil {
+		return err
+	}
+	if c.jobs.Add(1) > maxJobs {
+		c.jobs.Add(-1)
+		return musterv1.Errorf(tooLarge, "%s has %d jobs running already", c.key(), maxJobs)
+	}
+	from := spec.Origin{Runtime: c.sys, Trace: c.origin.Trace}
+	c.afterSave(func(saved bool) {
+		if saved {
+			go c.runJob(from, m, work)
+		} else {
+			c.jobs.Add(-1)
+		}
+	})
+	return nil
+}
+
+func (c *cell) runJob(from spec.Origin, m *spec.Method, work func(context.Context) proto.Message) {
+	defer c.jobs.Add(-1)
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.sys.fail(c.key(), &letter{method: m}, c.panicked("slow work for "+m.Name, cause))
+		}
+	}()
+	ctx := spec.WithOrigin(c.sys.ctx, from)
+	if err := c.sys.Tell(ctx, &from, m, spec.Target{ID: c.id}, work(ctx)); err != nil {
+		c.sys.fail(c.key(), &letter{method: m}, err)
+	}
+}
+
+// checkOwn makes sure that the actor can handle what it arranges for itself.
+func (c *cell) checkOwn(m *spec.Method) error {
+	if m.Kind.Name != c.kind.Name || c.kind.handlers[m.Name] == nil {
+		return errNoHandler(c.kind.Name, m.Name)
+	}
+	return nil
+}
+
+// Local is what a pinned actor holds beside its state.
+type Local interface {
+	// Close runs on the actor's goroutine when the activation ends.
+	Close(cause error)
+}
+
+// Own is what Muster's own handlers can do beyond a game's.
+type Own struct{ c *cell }
+
+// Of is valid for as long as the handler runs.
+func Of(c *actor.Context) Own { return Own{(*spec.Context)(c).Origin().Turn.(*cell)} }
+
+// Epoch rises each time the actor changes hands.
+func (o Own) Epoch() uint64 { return o.c.at.Epoch }
+
+// Local returns what SetLocal was given, or nil.
+func (o Own) Local() Local { return o.c.local }
+
+// SetLocal keeps l for the rest of this activation, and the actor from going idle.
+// With nil, it may go idle again.
+func (o Own) SetLocal(l Local) { o.c.local = l }
+
+// AfterSave runs do once the handler's changes are saved, and not if they are not.
+func (o Own) AfterSave(do func()) {
+	o.c.afterSave(func(saved bool) {
+		if saved {
+			do()
+		}
+	})
+}
+
+// Unsaved keeps the timer of this name out of a durable actor's saves and rollbacks.
+func (o Own) Unsaved(timer string) {
+	if a := o.c.alarms.find(timer); a != nil {
+		a.unsaved = true
+	}
+}

@@ -1,0 +1,41 @@
+package actorsys
+
+import (
+	"log/slog"
+
+	protoactor "github.com/asynkron/protoactor-go/actor"
+
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// Transport carries batches between nodes. It may lose some, when a connection is
+// cut. Listen gives the real one and Network.Listen one for tests.
+type Transport interface {
+	// Addr is what other nodes dial.
+	Addr() string
+	// Close may be called more than once.
+	Close()
+
+	engine() *protoactor.ActorSystem
+	// serve starts handing over batches; earlier ones are dropped.
+	serve(receive func(*nodev1.Batch))
+	dial(addr string, pull func() *nodev1.Batch) line
+}
+
+// line leads to one address.
+type line interface {
+	// kick calls pull later, when its batch can be written, and sends that unless it
+	// is nil. It does not block.
+	kick()
+	hangUp()
+}
+
+// newEngine returns a silent protoactor system: it would log payloads, and every
+// failure that matters is reported above it.
+func newEngine() *protoactor.ActorSystem {
+	silent := slog.New(slog.DiscardHandler)
+	return protoactor.NewActorSystem(
+		protoactor.WithLoggerFactory(func(*protoactor.ActorSystem) *slog.Logger { return silent }),
+		protoactor.WithDeadLetterThrottleCount(0),
+	)
+}
