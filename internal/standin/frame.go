@@ -19,12 +19,12 @@ type frame [columns * rows]macroblock
 
 type colour struct{ y, cb, cr byte }
 
-// rgb converts to limited-range BT.601, which decoders assume for a small picture.
+// rgb converts to limited-range BT.709, which Chromium assumes when a stream does not say.
 func rgb(r, g, b float64) colour {
 	return colour{
-		y:  byte(16.5 + 0.257*r + 0.504*g + 0.098*b),
-		cb: byte(128.5 - 0.148*r - 0.291*g + 0.439*b),
-		cr: byte(128.5 + 0.439*r - 0.368*g - 0.071*b),
+		y:  byte(16.5 + 0.183*r + 0.614*g + 0.062*b),
+		cb: byte(128.5 - 0.101*r - 0.338*g + 0.439*b),
+		cr: byte(128.5 + 0.439*r - 0.399*g - 0.040*b),
 	}
 }
 

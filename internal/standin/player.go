@@ -39,8 +39,13 @@ func newAPI(loopback bool) (*webrtc.API, error) {
 	); err != nil {
 		return nil, err
 	}
-	var settings webrtc.SettingEngine
+	settings := mediaSettings(loopback)
 	settings.SetLite(true)
+	return webrtc.NewAPI(webrtc.WithMediaEngine(&engine), webrtc.WithInterceptorRegistry(&interceptors), webrtc.WithSettingEngine(settings)), nil
+}
+
+// mediaSettings says which addresses carry media.
+func mediaSettings(loopback bool) (settings webrtc.SettingEngine) {
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	settings.SetIncludeLoopbackCandidate(true)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
@@ -48,7 +53,7 @@ func newAPI(loopback bool) (*webrtc.API, error) {
 		settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
 		settings.SetIPFilter(net.IP.IsLoopback)
 	}
-	return webrtc.NewAPI(webrtc.WithMediaEngine(&engine), webrtc.WithInterceptorRegistry(&interceptors), webrtc.WithSettingEngine(settings)), nil
+	return settings
 }
 
 // player is one peer connection.

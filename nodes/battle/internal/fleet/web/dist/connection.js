@@ -79,6 +79,9 @@ export class Connection {
         peer.ondatachannel = ({ channel }) => {
             this.channel = channel;
             channel.binaryType = "arraybuffer";
+            channel.onopen = () => {
+                this.listener.inputOpen();
+            };
             channel.onmessage = ({ data }) => {
                 if (data instanceof ArrayBuffer && new Uint8Array(data)[0] === responseId) {
                     this.listener.response(new TextDecoder("utf-16le").decode(data.slice(1)));

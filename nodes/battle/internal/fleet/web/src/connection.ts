@@ -13,6 +13,8 @@ export interface Listener {
   /** The instance is up and has offered its stream. */
   offered(): void;
   media(stream: MediaStream): void;
+  /** Input gets through from now on. */
+  inputOpen(): void;
   /** A Response message from the application. */
   response(text: string): void;
   /** Comes once, and nothing follows it. */
@@ -110,6 +112,9 @@ export class Connection {
     peer.ondatachannel = ({ channel }) => {
       this.channel = channel;
       channel.binaryType = "arraybuffer";
+      channel.onopen = () => {
+        this.listener.inputOpen();
+      };
       channel.onmessage = ({ data }: MessageEvent<unknown>) => {
         if (data instanceof ArrayBuffer && new Uint8Array(data)[0] === responseId) {
           this.listener.response(new TextDecoder("utf-16le").decode(data.slice(1)));

@@ -45,17 +45,16 @@ function show(state: State, title = "", detail = ""): void {
 
 /** Offers the way back that the entrance put in the URL. Anyone can write one, so another host is named. */
 function offerEntrance(): void {
-  const text = query.get("entrance") ?? "";
-  if (!URL.canParse(text)) return;
-  const url = new URL(text);
-  if (url.protocol !== "http:" && url.protocol !== "https:") return;
-  back.href = url.href;
-  back.textContent = url.hostname === location.hostname ? "Get a new seat" : `Get a new seat at ${url.hostname}`;
+  const url = query.get("entrance") ?? "";
+  if (!/^https?:\/\//.test(url)) return;
+  back.href = url;
+  back.textContent = back.hostname === location.hostname ? "Get a new seat" : `Get a new seat at ${back.hostname}`;
   back.hidden = false;
 }
 
 function closed(why: Closure): void {
   video.srcObject = null;
+  video.classList.remove("takes-input");
   if (document.fullscreenElement) void document.exitFullscreen();
   if (!why.final && redials++ < maxRedials) {
     show("connecting", "Reconnecting", "Your seat is held for a moment.");
@@ -81,6 +80,9 @@ function dial(): void {
     media(stream) {
       video.srcObject = stream;
       sound.hidden = !video.muted || stream.getAudioTracks().length === 0;
+    },
+    inputOpen() {
+      video.classList.add("takes-input");
     },
     response(text) {
       element("response", HTMLOutputElement).value = text;
