@@ -58,7 +58,7 @@ func decodeInput(data []byte) (input, bool) {
 	case mouseMove:
 		in.x, in.y = r.u16(), r.u16()
 	case mouseWheel:
-		in.value, in.x, in.y = int(int16(r.u16())), r.u16(), r.u16() //nolint:gosec // Signed on the wire.
+		in.value, in.x, in.y = int(int16(r.u16())), r.u16(), r.u16()
 	case touchStart, touchEnd, touchMove:
 		_, in.x, in.y, in.value = r.u8(), r.u16(), r.u16(), r.u8()
 	case uiInteraction:

@@ -99,9 +99,10 @@ func (p *player) offer(ctx context.Context) error {
 	connected := make(chan struct{})
 	markConnected := sync.OnceFunc(func() { close(connected) })
 	p.peer.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
-		if state == webrtc.PeerConnectionStateConnected {
+		switch state {
+		case webrtc.PeerConnectionStateConnected:
 			markConnected()
-		} else if state == webrtc.PeerConnectionStateFailed || state == webrtc.PeerConnectionStateClosed {
+		case webrtc.PeerConnectionStateFailed, webrtc.PeerConnectionStateClosed:
 			p.stop()
 		}
 	})

@@ -91,7 +91,7 @@ func TestABadFlagIsNamed(t *testing.T) {
 
 func TestAPlayerWithAnUnusableAnswerIsDismissed(t *testing.T) {
 	conn := await(t, runStandIn(t))
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	exchange(t, conn, `{"type":"playerConnected","playerId":101}`)
 	if m := exchange(t, conn, `{"type":"answer","playerId":101,"sdp":"?"}`); m.Type != "disconnectPlayer" || string(m.PlayerID) != "101" {
 		t.Fatalf("got %+v", m)
@@ -101,7 +101,7 @@ func TestAPlayerWithAnUnusableAnswerIsDismissed(t *testing.T) {
 // The player here sends no candidate, like a browser that hides its addresses.
 func TestAPlayerGetsVideoAKeyFrameOnRequestAndResponses(t *testing.T) {
 	conn := await(t, runStandIn(t))
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	offer := exchange(t, conn, `{"type":"playerConnected","playerId":"101"}`)
 
 	settings := mediaSettings(true)

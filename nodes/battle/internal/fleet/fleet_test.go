@@ -177,7 +177,7 @@ func TestAFailedInstanceEndsItsSeatsAndIsReplaced(t *testing.T) {
 			done()
 
 			_, newURL := r.nextPuppet()
-			if _, answer, err := websocket.Dial(t.Context(), oldURL, nil); err == nil || answer.StatusCode != http.StatusForbidden {
+			if _, answer, err := websocket.Dial(t.Context(), oldURL, nil); err == nil || answer.StatusCode != http.StatusForbidden { //nolint:bodyclose // Dial closes it.
 				t.Errorf("the old URL gave %v", err)
 			}
 			r.engine(newURL, "new")

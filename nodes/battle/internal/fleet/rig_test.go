@@ -207,7 +207,7 @@ type peer struct {
 
 func (r *rig) dial(url string) *peer {
 	r.t.Helper()
-	conn, _, err := websocket.Dial(r.t.Context(), url, nil)
+	conn, _, err := websocket.Dial(r.t.Context(), url, nil) //nolint:bodyclose // Dial closes it.
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -30,7 +30,7 @@ func (f *Fleet) serveViewer(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		f.metrics.closes.WithLabelValues("viewer", musterv1.CodeOf(err).Name()).Inc()
 		socket.Close(musterv1.Public(err))
-		socket.Serve(func(signal.Message) {})
+		_ = socket.Serve(func(signal.Message) {})
 		return
 	}
 	defer f.running.Done()

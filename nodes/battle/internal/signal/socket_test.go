@@ -53,15 +53,15 @@ func withPair(t *testing.T, test func(*testing.T, *pair)) {
 			accepted <- socket
 			p.ended <- socket.Serve(func(Message) { p.received++ })
 		})}
-		go server.Serve(listener)
+		go func() { _ = server.Serve(listener) }()
 		defer server.Close()
 		dial := func(context.Context, string, string) (net.Conn, error) { return near, nil }
 		var err error
-		p.client, _, err = websocket.Dial(t.Context(), "ws://pipe", &websocket.DialOptions{HTTPClient: &http.Client{Transport: &http.Transport{DialContext: dial}}})
+		p.client, _, err = websocket.Dial(t.Context(), "ws://pipe", &websocket.DialOptions{HTTPClient: &http.Client{Transport: &http.Transport{DialContext: dial}}}) //nolint:bodyclose // Dial closes it.
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer p.client.CloseNow()
+		defer func() { _ = p.client.CloseNow() }()
 		p.socket = <-accepted
 		test(t, p)
 	})

@@ -51,7 +51,7 @@ func Run(ctx context.Context, p Process) (*os.ProcessState, error) {
 
 	out := newOutput(p.Log, p.Secret)
 	defer out.finish()
-	cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...) //nolint:gosec // The operator's own command.
+	cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), isSetting), p.Env...)
 	cmd.Stdout, cmd.Stderr = out, out
 	cmd.SysProcAttr = attributes()
