@@ -44,11 +44,14 @@ apt_install() {
 		-o DPkg::Lock::Timeout=300 "$@" || fail "The install failed." "$advice"
 
 	# Nor should they start at the next boot.
-	[ -d /run/systemd/system ] || return 0
+	have systemctl || return 0
 	for package; do
 		case $package in
 		redis-server) as_root systemctl disable --quiet redis-server || true ;;
-		mariadb-server) as_root systemctl disable --quiet mariadb || true ;;
+		mariadb-server)
+			as_root systemctl disable --quiet mariadb.service || true
+			as_root systemctl disable --quiet mariadb.socket || true
+			;;
 		esac
 	done
 }

@@ -10,6 +10,18 @@ import (
 // Linux also when the test process dies.
 func Spawn(t T, cmd *exec.Cmd) (exited <-chan struct{}) {
 	t.Helper()
+	exited, err := spawn(cmd)
+	if err != nil {
+		t.Fatalf("start %s: %v", cmd.Path, err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		<-exited
+	})
+	return exited
+}
+
+func spawn(cmd *exec.Cmd) (exited <-chan struct{}, err error) {
 	dieWithParent(cmd)
 	started, done := make(chan error), make(chan struct{})
 	go func() {
@@ -23,12 +35,5 @@ func Spawn(t T, cmd *exec.Cmd) (exited <-chan struct{}) {
 			_ = cmd.Wait()
 		}
 	}()
-	if err := <-started; err != nil {
-		t.Fatalf("start %s: %v", cmd.Path, err)
-	}
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		<-done
-	})
-	return done
+	return done, <-started
 }

@@ -49,8 +49,12 @@ func newServer(t T, r recipe) *Server {
 	if err != nil {
 		t.Fatalf("%s: %v", r.name, err)
 	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	s := &Server{t: t, recipe: r, dir: dir}
+	// One cleanup for all its runs, so that a restarted server outlasts its clients.
+	t.Cleanup(func() {
+		s.kill()
+		_ = os.RemoveAll(dir)
+	})
 	s.reset()
 	for range portAttempts {
 		s.port = FreePort(t)
@@ -128,7 +132,10 @@ func (s *Server) start() error {
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	s.cmd, s.exited = cmd, Spawn(s.t, cmd)
+	if s.exited, err = spawn(cmd); err != nil {
+		return err
+	}
+	s.cmd = cmd
 
 	if err = s.awaitReady(); err == nil {
 		return nil

@@ -16,6 +16,7 @@ func TestRedisKeepsItsDataOverAStopAndLosesItInAWipe(t *testing.T) {
 			t.Fatalf("%s: %v", command, err)
 		}
 	}
+	t.Cleanup(func() { expect("PING", "+PONG") })
 	expect("INCR n", ":1")
 	s.Stop()
 	if conn, err := net.Dial("tcp", s.Addr); err == nil {

@@ -100,6 +100,18 @@ func TestTwoProcessesNeverGetTheSamePort(t *testing.T) {
 	}
 }
 
+func TestSpawnedProcessEndsAtCleanup(t *testing.T) {
+	if os.Getenv("TEST_HANG") != "" {
+		time.Sleep(time.Hour)
+	}
+	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), "TEST_HANG=1")
+	t.Run("owner", func(t *testing.T) { Spawn(t, cmd) })
+	if cmd.ProcessState == nil || cmd.ProcessState.Success() {
+		t.Errorf("after cleanup its state is %v", cmd.ProcessState)
+	}
+}
+
 // through returns the two ends of a connection made through a new Link.
 func through(t *testing.T) (link *Link, client, server net.Conn) {
 	t.Helper()
