@@ -38,6 +38,7 @@ func (c *cell) Go(m *spec.Method, work func(context.Context) proto.Message) erro
 	from := spec.Origin{Runtime: c.sys, Trace: c.origin.Trace}
 	c.afterSave(func(saved bool) {
 		if saved {
+			c.sys.jobs.Add(1)
 			go c.runJob(from, m, work)
 		} else {
 			c.jobs.Add(-1)
@@ -47,6 +48,7 @@ func (c *cell) Go(m *spec.Method, work func(context.Context) proto.Message) erro
 }
 
 func (c *cell) runJob(from spec.Origin, m *spec.Method, work func(context.Context) proto.Message) {
+	defer c.sys.jobs.Add(-1)
 	defer c.jobs.Add(-1)
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -63,7 +63,8 @@ type System struct {
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	draining   atomic.Bool
-	serving    atomic.Int32
+	serving    atomic.Int32 // requests from other nodes
+	jobs       atomic.Int32 // slow work, also of actors that have left
 
 	cells  table[*cell]
 	routes table[*route]
@@ -129,11 +130,11 @@ func (s *System) Drain(ctx context.Context) error {
 	return s.flush(ctx)
 }
 
-// flush waits a moment for this node's last messages to be accepted.
+// flush waits a moment for this node's slow work to end and its last messages to be accepted.
 func (s *System) flush(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	for pause := newBackoff(); !s.routesIdle() || !s.peers.idle(); {
+	for pause := newBackoff(); s.jobs.Load() > 0 || !s.routesIdle() || !s.peers.idle(); {
 		if pause.wait(ctx) != nil {
 			return errors.New("some messages to other nodes were not acknowledged")
 		}

@@ -566,6 +566,138 @@ func (x *Assign) GetAssigned() *v1.Assigned {
 	return nil
 }
 
+type RoomJoin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        *v1.Member             `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoomJoin) Reset() {
+	*x = RoomJoin{}
+	mi := &file_node_v1_roles_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoomJoin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoomJoin) ProtoMessage() {}
+
+func (x *RoomJoin) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_roles_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoomJoin.ProtoReflect.Descriptor instead.
+func (*RoomJoin) Descriptor() ([]byte, []int) {
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RoomJoin) GetMember() *v1.Member {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
+type RoomLeave struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoomLeave) Reset() {
+	*x = RoomLeave{}
+	mi := &file_node_v1_roles_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoomLeave) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoomLeave) ProtoMessage() {}
+
+func (x *RoomLeave) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_roles_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoomLeave.ProtoReflect.Descriptor instead.
+func (*RoomLeave) Descriptor() ([]byte, []int) {
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RoomLeave) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
+type RoomStart struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoomStart) Reset() {
+	*x = RoomStart{}
+	mi := &file_node_v1_roles_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoomStart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoomStart) ProtoMessage() {}
+
+func (x *RoomStart) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_roles_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoomStart.ProtoReflect.Descriptor instead.
+func (*RoomStart) Descriptor() ([]byte, []int) {
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RoomStart) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
 // Ticket is a request to be matched.
 type Ticket struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -579,7 +711,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_node_v1_roles_proto_msgTypes[9]
+	mi := &file_node_v1_roles_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +723,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[9]
+	mi := &file_node_v1_roles_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +736,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Ticket) GetId() string {
@@ -635,16 +767,19 @@ func (x *Ticket) GetSinceUnixMs() int64 {
 	return 0
 }
 
+// CancelTicket is a conflict if the ticket has been matched.
 type CancelTicket struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TicketId      string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	TicketId string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
+	// The client has gone and will take no assignment, so there is no conflict.
+	Gone          bool `protobuf:"varint,2,opt,name=gone,proto3" json:"gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CancelTicket) Reset() {
 	*x = CancelTicket{}
-	mi := &file_node_v1_roles_proto_msgTypes[10]
+	mi := &file_node_v1_roles_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +791,7 @@ func (x *CancelTicket) String() string {
 func (*CancelTicket) ProtoMessage() {}
 
 func (x *CancelTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[10]
+	mi := &file_node_v1_roles_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +804,7 @@ func (x *CancelTicket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTicket.ProtoReflect.Descriptor instead.
 func (*CancelTicket) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CancelTicket) GetTicketId() string {
@@ -679,25 +814,30 @@ func (x *CancelTicket) GetTicketId() string {
 	return ""
 }
 
+func (x *CancelTicket) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
 // Queue is the state of a match queue.
 type Queue struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Longest waiting first.
 	Waiting []*Waiting `protobuf:"bytes,1,rep,name=waiting,proto3" json:"waiting,omitempty"`
-	// Tickets that were matched, with the time at which they may be forgotten. A
-	// player's reminder can cross its assignment.
+	// Tickets that were matched or have failed, with the time at which they may be
+	// forgotten. A player's reminder can cross that news.
 	Matched map[string]int64 `protobuf:"bytes,2,rep,name=matched,proto3" json:"matched,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// Allocations under way.
-	Allocating uint32 `protobuf:"varint,3,opt,name=allocating,proto3" json:"allocating,omitempty"`
 	// Since when no worker has had room; zero while one has.
-	FullSinceUnixMs int64 `protobuf:"varint,4,opt,name=full_since_unix_ms,json=fullSinceUnixMs,proto3" json:"full_since_unix_ms,omitempty"`
+	FullSinceUnixMs int64 `protobuf:"varint,3,opt,name=full_since_unix_ms,json=fullSinceUnixMs,proto3" json:"full_since_unix_ms,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_node_v1_roles_proto_msgTypes[11]
+	mi := &file_node_v1_roles_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +849,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[11]
+	mi := &file_node_v1_roles_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +862,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Queue) GetWaiting() []*Waiting {
@@ -737,13 +877,6 @@ func (x *Queue) GetMatched() map[string]int64 {
 		return x.Matched
 	}
 	return nil
-}
-
-func (x *Queue) GetAllocating() uint32 {
-	if x != nil {
-		return x.Allocating
-	}
-	return 0
 }
 
 func (x *Queue) GetFullSinceUnixMs() int64 {
@@ -764,7 +897,7 @@ type Waiting struct {
 
 func (x *Waiting) Reset() {
 	*x = Waiting{}
-	mi := &file_node_v1_roles_proto_msgTypes[12]
+	mi := &file_node_v1_roles_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +909,7 @@ func (x *Waiting) String() string {
 func (*Waiting) ProtoMessage() {}
 
 func (x *Waiting) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[12]
+	mi := &file_node_v1_roles_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +922,7 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
 func (*Waiting) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Waiting) GetTicket() *Ticket {
@@ -818,7 +951,7 @@ type Matched struct {
 
 func (x *Matched) Reset() {
 	*x = Matched{}
-	mi := &file_node_v1_roles_proto_msgTypes[13]
+	mi := &file_node_v1_roles_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +963,7 @@ func (x *Matched) String() string {
 func (*Matched) ProtoMessage() {}
 
 func (x *Matched) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[13]
+	mi := &file_node_v1_roles_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +976,7 @@ func (x *Matched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Matched.ProtoReflect.Descriptor instead.
 func (*Matched) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Matched) GetTickets() []*Waiting {
@@ -880,7 +1013,7 @@ type Allocate struct {
 
 func (x *Allocate) Reset() {
 	*x = Allocate{}
-	mi := &file_node_v1_roles_proto_msgTypes[14]
+	mi := &file_node_v1_roles_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -892,7 +1025,7 @@ func (x *Allocate) String() string {
 func (*Allocate) ProtoMessage() {}
 
 func (x *Allocate) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[14]
+	mi := &file_node_v1_roles_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -905,7 +1038,7 @@ func (x *Allocate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocate.ProtoReflect.Descriptor instead.
 func (*Allocate) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Allocate) GetMode() string {
@@ -939,7 +1072,7 @@ type Allocated struct {
 
 func (x *Allocated) Reset() {
 	*x = Allocated{}
-	mi := &file_node_v1_roles_proto_msgTypes[15]
+	mi := &file_node_v1_roles_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1084,7 @@ func (x *Allocated) String() string {
 func (*Allocated) ProtoMessage() {}
 
 func (x *Allocated) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[15]
+	mi := &file_node_v1_roles_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1097,7 @@ func (x *Allocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocated.ProtoReflect.Descriptor instead.
 func (*Allocated) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Allocated) GetPlaces() []*v1.Assigned {
@@ -985,7 +1118,7 @@ type Battle struct {
 
 func (x *Battle) Reset() {
 	*x = Battle{}
-	mi := &file_node_v1_roles_proto_msgTypes[16]
+	mi := &file_node_v1_roles_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1130,7 @@ func (x *Battle) String() string {
 func (*Battle) ProtoMessage() {}
 
 func (x *Battle) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[16]
+	mi := &file_node_v1_roles_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1143,7 @@ func (x *Battle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Battle.ProtoReflect.Descriptor instead.
 func (*Battle) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Battle) GetMode() string {
@@ -1036,7 +1169,7 @@ type Begin struct {
 
 func (x *Begin) Reset() {
 	*x = Begin{}
-	mi := &file_node_v1_roles_proto_msgTypes[17]
+	mi := &file_node_v1_roles_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1181,7 @@ func (x *Begin) String() string {
 func (*Begin) ProtoMessage() {}
 
 func (x *Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[17]
+	mi := &file_node_v1_roles_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1194,7 @@ func (x *Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Begin.ProtoReflect.Descriptor instead.
 func (*Begin) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{20}
 }
 
 // End stops a battle from outside.
@@ -1074,7 +1207,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_node_v1_roles_proto_msgTypes[18]
+	mi := &file_node_v1_roles_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1086,7 +1219,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[18]
+	mi := &file_node_v1_roles_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1099,7 +1232,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{18}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *End) GetEnding() v1.Ending {
@@ -1120,7 +1253,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_v1_roles_proto_msgTypes[19]
+	mi := &file_node_v1_roles_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1132,7 +1265,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[19]
+	mi := &file_node_v1_roles_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1145,7 +1278,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{19}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Recorded) GetResult() *v1.Result {
@@ -1173,7 +1306,7 @@ type App struct {
 
 func (x *App) Reset() {
 	*x = App{}
-	mi := &file_node_v1_roles_proto_msgTypes[20]
+	mi := &file_node_v1_roles_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1318,7 @@ func (x *App) String() string {
 func (*App) ProtoMessage() {}
 
 func (x *App) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[20]
+	mi := &file_node_v1_roles_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1331,7 @@ func (x *App) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use App.ProtoReflect.Descriptor instead.
 func (*App) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{20}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *App) GetFullUntilUnixMs() int64 {
@@ -1217,7 +1350,7 @@ type Visit struct {
 
 func (x *Visit) Reset() {
 	*x = Visit{}
-	mi := &file_node_v1_roles_proto_msgTypes[21]
+	mi := &file_node_v1_roles_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1362,7 @@ func (x *Visit) String() string {
 func (*Visit) ProtoMessage() {}
 
 func (x *Visit) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_roles_proto_msgTypes[21]
+	mi := &file_node_v1_roles_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1375,7 @@ func (x *Visit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Visit.ProtoReflect.Descriptor instead.
 func (*Visit) Descriptor() ([]byte, []int) {
-	return file_node_v1_roles_proto_rawDescGZIP(), []int{21}
+	return file_node_v1_roles_proto_rawDescGZIP(), []int{24}
 }
 
 var File_node_v1_roles_proto protoreflect.FileDescriptor
@@ -1288,21 +1421,25 @@ const file_node_v1_roles_proto_rawDesc = "" +
 	"\x06Assign\x12\x1b\n" +
 	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x17\n" +
 	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12/\n" +
-	"\bassigned\x18\x03 \x01(\v2\x13.muster.v1.AssignedR\bassigned\"{\n" +
+	"\bassigned\x18\x03 \x01(\v2\x13.muster.v1.AssignedR\bassigned\"5\n" +
+	"\bRoomJoin\x12)\n" +
+	"\x06member\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x06member\"(\n" +
+	"\tRoomLeave\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"(\n" +
+	"\tRoomStart\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"{\n" +
 	"\x06Ticket\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12)\n" +
 	"\x06player\x18\x03 \x01(\v2\x11.muster.v1.MemberR\x06player\x12\"\n" +
-	"\rsince_unix_ms\x18\x04 \x01(\x03R\vsinceUnixMs\"+\n" +
+	"\rsince_unix_ms\x18\x04 \x01(\x03R\vsinceUnixMs\"?\n" +
 	"\fCancelTicket\x12\x1b\n" +
-	"\tticket_id\x18\x01 \x01(\tR\bticketId\"\xf3\x01\n" +
+	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x12\n" +
+	"\x04gone\x18\x02 \x01(\bR\x04gone\"\xd3\x01\n" +
 	"\x05Queue\x12*\n" +
 	"\awaiting\x18\x01 \x03(\v2\x10.node.v1.WaitingR\awaiting\x125\n" +
-	"\amatched\x18\x02 \x03(\v2\x1b.node.v1.Queue.MatchedEntryR\amatched\x12\x1e\n" +
-	"\n" +
-	"allocating\x18\x03 \x01(\rR\n" +
-	"allocating\x12+\n" +
-	"\x12full_since_unix_ms\x18\x04 \x01(\x03R\x0ffullSinceUnixMs\x1a:\n" +
+	"\amatched\x18\x02 \x03(\v2\x1b.node.v1.Queue.MatchedEntryR\amatched\x12+\n" +
+	"\x12full_since_unix_ms\x18\x03 \x01(\x03R\x0ffullSinceUnixMs\x1a:\n" +
 	"\fMatchedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"V\n" +
@@ -1344,7 +1481,7 @@ func file_node_v1_roles_proto_rawDescGZIP() []byte {
 	return file_node_v1_roles_proto_rawDescData
 }
 
-var file_node_v1_roles_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_node_v1_roles_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_node_v1_roles_proto_goTypes = []any{
 	(*Admit)(nil),          // 0: node.v1.Admit
 	(*Player)(nil),         // 1: node.v1.Player
@@ -1355,53 +1492,57 @@ var file_node_v1_roles_proto_goTypes = []any{
 	(*FromClient)(nil),     // 6: node.v1.FromClient
 	(*Tick)(nil),           // 7: node.v1.Tick
 	(*Assign)(nil),         // 8: node.v1.Assign
-	(*Ticket)(nil),         // 9: node.v1.Ticket
-	(*CancelTicket)(nil),   // 10: node.v1.CancelTicket
-	(*Queue)(nil),          // 11: node.v1.Queue
-	(*Waiting)(nil),        // 12: node.v1.Waiting
-	(*Matched)(nil),        // 13: node.v1.Matched
-	(*Allocate)(nil),       // 14: node.v1.Allocate
-	(*Allocated)(nil),      // 15: node.v1.Allocated
-	(*Battle)(nil),         // 16: node.v1.Battle
-	(*Begin)(nil),          // 17: node.v1.Begin
-	(*End)(nil),            // 18: node.v1.End
-	(*Recorded)(nil),       // 19: node.v1.Recorded
-	(*App)(nil),            // 20: node.v1.App
-	(*Visit)(nil),          // 21: node.v1.Visit
-	nil,                    // 22: node.v1.Queue.MatchedEntry
-	(*v1.Profile)(nil),     // 23: muster.v1.Profile
-	(*anypb.Any)(nil),      // 24: google.protobuf.Any
-	(*v1.Assigned)(nil),    // 25: muster.v1.Assigned
-	(*v1.Member)(nil),      // 26: muster.v1.Member
-	(*v1.Error)(nil),       // 27: muster.v1.Error
-	(*v1.Participant)(nil), // 28: muster.v1.Participant
-	(v1.Ending)(0),         // 29: muster.v1.Ending
-	(*v1.Result)(nil),      // 30: muster.v1.Result
+	(*RoomJoin)(nil),       // 9: node.v1.RoomJoin
+	(*RoomLeave)(nil),      // 10: node.v1.RoomLeave
+	(*RoomStart)(nil),      // 11: node.v1.RoomStart
+	(*Ticket)(nil),         // 12: node.v1.Ticket
+	(*CancelTicket)(nil),   // 13: node.v1.CancelTicket
+	(*Queue)(nil),          // 14: node.v1.Queue
+	(*Waiting)(nil),        // 15: node.v1.Waiting
+	(*Matched)(nil),        // 16: node.v1.Matched
+	(*Allocate)(nil),       // 17: node.v1.Allocate
+	(*Allocated)(nil),      // 18: node.v1.Allocated
+	(*Battle)(nil),         // 19: node.v1.Battle
+	(*Begin)(nil),          // 20: node.v1.Begin
+	(*End)(nil),            // 21: node.v1.End
+	(*Recorded)(nil),       // 22: node.v1.Recorded
+	(*App)(nil),            // 23: node.v1.App
+	(*Visit)(nil),          // 24: node.v1.Visit
+	nil,                    // 25: node.v1.Queue.MatchedEntry
+	(*v1.Profile)(nil),     // 26: muster.v1.Profile
+	(*anypb.Any)(nil),      // 27: google.protobuf.Any
+	(*v1.Assigned)(nil),    // 28: muster.v1.Assigned
+	(*v1.Member)(nil),      // 29: muster.v1.Member
+	(*v1.Error)(nil),       // 30: muster.v1.Error
+	(*v1.Participant)(nil), // 31: muster.v1.Participant
+	(v1.Ending)(0),         // 32: muster.v1.Ending
+	(*v1.Result)(nil),      // 33: muster.v1.Result
 }
 var file_node_v1_roles_proto_depIdxs = []int32{
-	23, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
+	26, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
 	2,  // 1: node.v1.Player.session:type_name -> node.v1.Session
-	9,  // 2: node.v1.Session.ticket:type_name -> node.v1.Ticket
-	24, // 3: node.v1.FromClient.message:type_name -> google.protobuf.Any
-	25, // 4: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
-	26, // 5: node.v1.Ticket.player:type_name -> muster.v1.Member
-	12, // 6: node.v1.Queue.waiting:type_name -> node.v1.Waiting
-	22, // 7: node.v1.Queue.matched:type_name -> node.v1.Queue.MatchedEntry
-	9,  // 8: node.v1.Waiting.ticket:type_name -> node.v1.Ticket
-	12, // 9: node.v1.Matched.tickets:type_name -> node.v1.Waiting
-	15, // 10: node.v1.Matched.allocated:type_name -> node.v1.Allocated
-	27, // 11: node.v1.Matched.error:type_name -> muster.v1.Error
-	28, // 12: node.v1.Allocate.roster:type_name -> muster.v1.Participant
-	25, // 13: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	28, // 14: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	29, // 15: node.v1.End.ending:type_name -> muster.v1.Ending
-	30, // 16: node.v1.Recorded.result:type_name -> muster.v1.Result
-	27, // 17: node.v1.Recorded.error:type_name -> muster.v1.Error
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	12, // 2: node.v1.Session.ticket:type_name -> node.v1.Ticket
+	27, // 3: node.v1.FromClient.message:type_name -> google.protobuf.Any
+	28, // 4: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
+	29, // 5: node.v1.RoomJoin.member:type_name -> muster.v1.Member
+	29, // 6: node.v1.Ticket.player:type_name -> muster.v1.Member
+	15, // 7: node.v1.Queue.waiting:type_name -> node.v1.Waiting
+	25, // 8: node.v1.Queue.matched:type_name -> node.v1.Queue.MatchedEntry
+	12, // 9: node.v1.Waiting.ticket:type_name -> node.v1.Ticket
+	15, // 10: node.v1.Matched.tickets:type_name -> node.v1.Waiting
+	18, // 11: node.v1.Matched.allocated:type_name -> node.v1.Allocated
+	30, // 12: node.v1.Matched.error:type_name -> muster.v1.Error
+	31, // 13: node.v1.Allocate.roster:type_name -> muster.v1.Participant
+	28, // 14: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	31, // 15: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	32, // 16: node.v1.End.ending:type_name -> muster.v1.Ending
+	33, // 17: node.v1.Recorded.result:type_name -> muster.v1.Result
+	30, // 18: node.v1.Recorded.error:type_name -> muster.v1.Error
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_roles_proto_init() }
@@ -1415,7 +1556,7 @@ func file_node_v1_roles_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_roles_proto_rawDesc), len(file_node_v1_roles_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/internal/swarm"
+)
+
+func botsCommand(game *spec.Game) *cobra.Command {
+	var (
+		from   target
+		o      swarm.Options
+		asJSON bool
+	)
+	c := &cobra.Command{
+		Use:   "bots --players N --mode MODE",
+		Short: "Have real clients log in and play",
+		Long: "Each bot signs in, queues, plays, then signs in again and finds its result: one battle each,\n" +
+			"or battle after battle for --duration. Exits 1 if any failed.",
+		Example: "  muster bots --players 20 --mode duel\n  muster bots --players 200 --mode arena --duration 5m --config cluster.yaml --json",
+		Args:    cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) (err error) {
+			var ok bool
+			if o.Brain, ok = swarm.BrainFor(game, o.Mode); !ok {
+				return fmt.Errorf("the game has no bot for mode %q; check the name, or add one with bot.Define", o.Mode)
+			}
+			if o.Addr == "" {
+				if o.Addr, err = from.login(c.Context()); err != nil {
+					return err
+				}
+			}
+			if err := swarm.Check(c.Context(), o); err != nil {
+				return err
+			}
+			o.Progress = c.ErrOrStderr()
+			report := swarm.Run(c.Context(), o)
+			if asJSON {
+				err = json.NewEncoder(c.OutOrStdout()).Encode(report)
+			} else {
+				err = report.WriteText(c.OutOrStdout())
+			}
+			if err == nil && report.Failed > 0 {
+				err = fmt.Errorf("%d journeys failed", report.Failed)
+			}
+			return err
+		},
+	}
+	from.register(c)
+	c.Flags().IntVar(&o.Players, "players", 0, "how many bots")
+	c.Flags().StringVar(&o.Mode, "mode", "", "the mode to play")
+	c.Flags().DurationVar(&o.Duration, "duration", 0, "play battle after battle for this long")
+	c.Flags().StringVar(&o.Addr, "login", "", "dial this Login, as `HOST:PORT` or ws://HOST:PORT/ws, instead of finding one")
+	c.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cobra.CheckErr(errors.Join(c.MarkFlagRequired("players"), c.MarkFlagRequired("mode")))
+	return c
+}
+
+// login returns the PublicAddr of a serving Login.
+func (t *target) login(ctx context.Context) (string, error) {
+	status, err := t.status(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, n := range status.Nodes {
+		if n.Role == cluster.Login && n.State == cluster.Serving {
+			return n.PublicAddr, nil
+		}
+	}
+	return "", errors.New("no Login node is serving; start one with `muster run login`")
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/cluster/memory"
+	"github.com/muster/muster/internal/directory"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/seat"
+	"github.com/muster/muster/internal/shard"
+	"github.com/muster/muster/internal/spec"
+)
+
+const (
+	loopback  = "127.0.0.1"
+	devShards = 2
+)
+
+var devRoles = []cluster.Role{cluster.Login, cluster.BattleMgr, cluster.PlayerMgr, cluster.Lobby, cluster.Lobby, cluster.Battle, cluster.Battle}
+
+func devCommand(game *spec.Game) *cobra.Command {
+	var (
+		from             sources
+		data, publicHost string
+	)
+	c := &cobra.Command{
+		Use:   "dev",
+		Short: "Run a whole cluster in one process, with nothing else installed",
+		Long: "Run every role in one process, with two Lobbies and two Battle workers, on embedded stores.\n" +
+			"Players and results are kept in the data folder. Without --config it also serves a stand-in stream.",
+		Example: "  muster dev\n  muster dev --public-host 192.168.1.20   # let others on the LAN play",
+		Args:    cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			s := devDefaults(from.file == "")
+			if publicHost != "" {
+				// Ahead of the user's own --set, and over the file.
+				from.set = append([]string{"node.public_host=" + publicHost, "node.bind=" + bindFor(publicHost)}, from.set...)
+			}
+			if err := from.load(s); err != nil {
+				return err
+			}
+			return dev(c.Context(), c.OutOrStdout(), s, game, dataDir(data))
+		},
+	}
+	from.register(c)
+	c.Flags().StringVar(&data, "data", defaultData, "keep the databases and the secret in this `DIR`")
+	c.Flags().StringVar(&publicHost, "public-host", "", "take players from other machines, who reach this one as `HOST`")
+	return c
+}
+
+func devDefaults(standin bool) *settings {
+	s := defaults()
+	s.Node.Bind, s.Node.PrivateBind, s.Node.PublicHost = loopback, loopback, loopback
+	s.Node.DrainTimeout = 0
+	s.Log.Level = slog.LevelWarn
+	if standin {
+		var app seat.App
+		app.Defaults()
+		app.Command = []string{"{self}", "standin", "-PixelStreamingURL={streamer_url}"}
+		app.Slots, app.Warm = 2, 1
+		s.Stream.Apps = map[string]seat.App{"standin": app}
+	}
+	return s
+}
+
+// bindFor returns what to listen on so that clients reach host.
+func bindFor(host string) string {
+	if addr, err := netip.ParseAddr(host); err == nil && addr.IsLoopback() {
+		return host
+	} else if err == nil && addr.Is6() {
+		return "::"
+	} else if host == "localhost" {
+		return loopback
+	}
+	return "0.0.0.0"
+}
+
+func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data dataDir) error {
+	secret, err := data.claim(ctx)
+	if err != nil {
+		return err
+	}
+	s.Cluster.Secret = cmp.Or(s.Cluster.Secret, secret)
+	p, err := newProcess(s, game)
+	if err != nil {
+		return err
+	}
+	p.env.Registry = memory.New(cmp.Or(s.ZooKeeper.SessionTimeout, 10*time.Second))
+	redis, err := directory.Embed()
+	if err != nil {
+		return err
+	}
+	defer redis.Close()
+	if p.env.Directory, err = directory.Dial(redis.Settings(), s.Cluster.Name); err != nil {
+		return err
+	}
+	defer func() { _ = p.env.Directory.Close() }()
+	if p.env.Shards, err = shard.OpenSQLite(ctx, string(data), devShards, p.env.Log); err != nil {
+		return err
+	}
+	defer func() { _ = p.env.Shards.Close() }()
+	if err := p.start(ctx, devRoles); err != nil {
+		return err
+	}
+
+	admin := adminAccess{URL: p.battleMgr.AdminURL(), Token: cmp.Or(s.Admin.Token, p.env.Keys.AdminToken())}
+	if err := data.announce(admin); err != nil {
+		p.stop(ctx)
+		return err
+	}
+	defer data.retract()
+	if node.WaitUntil(ctx, func() bool { return p.ready() == nil }) {
+		text := fmt.Sprintf("Muster is running. Ctrl-C stops it; its data stays in %s.\n\n  Play    %s\n", data, p.login.URL())
+		if url := p.battleMgr.EntranceURL(); url != "" {
+			text += fmt.Sprintf("  Stream  %s\n", url)
+		}
+		_, _ = fmt.Fprintf(out, "%s  Admin   %s/v1/nodes  (Authorization: Bearer %s)\n\n", text, admin.URL, admin.Token)
+	}
+	p.serve(ctx)
+	return nil
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/nodes/battle"
+	"github.com/muster/muster/nodes/battlemgr"
+	"github.com/muster/muster/nodes/lobby"
+	"github.com/muster/muster/nodes/login"
+	"github.com/muster/muster/nodes/playermgr"
+)
+
+// process is the nodes that one command runs.
+type process struct {
+	settings *settings
+	env      node.Env
+	// The first of each, if any.
+	login     *login.Role
+	battleMgr *battlemgr.Role
+
+	mu      sync.Mutex // guards the rest
+	nodes   []*node.Node
+	started bool
+}
+
+// newProcess leaves the stores for the caller to put into env.
+func newProcess(s *settings, game *spec.Game) (p *process, err error) {
+	p = &process{settings: s}
+	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), ProcessReady: p.ready}
+	if p.env.Keys, err = s.keys(); err != nil {
+		return nil, err
+	}
+	p.env.Modes, err = s.catalog(game)
+	return p, err
+}
+
+// start runs a node for each role. A configured port goes to the first node that
+// has it, and later ones take any. After an error nothing is left running.
+func (p *process) start(ctx context.Context, roles []cluster.Role) error {
+	env := p.env
+	for i, name := range roles {
+		n, err := node.Start(ctx, env, p.role(name, !slices.Contains(roles[:i], name)))
+		if err != nil {
+			impatient, cancel := context.WithCancel(ctx)
+			cancel()
+			p.stop(impatient)
+			return err
+		}
+		env.Settings.Port, env.Settings.PrivatePort, env.Settings.OpsPort = 0, 0, 0
+		p.mu.Lock()
+		p.nodes, p.started = append(p.nodes, n), i == len(roles)-1
+		p.mu.Unlock()
+	}
+	return nil
+}
+
+func (p *process) role(name cluster.Role, first bool) node.Role {
+	s := *p.settings
+	if !first {
+		for _, port := range []*node.Port{&s.Login.Port, &s.Login.HTTPPort, &s.Lobby.Port, &s.Lobby.HTTPPort, &s.Battle.Port, &s.Battle.HTTPPort, &s.Admin.Port} {
+			*port = 0
+		}
+		s.Stream.EntrancePort = 0
+	}
+	switch name {
+	case cluster.Login:
+		role := login.New(s.Login)
+		if first {
+			p.login = role
+		}
+		return role
+	case cluster.PlayerMgr:
+		return playermgr.New(s.PlayerMgr)
+	case cluster.Lobby:
+		return lobby.New(s.Lobby)
+	case cluster.BattleMgr:
+		role := battlemgr.New(s.BattleMgr, s.Admin, s.Stream)
+		if first {
+			p.battleMgr = role
+		}
+		return role
+	default:
+		return battle.New(s.Battle, s.Modes, s.Stream)
+	}
+}
+
+// ready is nil once every node of the process serves and knows of the others.
+func (p *process) ready() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.started {
+		return errors.New("some roles are still starting")
+	}
+	for _, n := range p.nodes {
+		if err := n.Ready(); err != nil {
+			return fmt.Errorf("%s: %w", n.Entry.ID, err)
+		}
+		for _, other := range p.nodes {
+			if _, known := n.Member.Lookup(other.Member.Self().Name()); !known {
+				return fmt.Errorf("%s has not seen %s yet", n.Entry.ID, other.Entry.ID)
+			}
+		}
+	}
+	return nil
+}
+
+// serve runs until ctx ends, and then drains. A second signal cuts the wait for battles short.
+func (p *process) serve(ctx context.Context) {
+	<-ctx.Done()
+	patience, cancel := interrupted(context.WithoutCancel(ctx))
+	defer cancel()
+	p.stop(patience)
+}
+
+// stop closes the ways in first. The workers end next, while their results can still
+// reach the players.
+func (p *process) stop(ctx context.Context) {
+	for _, stage := range [][]cluster.Role{{cluster.Login, cluster.BattleMgr, cluster.Battle}, {cluster.PlayerMgr, cluster.Lobby}} {
+		nodes := slices.DeleteFunc(slices.Clone(p.nodes), func(n *node.Node) bool { return !slices.Contains(stage, n.Entry.Role) })
+		for _, n := range nodes {
+			n.Refuse() // all first, so that none hands its actors to another
+		}
+		var stopping sync.WaitGroup
+		for _, n := range nodes {
+			stopping.Go(func() { n.Stop(ctx) })
+		}
+		stopping.Wait()
+	}
+}

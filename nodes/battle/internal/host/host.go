@@ -1,0 +1,102 @@
+// Package host is the battle's actor: the thin shell that feeds a sim.Battle its
+// links, calls and ticks, or holds an engine instance for a streamed battle.
+//
+// A battle plays on when its node loses ZooKeeper. Its result is written once, at the
+// actor's epoch, and clients learn it only after that.
+package host
+
+import (
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/actorsys"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/nodes/battle/internal/fleet"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// ModeSettings override what a mode's code says.
+type ModeSettings struct {
+	TimeLimit time.Duration `yaml:"time_limit"`
+}
+
+// Validate refuses a negative limit.
+func (s ModeSettings) Validate() error {
+	if s.TimeLimit < 0 {
+		return errors.New("time_limit cannot be below zero")
+	}
+	return nil
+}
+
+// Options are what a worker gives its battles.
+type Options struct {
+	Node        *node.Node
+	Door        *node.Door
+	Fleet       *fleet.Fleet
+	Modes       map[string]ModeSettings
+	JoinTimeout time.Duration
+}
+
+type worker struct {
+	Options
+	rules map[string]*sim.Mode
+	ended *prometheus.CounterVec
+}
+
+// Handlers returns the battle's handlers.
+func Handlers(o Options) actor.Part {
+	w := &worker{Options: o, rules: map[string]*sim.Mode{}}
+	w.ended = promauto.With(o.Node.Metrics).NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_battles_ended_total", Help: "Battles with a recorded result.",
+	}, []string{"mode", "ending"})
+	for _, mode := range spec.All[*sim.Mode](o.Node.Game) {
+		w.rules[mode.Name] = mode
+	}
+	return spec.Group(
+		kinds.BattleBegin.Handle(w.begin), kinds.BattleAttach.Handle(w.attach), kinds.BattleDetach.Handle(w.detach),
+		kinds.BattleCall.Handle(w.call), kinds.BattleTick.Handle(w.tick), kinds.BattleEnd.Handle(w.end),
+		kinds.BattleRecorded.Handle(w.recorded),
+	)
+}
+
+// begin readies the battle and returns each player's way in. If it fails, the battle is gone.
+func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *nodev1.Allocated, err error) {
+	if actorsys.Of(c).Local() != nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "the battle has begun already")
+	}
+	var places []*musterv1.Assigned
+	for _, p := range b.GetRoster() {
+		places = append(places, &musterv1.Assigned{BattleId: c.ID(), PlayerId: p.GetPlayerId(), Mode: b.GetMode()})
+	}
+	switch mode := w.rules[b.GetMode()]; {
+	case w.Node.Draining():
+		err = musterv1.Errorf(musterv1.Code_CODE_FULL, "the worker is stopping")
+	case mode != nil:
+		err = w.beginGame(c, mode, b.GetRoster(), places)
+	default:
+		err = w.beginStream(c, b.GetMode(), places)
+	}
+	if err != nil {
+		c.Stop()
+		return nil, err
+	}
+	return &nodev1.Allocated{Places: places}, nil
+}
+
+func (w *worker) end(c *actor.Context, _ *nodev1.Battle, m *nodev1.End) (actor.None, error) {
+	g := gameOf(c)
+	if g == nil || g.nobodyCame() {
+		c.Stop()
+		return nil, nil
+	}
+	g.sim.Abort(m.GetEnding())
+	return nil, w.settle(c, g)
+}

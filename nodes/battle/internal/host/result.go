@@ -1,0 +1,82 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/actorsys"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/results"
+	"github.com/muster/muster/internal/shard"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+const (
+	writeTimeout = 5 * time.Second
+	writeAgain   = 500 * time.Millisecond
+	// The players' profiles usually show a result before their battle link does. If
+	// that takes longer, the link goes first and PlayerMgr's sweep makes sure.
+	deliveryWait = time.Second
+)
+
+// record writes the result off the mailbox. While MySQL is away it keeps trying, and
+// the battle keeps its place and its links.
+func (w *worker) record(c *actor.Context, result *musterv1.Result) error {
+	result = proto.CloneOf(result)
+	result.EndedUnixMs = time.Now().UnixMilli()
+	epoch := actorsys.Of(c).Epoch()
+	return kinds.BattleRecorded.Go(c, func(ctx context.Context) *nodev1.Recorded {
+		stored, err := w.write(ctx, epoch, result)
+		if err != nil {
+			w.Node.Log.Error("a result was not recorded", "battle", result.GetBattleId(), "error", err)
+			return &nodev1.Recorded{Error: musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this worker could not record the result")}
+		}
+		ctx, cancel := context.WithTimeout(ctx, deliveryWait)
+		defer cancel()
+		if _, err := kinds.Deliver.Call(ctx, w.Node.Actors, stored); err != nil {
+			w.Node.Log.Debug("a result is left to the sweep", "battle", result.GetBattleId(), "error", err)
+		}
+		return &nodev1.Recorded{Result: stored}
+	})
+}
+
+func (w *worker) write(ctx context.Context, epoch uint64, result *musterv1.Result) (*musterv1.Result, error) {
+	store := results.New(w.Node.Shards)
+	for {
+		attempt, cancel := context.WithTimeout(ctx, writeTimeout)
+		stored, err := store.Write(attempt, epoch, result)
+		cancel()
+		if errors.Is(err, shard.ErrFenced) || musterv1.CodeOf(err) != musterv1.Code_CODE_UNAVAILABLE {
+			return stored, err
+		}
+		w.Node.Report("write a result", err)
+		select {
+		case <-time.After(writeAgain):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+func (w *worker) recorded(c *actor.Context, b *nodev1.Battle, m *nodev1.Recorded) (actor.None, error) {
+	c.Stop()
+	g := gameOf(c)
+	if m.GetError() != nil {
+		g.farewell = m.GetError()
+		return nil, nil
+	}
+	w.ended.WithLabelValues(b.GetMode(), strings.ToLower(strings.TrimPrefix(m.GetResult().GetEnding().String(), "ENDING_"))).Inc()
+	for _, l := range g.links {
+		if l != nil {
+			l.Event(m.GetResult())
+		}
+	}
+	g.farewell = musterv1.Errorf(musterv1.Code_CODE_FINISHED, "the battle is over")
+	return nil, nil
+}

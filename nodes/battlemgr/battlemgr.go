@@ -1,0 +1,124 @@
+// Package battlemgr is the role that matches players, picks their worker, lets
+// visitors into streams and answers the admin API.
+package battlemgr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/seat"
+	"github.com/muster/muster/nodes/battlemgr/internal/admin"
+	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
+	"github.com/muster/muster/nodes/battlemgr/internal/app"
+	"github.com/muster/muster/nodes/battlemgr/internal/entrance"
+	"github.com/muster/muster/nodes/battlemgr/internal/queue"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// Settings is the `battlemgr` key.
+type Settings struct {
+	// Capacity counts waiting tickets.
+	Capacity node.Capacity `yaml:"capacity"`
+	// WorkerWait is how long matched players wait for a worker with room.
+	WorkerWait time.Duration `yaml:"worker_wait"`
+}
+
+// Defaults sets what holds when nothing is configured.
+func (s *Settings) Defaults() { s.Capacity, s.WorkerWait = 20_000, 15*time.Second }
+
+// Validate refuses a negative wait.
+func (s Settings) Validate() error {
+	if s.WorkerWait < 0 {
+		return errors.New("worker_wait cannot be below zero")
+	}
+	return nil
+}
+
+// AdminSettings is the `admin` key.
+type AdminSettings struct {
+	Port node.Port `yaml:"port"`
+	// Token is derived from the cluster's secret if it is empty.
+	Token string `yaml:"token"`
+}
+
+// Defaults sets what holds when nothing is configured.
+func (s *AdminSettings) Defaults() { s.Port = 7190 }
+
+// Validate refuses a token that could be guessed.
+func (s AdminSettings) Validate() error {
+	if s.Token != "" && len(s.Token) < 16 {
+		return errors.New("token needs at least 16 characters; leave it out to have one derived from the secret")
+	}
+	return nil
+}
+
+// Role implements node.Role.
+type Role struct {
+	settings Settings
+	admin    AdminSettings
+	stream   seat.Settings
+
+	adminPort    *node.HTTPPort
+	entrancePort *node.HTTPPort // nil without stream apps
+}
+
+// New returns a BattleMgr that has not started.
+func New(s Settings, admin AdminSettings, stream seat.Settings) *Role {
+	return &Role{settings: s, admin: admin, stream: stream}
+}
+
+// AdminURL is where the admin API is, once the role is open.
+func (r *Role) AdminURL() string { return "http://" + r.adminPort.Addr }
+
+// EntranceURL is where visitors come for a stream, or "" if there is none.
+func (r *Role) EntranceURL() string {
+	if r.entrancePort == nil {
+		return ""
+	}
+	return "http://" + r.entrancePort.Addr
+}
+
+// Name implements node.Role.
+func (*Role) Name() cluster.Role { return cluster.BattleMgr }
+
+// Open implements node.Role.
+func (r *Role) Open(n *node.Node) (err error) {
+	n.Entry.Capacity = int(r.settings.Capacity)
+	if r.adminPort, err = n.ListenPrivate("admin.port", r.admin.Port); err != nil || len(r.stream.Apps) == 0 {
+		return err
+	}
+	if r.entrancePort, err = n.ListenPublic("stream.entrance_port", node.Port(r.stream.EntrancePort)); err == nil {
+		n.Entry.PublicAddr = r.entrancePort.Addr
+	}
+	return err
+}
+
+// Serve implements node.Role.
+func (r *Role) Serve(n *node.Node) error {
+	allocator := allocate.New(n)
+	kinds.Allocate.Serve(n.Actors, allocator.Allocate)
+	if err := errors.Join(queue.Serve(n, allocator.Allocate, r.settings.WorkerWait), app.Serve(n, allocator.Allocate)); err != nil {
+		return err
+	}
+	r.adminPort.Serve(admin.Handler(n, cmp.Or(r.admin.Token, n.Keys.AdminToken())))
+	if r.entrancePort != nil {
+		reserve := func(ctx context.Context, name string) (string, error) {
+			place, err := kinds.AppVisit.Ask(n.Actors.Context(ctx), name, &nodev1.Visit{})
+			return place.GetStreamUrl(), err
+		}
+		r.entrancePort.Serve(entrance.Handler(r.stream, reserve, n.Log))
+	}
+	return nil
+}
+
+// Drain implements node.Role. The queues then move to another BattleMgr, if there is one.
+func (r *Role) Drain(context.Context) {
+	if r.entrancePort != nil {
+		r.entrancePort.Close()
+	}
+}

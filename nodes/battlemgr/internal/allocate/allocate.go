@@ -1,0 +1,86 @@
+// Package allocate finds a worker for a battle and creates it there.
+//
+// Each attempt has a battle id of its own, and only the one that succeeds gives out
+// passes. A worker that was merely slow is left with a battle that nobody can join,
+// which it drops without a result.
+package allocate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/node"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+const (
+	attemptTimeout = 3 * time.Second
+	totalTimeout   = 7 * time.Second
+)
+
+// Func is Allocator.Allocate.
+type Func func(context.Context, *nodev1.Allocate) (*nodev1.Allocated, error)
+
+// Allocator is safe for concurrent use.
+type Allocator struct {
+	node     *node.Node
+	attempts *prometheus.CounterVec
+}
+
+// New returns the allocator of a BattleMgr.
+func New(n *node.Node) *Allocator {
+	return &Allocator{n, promauto.With(n.Metrics).NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_allocations_total", Help: "Attempts to create a battle on a worker.",
+	}, []string{"outcome"})}
+}
+
+// Allocate tries the workers from the least loaded up. It fails with CODE_FULL or
+// CODE_UNAVAILABLE when none takes the battle.
+func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (*nodev1.Allocated, error) {
+	ctx, cancel := context.WithTimeout(ctx, totalTimeout)
+	defer cancel()
+	query := cluster.Query{Role: cluster.Battle, Zone: m.GetZone(), Mode: m.GetMode()}
+	var trouble error // the last refusal that was not for lack of room
+	for {
+		worker, err := a.node.Actors.Pick(query)
+		if trouble != nil && (err != nil || ctx.Err() != nil) {
+			return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no worker could start the battle: %s", musterv1.Public(trouble).GetMessage())
+		} else if err != nil {
+			return nil, err
+		}
+		battle, err := a.attempt(ctx, worker, m)
+		if err == nil {
+			a.attempts.WithLabelValues("created").Inc()
+			return battle, nil
+		}
+		code := musterv1.CodeOf(err)
+		a.attempts.WithLabelValues(code.Name()).Inc()
+		if code != musterv1.Code_CODE_FULL {
+			trouble = err
+			a.node.Report("create a battle on "+worker.ID, err)
+		}
+		query.Except = append(slices.Clip(query.Except), worker.ID)
+	}
+}
+
+func (a *Allocator) attempt(ctx context.Context, worker cluster.Entry, m *nodev1.Allocate) (*nodev1.Allocated, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	id := kinds.NewID()
+	if err := a.node.Actors.CreateAt(ctx, worker, kinds.Battle.Spec, id, &nodev1.Battle{Mode: m.GetMode(), Roster: m.GetRoster()}); err != nil {
+		// A silent worker keeps the pick, so that it looks busier until it reports or goes.
+		if musterv1.CodeOf(err) != musterv1.Code_CODE_OUTCOME_UNKNOWN {
+			a.node.Member.Unpick(worker.ID)
+		}
+		return nil, err
+	}
+	return kinds.BattleBegin.AskAt(ctx, actor.Address{ID: id, Node: worker.ID}, &nodev1.Begin{})
+}

@@ -1,0 +1,81 @@
+// Package deliver brings each battle's result to each of its players exactly once,
+// online or not.
+//
+// A worker asks for delivery as soon as it has written the result. The row stays
+// pending until every player has confirmed, and the scheduler sweeps what is left,
+// so any node may die in between. A player ignores a repeat by its operation id.
+package deliver
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/results"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+const (
+	sweepEvery = time.Second
+	// A younger result is probably being delivered for its worker.
+	sweepAfter = 2 * time.Second
+	perSweep   = 200
+	// A sweep that takes longer leaves the rest to the next.
+	sweepTimeout = 4 * time.Second
+)
+
+type courier struct {
+	node    *node.Node
+	results *results.Store
+}
+
+// Serve answers kinds.Deliver on n, and hosts the scheduler.
+func Serve(n *node.Node) error {
+	c := courier{n, results.New(n.Shards)}
+	kinds.Deliver.Serve(n.Actors, func(ctx context.Context, r *musterv1.Result) (actor.None, error) {
+		return nil, c.deliver(ctx, r)
+	})
+	return n.Actors.Host(kinds.Scheduler.OnStart(sweepLater), kinds.SchedulerTick.Handle(c.sweep))
+}
+
+func (c courier) deliver(ctx context.Context, r *musterv1.Result) error {
+	var players errgroup.Group
+	for _, standing := range r.GetStandings() {
+		players.Go(func() error {
+			_, err := kinds.PlayerReward.Ask(actor.WithOperation(ctx, "result:"+r.GetBattleId()), standing.GetPlayerId(), proto.CloneOf(r))
+			if errors.Is(err, actor.ErrNotFound) {
+				return nil // nobody is left to reward
+			}
+			return err
+		})
+	}
+	if err := players.Wait(); err != nil {
+		return err
+	}
+	return c.results.Confirm(ctx, r.GetBattleId())
+}
+
+func sweepLater(c *actor.Context, _ actor.None) error {
+	return kinds.SchedulerTick.After(c, "sweep", sweepEvery, &nodev1.Tick{})
+}
+
+func (c courier) sweep(self *actor.Context, _ actor.None, _ *nodev1.Tick) (actor.None, error) {
+	// The node's context, since several goroutines send.
+	ctx, cancel := context.WithTimeout(c.node.Context(), sweepTimeout)
+	defer cancel()
+	pending, err := c.results.Pending(ctx, time.Now().Add(-sweepAfter), perSweep)
+	var deliveries errgroup.Group
+	deliveries.SetLimit(32)
+	for _, r := range pending {
+		deliveries.Go(func() error { return c.deliver(ctx, r) })
+	}
+	c.node.Report("deliver results", errors.Join(err, deliveries.Wait()))
+	return nil, sweepLater(self, nil)
+}
