@@ -49,7 +49,7 @@ func (s *Store) Pending(ctx context.Context, before time.Time, limit int) ([]*mu
 	}
 	var queue []candidate
 	now := time.Now()
-	back := now.UnixMilli() // past every turn seen, even if the clock stands still
+	back := now.UnixMilli() + 1 // behind every other row, even if the clock stands still
 	for i := range rows {
 		for _, r := range rows[i] {
 			if errs[i] == nil {
