@@ -61,6 +61,11 @@ func (m *mind) decide(s sight) []proto.Message {
 	}
 
 	move := m.move(s, enemy)
+	const elbowRoom = 1.5
+	mate := nearest(at(s.me), s.others, func(f *pb.Fighter) bool { return f.Team == s.me.Team && f.Health > 0 })
+	if mate != nil && at(mate).distance(at(s.me)) < elbowRoom {
+		move = move.plus(at(s.me).minus(at(mate)).unit().times(0.6))
+	}
 	aim := move.angle()
 	if m.watched > 0 {
 		aim = m.aim(s.me, enemy)

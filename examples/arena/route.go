@@ -52,7 +52,8 @@ func (g *grid) search(start, goal int) {
 		g.next[cell] = -1
 	}
 	g.next[goal] = goal
-	for queue := append(g.queue[:0], goal); len(queue) > 0 && g.next[start] < 0; queue = queue[1:] {
+	g.queue = append(g.queue[:0], goal)
+	for queue := g.queue; len(queue) > 0 && g.next[start] < 0; queue = queue[1:] {
 		cell := queue[0]
 		for _, step := range [...]int{-g.columns, g.columns, -1, 1} {
 			n := cell + step

@@ -87,18 +87,14 @@ export class Painter {
   }
 
   #walls({ walls }: Field): void {
-    for (const w of walls) this.#box(w.x + 0.12, w.y + 0.2, w.width, w.height, 0, "#080b14");
-    // One path for each layer, so that walls that touch look like one.
-    for (const [drop, colour] of [[0, "#7f93c9"], [0.1, "#46578a"]] as const) {
-      this.#pen.beginPath();
-      for (const w of walls) {
-        const covered = walls.some((o) => o.y + o.height === w.y && o.x <= w.x && o.x + o.width >= w.x + w.width);
-        const top = covered ? 0 : drop;
-        this.#pen.rect(w.x, w.y + top, w.width, w.height - top);
-      }
-      this.#pen.fillStyle = colour;
-      this.#pen.fill();
-    }
+    for (const w of walls) this.#box(w.x + 0.12, w.y + 0.28, w.width, w.height, 0, "#080b14");
+    const lip = 0.1;
+    for (const w of walls) this.#box(w.x, w.y, w.width, lip + 0.02, 0, "#7f93c9");
+    // Each face runs on over the lip of a wall below it, so that the two look like one.
+    this.#pen.beginPath();
+    for (const w of walls) this.#pen.rect(w.x, w.y + lip, w.width, w.height + 0.02);
+    this.#pen.fillStyle = "#46578a";
+    this.#pen.fill();
   }
 
   #pickup(pickup: Pickup, ms: number): void {

@@ -94,7 +94,9 @@ export class Controls {
             this.#battle.send(me.id, Steer, { x, y, aim });
             this.#sent = { x, y, aim, at };
         }
-        if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs) {
+        if (me.state.health === 0)
+            this.#clicked = false;
+        else if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs) {
             this.#battle.send(me.id, Shoot, { aim });
             this.#shotAt = at;
             this.#clicked = false;
