@@ -13,6 +13,8 @@ import (
 	"github.com/go-sql-driver/mysql"
 	gormmysql "gorm.io/driver/mysql"
 	"gorm.io/gorm"
+
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 const (
@@ -35,6 +37,7 @@ const (
 	codeDatabaseDenied     = 1044
 	codeAccessDenied       = 1045
 	codeNoDatabase         = 1049
+	codeShuttingDown       = 1053
 	codeDeadlock           = 1213
 	codeLoginDenied        = 1698
 )
@@ -59,7 +62,8 @@ func (s Settings) Validate() error {
 }
 
 // OpenMySQL connects to every shard, creates a missing database if the user may,
-// migrates, and checks the list against the stored map. ctx bounds only the opening.
+// migrates, and checks the list against the stored map. ctx bounds only the
+// opening. A server that cannot be reached gives CODE_UNAVAILABLE.
 func OpenMySQL(ctx context.Context, s Settings, log *slog.Logger) (*Set, error) {
 	if len(s.Shards) == 0 {
 		return nil, errors.New("mysql.shards is not set: list at least one database, such as root@tcp(127.0.0.1:3306)/muster_0")
@@ -79,7 +83,7 @@ func OpenMySQL(ctx context.Context, s Settings, log *slog.Logger) (*Set, error) 
 			}
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot open %s: %w; %s", name, err, advice(err))
+			return nil, openError(name, err)
 		}
 		db, err := gorm.Open(gormmysql.New(gormmysql.Config{Conn: pool, SkipInitializeWithVersion: true}), gormConfig())
 		if err != nil {
@@ -147,19 +151,23 @@ func createDatabase(ctx context.Context, cfg *mysql.Config) error {
 	return err
 }
 
-func advice(err error) string {
+// openError says what to do, and has CODE_UNAVAILABLE if waiting may be enough.
+func openError(name string, err error) error {
+	advice, mayPass := "check that entry of mysql.shards", false
 	switch mysqlCode(err) {
-	case 0:
-		return "check that MySQL runs at that address and can be reached from here"
-	case codeAccessDenied, codeLoginDenied:
-		return "check the user and the password"
-	case codeDatabaseDenied, codeNoDatabase:
-		return "create the database and grant this user all privileges on it"
+	case 0, codeShuttingDown:
+		advice, mayPass = "check that MySQL runs at that address and can be reached from here", true
 	case codeTooManyConnections:
-		return fmt.Sprintf("raise the server's max_connections: each node takes up to %d for each shard", maxConnections)
-	default:
-		return "check that entry of mysql.shards"
+		advice, mayPass = fmt.Sprintf("raise the server's max_connections: each process takes up to %d for each shard", maxConnections), true
+	case codeAccessDenied, codeLoginDenied:
+		advice = "check the user and the password"
+	case codeDatabaseDenied, codeNoDatabase:
+		advice = "create the database and grant this user all privileges on it"
 	}
+	if mayPass {
+		return fmt.Errorf("%w (%s: %w); %s", musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "cannot reach MySQL"), name, err, advice)
+	}
+	return fmt.Errorf("cannot open %s: %w; %s", name, err, advice)
 }
 
 // mysqlCode returns the server's error number, or 0 if err is not the server's.

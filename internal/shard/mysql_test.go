@@ -68,6 +68,9 @@ func TestAFailedOpeningSaysWhatToDoWithoutThePassword(t *testing.T) {
 	} {
 		_, err := shard.OpenMySQL(t.Context(), shard.Settings{Shards: []string{entry}}, nil)
 		wantText(t, err, "mysql.shards[0]", want)
+		if mayPass := musterv1.CodeOf(err) == musterv1.Code_CODE_UNAVAILABLE; mayPass != (want == "check that MySQL runs") {
+			t.Errorf("worth waiting for: %v, for %v", mayPass, err)
+		}
 		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the password shows: %v", err)
 		}
