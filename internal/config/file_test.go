@@ -82,6 +82,7 @@ func TestAFileThatCannotBeReadNamesTheCause(t *testing.T) {
 		"cluster:\n  name: *a":                "f:2: a value that starts with *",
 		"level: warn\n---\nlevel: info":       "f:2: a second YAML document",
 		"login:\nlevel: warn\nlogin:":         "f:3: login: the key is already on line 1",
+		"```yaml\nlevel: warn\n```":           "f:1: a Markdown code fence",
 		"- a":                                 "f:1: expected a section",
 		"apps:\n  <<: a":                      "f:2: apps: << takes the alias of a section",
 		"apps: &a\n  <<: *a":                  "f:2: with its aliases written out",

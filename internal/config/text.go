@@ -113,6 +113,9 @@ func syntaxError(path, text string, err error) error {
 	if at := tabIndent.FindStringIndex(text); at != nil {
 		return fmt.Errorf("%s:%d: the line is indented with a tab, which YAML forbids; indent with spaces", path, lineAt(at[0]))
 	}
+	if at := strings.Index("\n"+text, "\n```"); at >= 0 {
+		return fmt.Errorf("%s:%d: a Markdown code fence was copied with the settings; remove the ``` lines", path, lineAt(at))
+	}
 	if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil { // not named, since it may be a secret
 		return fmt.Errorf("%s:%d: a value that starts with * refers to an &anchor, and there is none of that name; if it is text, put it in quotes",
 			path, lineAt(strings.Index(text, "*"+m[1])))

@@ -31,7 +31,7 @@ var (
 	// ErrNoSecret is returned by NewKeys for an empty list.
 	ErrNoSecret = errors.New("cluster.secret is not set")
 	// ErrShortSecret is returned by NewKeys for a secret under MinSecret characters.
-	ErrShortSecret = errors.New("cluster.secret is too short")
+	ErrShortSecret = errors.New("a cluster secret is too short")
 )
 
 // HKDF labels. Nodes of different versions must agree on them.
@@ -57,9 +57,9 @@ func NewKeys(secrets []string) (*Keys, error) {
 	k := &Keys{}
 	for i, secret := range secrets {
 		if utf8.RuneCountInString(secret) < MinSecret {
-			which := "it"
-			if len(secrets) > 1 {
-				which = fmt.Sprintf("entry %d of %d (commas separate entries)", i+1, len(secrets))
+			which := "cluster.secret"
+			if i > 0 {
+				which = fmt.Sprintf("entry %d of cluster.other_secrets", i)
 			}
 			return nil, fmt.Errorf("%w: %s needs at least %d characters; %s", ErrShortSecret, which, MinSecret, secretAdvice)
 		}

@@ -53,7 +53,7 @@ func TestAMissingOrShortSecretIsRefusedWithoutShowingIt(t *testing.T) {
 			t.Errorf("%q: %v", c.secrets, err)
 		}
 	}
-	if keys(t, NewSecret()).AdminToken() == keys(t, NewSecret()).AdminToken() {
+	if a, b := keys(t, NewSecret()), keys(t, NewSecret()); a.AdminToken() == b.AdminToken() {
 		t.Error("two new secrets are alike")
 	}
 }
