@@ -79,7 +79,7 @@ func dialWebSocket(ctx context.Context, addr string) (socket.Socket, error) {
 	// A transport of its own keeps the connection out of any pool.
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections()
-	ws, _, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{
+	ws, _, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{ //nolint:bodyclose // the library owns it
 		HTTPClient:   &http.Client{Transport: transport},
 		Subprotocols: []string{string(link.Proto)},
 	})

@@ -1,0 +1,219 @@
+package link_test
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/muster/muster/internal/link"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+var codecs = []link.Codec{link.Proto, link.JSON}
+
+func pack(t testing.TB, m proto.Message) *anypb.Any {
+	t.Helper()
+	packed, err := musterv1.Pack(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return packed
+}
+
+func request(t testing.TB, seq uint64, m proto.Message) *musterv1.Frame {
+	return &musterv1.Frame{Seq: seq, Body: &musterv1.Frame_Request{Request: &musterv1.Request{Id: 7, Message: pack(t, m)}}}
+}
+
+func ping(seq, ack uint64) *musterv1.Frame {
+	return &musterv1.Frame{Seq: seq, Ack: ack, Body: &musterv1.Frame_Ping{Ping: &musterv1.Ping{}}}
+}
+
+func wantCode(t *testing.T, err *musterv1.Error, code musterv1.Code) {
+	t.Helper()
+	if err.GetCode() != code {
+		t.Errorf("got %v, want %v", err, code)
+	}
+}
+
+const fine = musterv1.Code_CODE_UNSPECIFIED
+
+func TestAHelloIsItsLengthAndThenProtobuf(t *testing.T) {
+	hello := &musterv1.Frame{Body: &musterv1.Frame_Hello{Hello: &musterv1.Hello{Version: 1}}}
+	got, _ := link.Append(nil, link.Proto, hello, link.MaxHello)
+	if want := []byte{0, 0, 0, 4, 0x1a, 2, 8, 1}; !bytes.Equal(got, want) {
+		t.Errorf("got % x, want % x", got, want)
+	}
+}
+
+func TestOnlyReliableFramesThatFitAreNumbered(t *testing.T) {
+	for _, codec := range codecs {
+		var (
+			s      link.State
+			stream []byte
+		)
+		write := func(f *musterv1.Frame) (err *musterv1.Error) {
+			stream, err = s.Write(stream, codec, f, 200)
+			return err
+		}
+		shared := request(t, 0, &musterv1.JoinQueue{Mode: "duel"})
+		wantCode(t, write(shared), fine)
+		wantCode(t, s.Read(request(t, 1, &musterv1.GetProfile{})), fine)
+		wantCode(t, write(ping(0, 0)), fine)
+		wantCode(t, write(request(t, 0, &musterv1.JoinQueue{Mode: strings.Repeat("x", 200)})), musterv1.Code_CODE_TOO_LARGE)
+		wantCode(t, write(shared), fine)
+
+		var got [][2]uint64
+		for data := range link.Frames(stream) {
+			f, err := codec.Decode(data)
+			wantCode(t, err, fine)
+			got = append(got, [2]uint64{f.GetSeq(), f.GetAck()})
+		}
+		if want := [][2]uint64{{1, 0}, {0, 1}, {2, 1}}; !slices.Equal(got, want) {
+			t.Errorf("%s: seq and ack are %v, want %v", codec, got, want)
+		}
+		if shared.GetSeq() != 0 {
+			t.Error("Write changed its frame")
+		}
+	}
+}
+
+func TestFramesOutOfSequenceAreRefused(t *testing.T) {
+	m := &musterv1.GetProfile{}
+	for name, frames := range map[string][]*musterv1.Frame{
+		"gap":                  {request(t, 1, m), request(t, 3, m)},
+		"repeat":               {request(t, 1, m), request(t, 1, m)},
+		"unnumbered request":   {request(t, 0, m)},
+		"numbered ping":        {ping(1, 0)},
+		"ack of nothing sent":  {ping(0, 1), ping(0, 2)},
+		"ack that is reverted": {ping(0, 1), ping(0, 0)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var s link.State
+			_, _ = s.Write(nil, link.Proto, request(t, 0, m), link.MaxClientFrame)
+			for _, f := range frames[:len(frames)-1] {
+				wantCode(t, s.Read(f), fine)
+			}
+			wantCode(t, s.Read(frames[len(frames)-1]), musterv1.Code_CODE_BAD_FRAME)
+		})
+	}
+}
+
+func TestASilentPeerIsPingedAndThenTimesOut(t *testing.T) {
+	var s link.State
+	for range 2 {
+		wantCode(t, s.Read(ping(0, 0)), fine)
+		for beat := range link.PatientBeats {
+			if quiet, err := s.Beat(); err != nil || quiet != (beat > 0) {
+				t.Fatalf("beat %d: quiet is %v, error %v", beat, quiet, err)
+			}
+		}
+	}
+	_, err := s.Beat()
+	wantCode(t, err, musterv1.Code_CODE_TIMED_OUT)
+}
+
+func TestAPeerThatTalksButNeverAcknowledgesIsTooSlow(t *testing.T) {
+	var s link.State
+	beat := func(ack uint64) *musterv1.Error {
+		_, _ = s.Write(nil, link.Proto, request(t, 0, &musterv1.GetProfile{}), link.MaxClientFrame)
+		wantCode(t, s.Read(ping(0, ack)), fine)
+		_, err := s.Beat()
+		return err
+	}
+	for ack := range uint64(10) { // always behind, but moving
+		wantCode(t, beat(ack), fine)
+	}
+	for range link.PatientBeats - 1 {
+		wantCode(t, beat(9), fine)
+	}
+	wantCode(t, beat(9), musterv1.Code_CODE_TOO_SLOW)
+}
+
+func TestAHeaderIsCheckedBeforeItsFrameIsRead(t *testing.T) {
+	for header, code := range map[[4]byte]musterv1.Code{
+		{0, 1, 0, 0}:             fine,
+		{0, 1, 0, 1}:             musterv1.Code_CODE_TOO_LARGE,
+		{0xff, 0xff, 0xff, 0xff}: musterv1.Code_CODE_TOO_LARGE,
+		{'G', 'E', 'T', ' '}:     musterv1.Code_CODE_BAD_FRAME,
+	} {
+		_, err := link.Size(header, link.MaxClientFrame)
+		wantCode(t, err, code)
+	}
+}
+
+func TestABadJSONPayloadCostsOnlyItsRequest(t *testing.T) {
+	for message, code := range map[string]musterv1.Code{
+		`{"@type":"/muster.v1.JoinQueue","mode":"duel","newer":[1]}`: fine,
+		`{"@type":"type.googleapis.com/muster.v1.GetProfile"}`:       fine,
+		`{"@type":"/no.Such","mode":{"a":1}}`:                        musterv1.Code_CODE_UNKNOWN_MESSAGE,
+		`{"@type":"/muster.v1.JoinQueue","mode":5}`:                  musterv1.Code_CODE_INVALID,
+	} {
+		f, err := link.JSON.Decode([]byte(`{"seq":1,"request":{"id":7,"message":` + message + `}}`))
+		wantCode(t, err, code)
+		if f.GetSeq() != 1 || f.GetRequest().GetId() != 7 {
+			t.Errorf("%s: the frame is %v", message, f)
+		}
+	}
+}
+
+func TestNestingIsLimited(t *testing.T) {
+	nested := func(lists int) *anypb.Any {
+		v := structpb.NewNullValue()
+		for range lists {
+			v = structpb.NewListValue(&structpb.ListValue{Values: []*structpb.Value{v}})
+		}
+		return pack(t, v)
+	}
+	// Each list is two messages deep.
+	_, err := link.Unpack(nested(link.MaxDepth/2 - 1))
+	wantCode(t, err, fine)
+	_, err = link.Unpack(nested(link.MaxDepth / 2))
+	wantCode(t, err, musterv1.Code_CODE_INVALID)
+
+	deep := strings.Repeat("[", 1000) + strings.Repeat("]", 1000)
+	for _, text := range []string{
+		`{"newer":` + deep + `}`,
+		`{"request":{"message":{"@type":"/google.protobuf.Value","value":` + deep + `}}}`,
+	} {
+		_, err = link.JSON.Decode([]byte(text))
+		wantCode(t, err, musterv1.Code_CODE_BAD_FRAME)
+	}
+}
+
+// Whatever arrives, the outcome is a frame that can be sent on, or an error that can.
+func FuzzDecode(f *testing.F) {
+	for _, codec := range codecs {
+		for _, frame := range []*musterv1.Frame{ping(0, 1), request(f, 1, &musterv1.JoinQueue{Mode: "duel"})} {
+			stream, _ := link.Append(nil, codec, frame, link.MaxClientFrame)
+			f.Add(stream[link.HeaderSize:])
+		}
+	}
+	f.Add([]byte(`{"request":{"message":{"@type":"/no.Such"}}}`))
+	f.Add([]byte("{\"\xff\":\xfe"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, codec := range codecs {
+			frame, err := codec.Decode(data)
+			if frame == nil && err.GetCode() != musterv1.Code_CODE_BAD_FRAME {
+				t.Fatalf("%s: no frame, and the error %v", codec, err)
+			}
+			if err == nil && frame.GetRequest() != nil {
+				_, err = link.Unpack(frame.GetRequest().GetMessage())
+			}
+			if err != nil {
+				frame = &musterv1.Frame{Body: &musterv1.Frame_Close{Close: err}}
+			}
+			stream, err := link.Append(nil, link.Proto, frame, 2*len(data)+link.MaxClientFrame)
+			if err != nil {
+				t.Fatalf("%s: cannot encode %v: %v", codec, frame, err)
+			}
+			if again, err := link.Proto.Decode(stream[link.HeaderSize:]); err != nil || !proto.Equal(again, frame) {
+				t.Fatalf("%s: %v came back as %v, %v", codec, frame, again, err)
+			}
+		}
+	})
+}
