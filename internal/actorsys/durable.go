@@ -188,6 +188,9 @@ func (c *cell) save(row []byte, operation string, reply []byte) error {
 	case errors.Is(err, shard.ErrFenced):
 		err = musterv1.Errorf(unavailable, "another node has taken %s over; try again", c.key())
 		c.finish(err, true)
+	case musterv1.CodeOf(err) == unavailable:
+		d.stale, c.stopping = true, false
+		err = because(err, unavailable, "the database cannot be reached; try again")
 	default:
 		d.stale, c.stopping = true, false
 		err = because(err, outcomeUnknown, "the database did not confirm the save")

@@ -54,17 +54,6 @@ func (s *System) Active(kind string) []string {
 	return ids
 }
 
-// Holds reports whether the actor is on this node and takes mail.
-func (s *System) Holds(kind, id string) bool {
-	c := s.cells.get(key{kind, id})
-	if c == nil {
-		return false
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.phase == active
-}
-
 func (s *System) bind(game *spec.Game) error {
 	middleware := spec.All[spec.Middleware](game)
 	for _, h := range spec.All[spec.Handler](game) {

@@ -88,6 +88,9 @@ func (s *System) fail(to key, l *letter, cause error) {
 		s.answer(l.terms, nil, cause)
 		return
 	}
+	if l.method.Kind.Fleeting && musterv1.CodeOf(cause) == notFound {
+		return
+	}
 	s.metrics.deadLetters.WithLabelValues(musterv1.CodeOf(cause).Name()).Inc()
 	s.metrics.deadLetterLog.Do(func() {
 		s.log.Warn("dead letter; the metric counts those not logged", "to", to.String(), "message", l.method.Name, "cause", cause)

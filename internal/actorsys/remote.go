@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"strconv"
 	"sync"
@@ -13,6 +14,7 @@ import (
 
 	protoactor "github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/remote"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -40,6 +42,7 @@ type ListenOptions struct {
 	// Advertise returns the HOST:PORT at which others reach the bound port.
 	Advertise      func(port int) string
 	Server, Client *tls.Config
+	Log            *slog.Logger
 }
 
 // remoteTransport is protoactor's remote layer: gRPC streams under mutual TLS.
@@ -84,7 +87,7 @@ func (o ListenOptions) Config(port int) *remote.Config {
 		remote.WithEndpointWriterQueueSize(16),
 		remote.WithEndpointManagerQueueSize(1024),
 		remote.WithDialOptions(
-			grpc.WithTransportCredentials(credentials.NewTLS(o.Client)),
+			grpc.WithTransportCredentials(&reporting{TransportCredentials: credentials.NewTLS(o.Client), log: o.Log, often: &rate.Sometimes{Interval: 10 * time.Second}}),
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
 			grpc.WithNoProxy(),
 			grpc.WithDisableServiceConfig(),
@@ -115,6 +118,27 @@ func (t *remoteTransport) start(o ListenOptions, port int) (err error) {
 	t.remote = remote.NewRemote(t.system, o.Config(port))
 	t.remote.Start()
 	return nil
+}
+
+// reporting logs a failed handshake, which protoactor would retry in silence.
+type reporting struct {
+	credentials.TransportCredentials
+	log   *slog.Logger
+	often *rate.Sometimes
+}
+
+func (r *reporting) ClientHandshake(ctx context.Context, authority string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := r.TransportCredentials.ClientHandshake(ctx, authority, raw)
+	if err != nil && ctx.Err() == nil {
+		r.often.Do(func() {
+			r.log.Warn("no secure connection to another node; if this lasts, check that both have the same cluster.secret", "addr", authority, "error", err)
+		})
+	}
+	return conn, info, err
+}
+
+func (r *reporting) Clone() credentials.TransportCredentials {
+	return &reporting{r.TransportCredentials.Clone(), r.log, r.often}
 }
 
 // survivePanic ends only the stream when protoactor meets a type that it does not know.

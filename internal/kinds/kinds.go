@@ -27,14 +27,9 @@ var (
 		Durable: true, Explicit: true, Zoned: true, Counted: true, Pinned: true,
 		Unsaved: (*nodev1.Player)(nil).ProtoReflect().Descriptor().Fields().ByName("session"),
 	}
-	roomKind      = spec.Kind{Name: "muster.room", Role: string(cluster.Lobby), Idle: 15 * time.Second, Explicit: true}
+	roomKind      = spec.Kind{Name: "muster.room", Role: string(cluster.Lobby), Idle: 15 * time.Second, Explicit: true, Fleeting: true}
 	queueKind     = spec.Kind{Name: "muster.queue", Role: string(cluster.BattleMgr), Idle: time.Minute, Zoned: true}
-	appKind       = spec.Kind{Name: "muster.app", Role: string(cluster.BattleMgr), Idle: time.Minute}
 	schedulerKind = spec.Kind{Name: "muster.scheduler", Role: string(cluster.PlayerMgr), Idle: time.Minute, Awake: []string{"results"}}
-	battleKind    = spec.Kind{
-		Name: "muster.battle", Role: string(cluster.Battle), Idle: 15 * time.Second,
-		Explicit: true, Counted: true, Pinned: true, PlayOn: true,
-	}
 )
 
 // Kind is one of Muster's own, with the definition that the actor system takes.
@@ -94,28 +89,10 @@ const (
 	TicketLife     = 4 * TicketReminder
 )
 
-// A stream app, by its name.
-var (
-	App      = builtin[*nodev1.App](appKind)
-	AppVisit = actor.NewMethod[*nodev1.Visit, *musterv1.Assigned](App.Kind)
-)
-
 // The scheduler, of which there is one.
 var (
 	Scheduler     = builtin[*emptypb.Empty](schedulerKind)
 	SchedulerTick = actor.NewMethod[*nodev1.Tick, actor.None](Scheduler.Kind)
-)
-
-// A battle, by a random id.
-var (
-	Battle         = builtin[*nodev1.Battle](battleKind)
-	BattleBegin    = actor.NewMethod[*nodev1.Begin, *nodev1.Allocated](Battle.Kind)
-	BattleAttach   = actor.NewMethod[*nodev1.Attach, actor.None](Battle.Kind)
-	BattleDetach   = actor.NewMethod[*nodev1.Detach, actor.None](Battle.Kind)
-	BattleCall     = actor.NewMethod[*nodev1.FromClient, actor.None](Battle.Kind)
-	BattleTick     = actor.NewMethod[*nodev1.Tick, actor.None](Battle.Kind)
-	BattleEnd      = actor.NewMethod[*nodev1.End, actor.None](Battle.Kind)
-	BattleRecorded = actor.NewMethod[*nodev1.Recorded, actor.None](Battle.Kind)
 )
 
 // What any node of a role answers.

@@ -149,7 +149,7 @@ func (n *Node) start(ctx context.Context) error {
 func (n *Node) listenToNodes(host string) (actorsys.Transport, error) {
 	server, client := n.Keys.TLS()
 	transport, err := actorsys.Listen(actorsys.ListenOptions{
-		Bind: n.Settings.privateBind(), Port: int(n.Settings.Port), Server: server, Client: client,
+		Bind: n.Settings.privateBind(), Port: int(n.Settings.Port), Server: server, Client: client, Log: n.Log,
 		Advertise: func(port int) string { return hostPort(host, cmp.Or(int(n.Settings.PrivatePort), port)) },
 	})
 	if err != nil {

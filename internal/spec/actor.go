@@ -36,6 +36,8 @@ type Kind struct {
 	Counted bool
 	// Pinned kinds hold something of their node, such as a socket, and cannot move.
 	Pinned bool
+	// Fleeting kinds end while mail is on its way, so a Tell that finds none is no dead letter.
+	Fleeting bool
 	// PlayOn kinds do not pause when their node's lease lapses.
 	PlayOn bool
 	// Unsaved is a message field of a durable state that is neither saved nor rolled back.

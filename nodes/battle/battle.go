@@ -7,9 +7,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
-	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/seat"
@@ -78,14 +76,7 @@ func (r *Role) Open(n *node.Node) (err error) {
 	if r.door, err = n.OpenDoor(r.settings.DoorSettings, largest*int(r.settings.Capacity)+1000); err != nil {
 		return err
 	}
-	r.fleet, err = fleet.Start(fleet.Options{
-		Settings: r.stream, NodeID: n.Entry.ID, Keys: n.Keys, PublicURL: r.door.URL, Log: n.Log, Metrics: n.Metrics,
-	})
-	if err != nil {
-		return err
-	}
-	n.OnClose(r.closeFleet)
-	return nil
+	return r.openFleet(n)
 }
 
 // Serve implements node.Role.
@@ -120,41 +111,4 @@ func (r *Role) Drain(ctx context.Context) {
 	}
 	r.closeFleet(ctx)
 	r.door.Shut()
-}
-
-func (r *Role) closeFleet(ctx context.Context) {
-	if err := r.fleet.Close(ctx); err != nil {
-		r.node.Log.Warn("some instances were slow to stop", "error", err)
-	}
-}
-
-// battles leads links to their battle's actor.
-type battles struct{ node *node.Node }
-
-func (b battles) address(id string) actor.Address {
-	return actor.Address{ID: id, Node: b.node.Entry.ID}
-}
-
-func (b battles) Attach(ctx context.Context, m *nodev1.Attach) error {
-	_, err := kinds.BattleAttach.AskAt(ctx, b.address(m.GetSubject()), m)
-	if errors.Is(err, actor.ErrNotFound) {
-		return musterv1.Errorf(musterv1.Code_CODE_FINISHED, "the battle is over")
-	}
-	return err
-}
-
-func (b battles) Receive(ctx context.Context, l *gate.Link, r *musterv1.Request, m *nodev1.FromClient) {
-	if !b.node.Actors.Holds(kinds.Battle.Spec.Name, m.GetSubject()) {
-		return // its link is closing
-	}
-	if err := kinds.BattleCall.TellAt(ctx, b.address(m.GetSubject()), m); err != nil {
-		l.Reply(r, nil, err)
-	}
-}
-
-func (b battles) Detach(ctx context.Context, m *nodev1.Detach) error {
-	if !b.node.Actors.Holds(kinds.Battle.Spec.Name, m.GetSubject()) {
-		return nil // the battle closed this link as it ended
-	}
-	return kinds.BattleDetach.TellAt(ctx, b.address(m.GetSubject()), m)
 }

@@ -21,9 +21,7 @@ func (w *worker) beginStream(c *actor.Context, app string, places []*musterv1.As
 	}
 	n, id := w.Node, c.ID()
 	seats, err := w.Fleet.Reserve(app, viewers, func() {
-		if n.Actors.Holds(kinds.Battle.Spec.Name, id) {
-			n.Report("end a stream", kinds.BattleEnd.Tell(n.Context(), id, &nodev1.End{}))
-		}
+		n.Report("end a stream", kinds.BattleEnd.Tell(n.Context(), id, &nodev1.End{}))
 	})
 	if err != nil {
 		return err

@@ -1,0 +1,27 @@
+package kinds
+
+import (
+	"time"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/spec"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+var battleKind = spec.Kind{
+	Name: "muster.battle", Role: string(cluster.Battle), Idle: 15 * time.Second,
+	Explicit: true, Fleeting: true, Counted: true, Pinned: true, PlayOn: true,
+}
+
+// A battle, by a random id.
+var (
+	Battle         = builtin[*nodev1.Battle](battleKind)
+	BattleBegin    = actor.NewMethod[*nodev1.Begin, *nodev1.Allocated](Battle.Kind)
+	BattleAttach   = actor.NewMethod[*nodev1.Attach, actor.None](Battle.Kind)
+	BattleDetach   = actor.NewMethod[*nodev1.Detach, actor.None](Battle.Kind)
+	BattleCall     = actor.NewMethod[*nodev1.FromClient, actor.None](Battle.Kind)
+	BattleTick     = actor.NewMethod[*nodev1.Tick, actor.None](Battle.Kind)
+	BattleEnd      = actor.NewMethod[*nodev1.End, actor.None](Battle.Kind)
+	BattleRecorded = actor.NewMethod[*nodev1.Recorded, actor.None](Battle.Kind)
+)
