@@ -22,6 +22,7 @@ var appName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // Settings is the `stream` key.
 type Settings struct {
+	Entrance `yaml:",inline"`
 	// EntrancePort is where BattleMgr takes visitors; 0 is any free port.
 	EntrancePort int `yaml:"entrance_port"`
 	// DefaultApp is for visitors who name none. A lone app needs no mention here.
@@ -30,7 +31,10 @@ type Settings struct {
 }
 
 // Defaults sets what holds when nothing is configured.
-func (s *Settings) Defaults() { s.EntrancePort = 8090 }
+func (s *Settings) Defaults() {
+	s.Entrance.Defaults()
+	s.EntrancePort = 8090
+}
 
 // Validate checks the keys above the apps. Each App has its own Validate.
 func (s Settings) Validate() error {
@@ -61,6 +65,7 @@ func (s Settings) Default() string {
 
 // App is one streamed program and how each worker runs it.
 type App struct {
+	AppEntrance `yaml:",inline"`
 	// Command is the template of the program and its arguments. No shell reads it.
 	Command []string `yaml:"command"`
 	Dialect string   `yaml:"dialect"`
@@ -76,12 +81,18 @@ type App struct {
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
 	// ReconnectGrace is how long a seat is held for a viewer who dropped.
 	ReconnectGrace time.Duration `yaml:"reconnect_grace"`
+	// RequirePass may be turned off for viewers who come straight to a worker.
+	RequirePass bool `yaml:"require_pass"`
+	// Parameters names the values of a visitor's query that reach the instance.
+	Parameters []string `yaml:"parameters"`
 }
 
 // Defaults sets every field but Command.
 func (a *App) Defaults() {
+	a.AppEntrance.Defaults()
 	a.Dialect = Dialect55
 	a.Slots, a.Warm, a.Viewers = 1, 1, 1
+	a.RequirePass = true
 	a.StartTimeout = 2 * time.Minute
 	a.ConnectTimeout = 10 * time.Second
 	a.ReconnectGrace = 10 * time.Second
@@ -104,6 +115,9 @@ func (a App) Validate() error {
 		return errors.New("connect_timeout must be above zero, such as 10s")
 	case a.ReconnectGrace < 0:
 		return errors.New("reconnect_grace must be zero or more, such as 10s")
+	}
+	if a.External() {
+		return nil
 	}
 	return checkCommand(a.Command)
 }

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -78,6 +79,9 @@ func Start(o Options) (*Fleet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding the running program, for {self}: %w", err)
 	}
+	o.Settings.Apps = maps.Clone(o.Settings.Apps)
+	maps.DeleteFunc(o.Settings.Apps, func(_ string, a seat.App) bool { return a.External() })
+	o.Settings.DefaultApp = ""
 	if err := check(o.Settings, self); err != nil {
 		return nil, err
 	}
