@@ -284,6 +284,150 @@ func (x *Delta) GetRemoved() []uint32 {
 	return nil
 }
 
+// Report is what a client sends a battle on the unreliable channel.
+type Report struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The highest serial of the deltas that the client has applied.
+	Delta uint32 `protobuf:"varint,1,opt,name=delta,proto3" json:"delta,omitempty"`
+	// Bit i is set if it has also applied the delta numbered delta - 1 - i.
+	Earlier uint32 `protobuf:"fixed32,2,opt,name=earlier,proto3" json:"earlier,omitempty"`
+	// The serial of the last delta that came on the reliable channel.
+	Reliable      uint32  `protobuf:"varint,3,opt,name=reliable,proto3" json:"reliable,omitempty"`
+	Calls         []*Call `protobuf:"bytes,4,rep,name=calls,proto3" json:"calls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Report) Reset() {
+	*x = Report{}
+	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Report) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Report) ProtoMessage() {}
+
+func (x *Report) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Report.ProtoReflect.Descriptor instead.
+func (*Report) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Report) GetDelta() uint32 {
+	if x != nil {
+		return x.Delta
+	}
+	return 0
+}
+
+func (x *Report) GetEarlier() uint32 {
+	if x != nil {
+		return x.Earlier
+	}
+	return 0
+}
+
+func (x *Report) GetReliable() uint32 {
+	if x != nil {
+		return x.Reliable
+	}
+	return 0
+}
+
+func (x *Report) GetCalls() []*Call {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
+// Call is an unreliable call or an input.
+type Call struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Numbers inputs from 1. Zero for a call that is sent once and may be lost.
+	Input uint32 `protobuf:"varint,1,opt,name=input,proto3" json:"input,omitempty"`
+	// Zero for the battle itself.
+	Entity  uint32     `protobuf:"varint,2,opt,name=entity,proto3" json:"entity,omitempty"`
+	Message *anypb.Any `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// The tick that the player was looking at; zero for the present.
+	SeenTick      uint32 `protobuf:"varint,4,opt,name=seen_tick,json=seenTick,proto3" json:"seen_tick,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Call) Reset() {
+	*x = Call{}
+	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Call) ProtoMessage() {}
+
+func (x *Call) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Call.ProtoReflect.Descriptor instead.
+func (*Call) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Call) GetInput() uint32 {
+	if x != nil {
+		return x.Input
+	}
+	return 0
+}
+
+func (x *Call) GetEntity() uint32 {
+	if x != nil {
+		return x.Entity
+	}
+	return 0
+}
+
+func (x *Call) GetMessage() *anypb.Any {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *Call) GetSeenTick() uint32 {
+	if x != nil {
+		return x.SeenTick
+	}
+	return 0
+}
+
 type Entity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -297,7 +441,7 @@ type Entity struct {
 
 func (x *Entity) Reset() {
 	*x = Entity{}
-	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	mi := &file_muster_v1_battle_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +453,7 @@ func (x *Entity) String() string {
 func (*Entity) ProtoMessage() {}
 
 func (x *Entity) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	mi := &file_muster_v1_battle_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -322,7 +466,7 @@ func (x *Entity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entity.ProtoReflect.Descriptor instead.
 func (*Entity) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{3}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Entity) GetId() uint32 {
@@ -363,7 +507,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	mi := &file_muster_v1_battle_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -375,7 +519,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	mi := &file_muster_v1_battle_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -388,7 +532,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{4}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Result) GetBattleId() string {
@@ -447,7 +591,7 @@ type Standing struct {
 
 func (x *Standing) Reset() {
 	*x = Standing{}
-	mi := &file_muster_v1_battle_proto_msgTypes[5]
+	mi := &file_muster_v1_battle_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +603,7 @@ func (x *Standing) String() string {
 func (*Standing) ProtoMessage() {}
 
 func (x *Standing) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[5]
+	mi := &file_muster_v1_battle_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +616,7 @@ func (x *Standing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standing.ProtoReflect.Descriptor instead.
 func (*Standing) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{5}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Standing) GetPlayerId() string {
@@ -528,7 +672,17 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\x05Delta\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\rR\x04tick\x12-\n" +
 	"\bentities\x18\x02 \x03(\v2\x11.muster.v1.EntityR\bentities\x12\x18\n" +
-	"\aremoved\x18\x03 \x03(\rR\aremoved\"Z\n" +
+	"\aremoved\x18\x03 \x03(\rR\aremoved\"{\n" +
+	"\x06Report\x12\x14\n" +
+	"\x05delta\x18\x01 \x01(\rR\x05delta\x12\x18\n" +
+	"\aearlier\x18\x02 \x01(\aR\aearlier\x12\x1a\n" +
+	"\breliable\x18\x03 \x01(\rR\breliable\x12%\n" +
+	"\x05calls\x18\x04 \x03(\v2\x0f.muster.v1.CallR\x05calls\"\x81\x01\n" +
+	"\x04Call\x12\x14\n" +
+	"\x05input\x18\x01 \x01(\rR\x05input\x12\x16\n" +
+	"\x06entity\x18\x02 \x01(\rR\x06entity\x12.\n" +
+	"\amessage\x18\x03 \x01(\v2\x14.google.protobuf.AnyR\amessage\x12\x1b\n" +
+	"\tseen_tick\x18\x04 \x01(\rR\bseenTick\"Z\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12*\n" +
@@ -566,28 +720,32 @@ func file_muster_v1_battle_proto_rawDescGZIP() []byte {
 }
 
 var file_muster_v1_battle_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_muster_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_muster_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_muster_v1_battle_proto_goTypes = []any{
 	(Ending)(0),         // 0: muster.v1.Ending
 	(*Joined)(nil),      // 1: muster.v1.Joined
 	(*Participant)(nil), // 2: muster.v1.Participant
 	(*Delta)(nil),       // 3: muster.v1.Delta
-	(*Entity)(nil),      // 4: muster.v1.Entity
-	(*Result)(nil),      // 5: muster.v1.Result
-	(*Standing)(nil),    // 6: muster.v1.Standing
-	(*anypb.Any)(nil),   // 7: google.protobuf.Any
+	(*Report)(nil),      // 4: muster.v1.Report
+	(*Call)(nil),        // 5: muster.v1.Call
+	(*Entity)(nil),      // 6: muster.v1.Entity
+	(*Result)(nil),      // 7: muster.v1.Result
+	(*Standing)(nil),    // 8: muster.v1.Standing
+	(*anypb.Any)(nil),   // 9: google.protobuf.Any
 }
 var file_muster_v1_battle_proto_depIdxs = []int32{
 	2, // 0: muster.v1.Joined.roster:type_name -> muster.v1.Participant
-	4, // 1: muster.v1.Delta.entities:type_name -> muster.v1.Entity
-	7, // 2: muster.v1.Entity.state:type_name -> google.protobuf.Any
-	6, // 3: muster.v1.Result.standings:type_name -> muster.v1.Standing
-	0, // 4: muster.v1.Result.ending:type_name -> muster.v1.Ending
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6, // 1: muster.v1.Delta.entities:type_name -> muster.v1.Entity
+	5, // 2: muster.v1.Report.calls:type_name -> muster.v1.Call
+	9, // 3: muster.v1.Call.message:type_name -> google.protobuf.Any
+	9, // 4: muster.v1.Entity.state:type_name -> google.protobuf.Any
+	8, // 5: muster.v1.Result.standings:type_name -> muster.v1.Standing
+	0, // 6: muster.v1.Result.ending:type_name -> muster.v1.Ending
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_battle_proto_init() }
@@ -601,7 +759,7 @@ func file_muster_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_muster_v1_battle_proto_rawDesc), len(file_muster_v1_battle_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
