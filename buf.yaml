@@ -1,6 +1,8 @@
 version: v2
 modules:
   - path: proto
+  - path: examples/transfer/proto
+  - path: internal/actorsys/proto
   - path: examples/arena/proto
   - path: game/battle/internal/proto
 lint:
