@@ -39,7 +39,7 @@ func (c *Context) Log() *slog.Logger { return c.turn().Log() }
 func (c *Context) Cancel(timer string) { c.turn().Cancel(timer) }
 
 // Unwatch drops the watch on other, if there is one.
-func (c *Context) Unwatch(other Ref) { c.turn().Unwatch(other.kind, other.id) }
+func (c *Context) Unwatch(other Ref) { c.turn().Unwatch(spec.Ref(other)) }
 
 // Stop deactivates the actor when the handler has returned, and drops its timers
 // and watches. Later messages meet a new activation, or [ErrNotFound] if the kind

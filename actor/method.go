@@ -84,7 +84,7 @@ func (m Method[M, R, S]) After(c *Context, name string, d time.Duration, msg M) 
 // has stopped, gone idle or lost its node. A move does not count. If it is not
 // active now, msg comes at once.
 func (m Method[M, R, S]) Watch(c *Context, other Ref, msg M) error {
-	return c.turn().Watch(other.kind, other.id, m.def, msg)
+	return c.turn().Watch(spec.Ref(other), m.def, msg)
 }
 
 // Go runs work off the mailbox and hands its result to c's own actor, wherever
@@ -95,10 +95,7 @@ func (m Method[M, R, S]) Go(c *Context, work func(context.Context) M) error {
 }
 
 // Ref names an actor of any kind.
-type Ref struct {
-	kind *spec.Kind
-	id   string
-}
+type Ref spec.Ref
 
 // Ref names the actor with this id.
-func (k Kind[S]) Ref(id string) Ref { return Ref{k.def, id} }
+func (k Kind[S]) Ref(id string) Ref { return Ref(spec.NewRef(k.def, id)) }

@@ -32,6 +32,7 @@ type alarms struct {
 	list    []*alarm
 	timer   *time.Timer // set for the earliest, or earlier
 	ringing bool        // one may be due
+	rang    bool        // mail is next, or a fast timer would starve it
 }
 
 func (as *alarms) find(name string) *alarm {
@@ -134,6 +135,7 @@ func (c *cell) ring() {
 		return
 	}
 	c.alarms.remove(a.name)
+	c.alarms.rang = true
 	if a.trace == 0 {
 		a.trace = newTrace()
 	}

@@ -40,7 +40,7 @@ type cell struct {
 	mail      *[]letter // nil when empty
 	waiting   int       // letters in mail and in hand
 	bytes     int
-	blocked   map[*peer]struct{} // refused for lack of room; they must open again
+	blocked   map[*peer]struct{} // refused for lack of room, until they start afresh
 	changed   chan struct{}      // closed when a waiter should look again
 	orders    []func()
 
@@ -96,9 +96,12 @@ func (c *cell) offer(l *letter) bool {
 }
 
 // roomFor says how many letters p may bring for this epoch, or why none.
-func (c *cell) roomFor(p *peer, epoch uint64) (int, musterv1.Code) {
+func (c *cell) roomFor(p *peer, epoch uint64, fresh bool) (int, musterv1.Code) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if fresh {
+		delete(c.blocked, p)
+	}
 	return c.kind.Mailbox - c.waiting, c.judge(p, epoch)
 }
 

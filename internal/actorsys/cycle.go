@@ -38,7 +38,7 @@ func (c *cell) chase(w *wait) {
 	ctx, cancel := bounded(c.sys.ctx)
 	defer cancel()
 	follow := func() *nodev1.Chase {
-		found, _ := c.sys.chaseHere(ctx, nil, &nodev1.Chase{Path: []string{c.key().String()}})
+		found, _ := c.sys.chaseHere(ctx, &nodev1.Chase{Path: []string{c.key().String()}})
 		return found
 	}
 	// The same calls seen twice were all waiting at one moment.
@@ -47,7 +47,7 @@ func (c *cell) chase(w *wait) {
 	}
 }
 
-func (s *System) chaseHere(ctx context.Context, _ *peer, m *nodev1.Chase) (*nodev1.Chase, error) {
+func (s *System) chaseHere(ctx context.Context, m *nodev1.Chase) (*nodev1.Chase, error) {
 	path := m.GetPath()
 	if len(path) == 0 || len(path) > maxChase {
 		return nil, nil

@@ -18,6 +18,7 @@ type durable struct {
 	fence   uint64
 	saved   []byte // a Snapshot
 	stale   bool   // the row may differ from saved
+	failing bool   // the last reload did not reach the database
 	retry   backoff
 	effects []func(saved bool)
 }
@@ -66,6 +67,7 @@ func (c *cell) load(ctx context.Context) error {
 // away, Asks fail, and Tells and timers wait.
 func (c *cell) reload() {
 	err := c.load(c.sys.ctx)
+	c.durable.failing = err != nil
 	switch {
 	case err == nil:
 		c.durable.retry = newBackoff()

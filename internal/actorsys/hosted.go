@@ -1,12 +1,14 @@
 package actorsys
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/spec"
 )
 
@@ -77,9 +79,13 @@ func (s *System) bind(game *spec.Game) error {
 	return nil
 }
 
+func (s *System) hostOf(kind *spec.Kind) cluster.Role {
+	return cmp.Or(s.oneHost, cluster.Role(kind.Role))
+}
+
 // host passes kind's record to add, if this node's role runs the kind.
 func (s *System) host(kind *spec.Kind, add func(*hosted)) error {
-	if kind.Role != string(s.role) {
+	if s.hostOf(kind) != s.role {
 		return nil
 	}
 	k := s.hosted[kind.Name]

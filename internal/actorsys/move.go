@@ -3,12 +3,12 @@ package actorsys
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/muster/muster/cluster"
-	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -58,7 +58,7 @@ func (s *System) moveHere(ctx context.Context, m *nodev1.Move) error {
 // do runs work on the actor's goroutine, once the message in hand is finished.
 func (c *cell) do(ctx context.Context, work func() error) error {
 	result := make(chan error, 1)
-	if err := c.await(ctx, func() bool { return c.phase != opening }); err != nil {
+	if err := c.await(ctx, func() bool { return c.pid != nil || c.isGone() }); err != nil {
 		return because(err, unavailable, "%s is still starting", c.key())
 	}
 	if !c.order(func() { result <- work() }) {
@@ -136,13 +136,16 @@ func (c *cell) moveTo(node cluster.Entry) error {
 		c.putBack(letters)
 		c.setPhase(active)
 		s.metrics.moves.WithLabelValues("failed").Inc()
-		return because(err, unavailable, "%s stays on node %s", c.key(), s.id)
+		if musterv1.CodeOf(err) == outcomeUnknown {
+			err = musterv1.Errorf(unavailable, "node %s did not answer", node.ID)
+		}
+		return fmt.Errorf("%s stays on node %s: %w", c.key(), s.id, err)
 	}
 
 	if err != nil {
 		// The target, or whoever took over from this node, has the actor. Only a living
 		// target is sure to have the mail too.
-		if now, _, _ := s.lookUp(s.ctx, c.key()); now.Node != target.name {
+		if _, owner, _ := s.lookUp(s.ctx, c.key()); owner == nil || owner.Name() != target.name {
 			err = because(err, outcomeUnknown, "%s was lost sight of while it moved", c.key())
 			c.putBack(letters)
 			c.finish(err, false)
@@ -209,88 +212,6 @@ func (c *cell) forwardCalls(letters []letter, target *peer) {
 			c.sys.followCall(c.sys.calls.find(l.terms.call), to)
 		default:
 			l.terms.caller.post(&nodev1.Run{Answers: l.terms.call, MovedTo: to, Bodies: [][]byte{nil}})
-		}
-	}
-}
-
-// adopt is the target's side of a move.
-func (s *System) adopt(ctx context.Context, m *nodev1.Adopt) error {
-	k := key{m.GetKind(), m.GetId()}
-	c, made, err := s.reserve(k)
-	for err == nil && !made {
-		// The slot is held by the cell that the actor left, or by a claim that will lose.
-		if err := c.await(ctx, c.isGone); err != nil {
-			return errExists(k)
-		}
-		c, made, err = s.reserve(k)
-	}
-	if err != nil {
-		return err
-	}
-	state, alarms, err := c.kind.restore(m.GetSnapshot())
-	var letters []letter
-	if err == nil {
-		letters, err = c.unpackMail(m.GetMail())
-	}
-	if err == nil && !c.claimSurely(directory.Location{Node: m.GetOwner(), Epoch: m.GetEpoch()}) {
-		err = musterv1.Errorf(conflict, "%s is no longer where it came from", k)
-	}
-	if err != nil {
-		c.finish(err, false)
-		return err
-	}
-	// A durable actor's row is the truth, and is read before its first turn here.
-	c.state = state
-	c.replaceSavedAlarms(alarms)
-	c.putBack(letters)
-	c.launch(m.GetLife())
-	return nil
-}
-
-func (c *cell) unpackMail(runs []*nodev1.Run) ([]letter, error) {
-	var letters []letter
-	for _, run := range runs {
-		if len(run.GetTraces()) != len(run.GetBodies()) {
-			return nil, musterv1.Errorf(invalid, "the mail of %s is malformed", c.key())
-		}
-		t := decodeTerms(run.GetTerms(), nil)
-		if caller := run.GetTerms().GetCaller(); caller != nil && caller.GetName() != c.sys.peers.name() {
-			var err error
-			if t.caller, err = c.sys.peer(caller.GetName(), caller.GetAddr()); err != nil {
-				t.call = 0 // nobody is left to answer
-			}
-		}
-		for i, body := range run.GetBodies() {
-			method, msg, err := c.kind.decode(run.GetType(), body)
-			if err != nil {
-				return nil, err
-			}
-			letters = append(letters, letter{method: method, msg: msg, size: len(body), trace: run.GetTraces()[i], terms: t})
-		}
-	}
-	return letters, nil
-}
-
-// evict gets the actor off a draining node.
-func (c *cell) evict(ctx context.Context) error {
-	for pause := newBackoff(); ; {
-		err := c.do(ctx, func() error {
-			err := c.move("")
-			if err == nil || c.state == nil || errors.Is(err, errPassing) && c.mayRun() {
-				return err
-			}
-			// It has nowhere to go: it takes no more mail, and ends after what it has.
-			c.setPhase(closed)
-			if !c.mayRun() || c.durable != nil && c.durable.stale || c.closeIfEmpty() {
-				c.finish(errClosed, true)
-			}
-			return err
-		})
-		if c.sys.cells.get(c.key()) != c {
-			return nil
-		}
-		if pause.wait(ctx) != nil {
-			return err
 		}
 	}
 }

@@ -16,8 +16,7 @@ import (
 func errExists(k key) error { return musterv1.Errorf(conflict, "%s exists already", k) }
 
 // open answers whether an actor is on this node, after activating it if m says so.
-// from is nil for this node's own routes.
-func (s *System) open(ctx context.Context, from *peer, m *nodev1.Open) (*nodev1.Opened, *cell, error) {
+func (s *System) open(ctx context.Context, m *nodev1.Open) (*nodev1.Opened, *cell, error) {
 	k := key{m.GetKind(), m.GetId()}
 	creating := m.GetIntent() == nodev1.Intent_INTENT_CREATE
 	for {
@@ -40,7 +39,7 @@ func (s *System) open(ctx context.Context, from *peer, m *nodev1.Open) (*nodev1.
 				return nil, nil, err
 			}
 		}
-		opened, err := c.admit(ctx, from, m.GetIntent() != nodev1.Intent_INTENT_FIND && !creating)
+		opened, err := c.admit(ctx, m.GetIntent() != nodev1.Intent_INTENT_FIND && !creating)
 		switch {
 		case creating && made:
 			return opened, c, nil
@@ -53,7 +52,7 @@ func (s *System) open(ctx context.Context, from *peer, m *nodev1.Open) (*nodev1.
 }
 
 // admit waits until the cell takes mail, and returns nil if it is gone instead.
-func (c *cell) admit(ctx context.Context, from *peer, sending bool) (opened *nodev1.Opened, err error) {
+func (c *cell) admit(ctx context.Context, sending bool) (opened *nodev1.Opened, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout/2) // ahead of the caller's
 	defer cancel()
 	err = c.await(ctx, func() bool {
@@ -61,9 +60,6 @@ func (c *cell) admit(ctx context.Context, from *peer, sending bool) (opened *nod
 			return c.isGone()
 		}
 		opened = &nodev1.Opened{Epoch: c.at.Epoch, Life: c.life, Full: sending && !c.hasRoom()}
-		if sending && !opened.Full {
-			delete(c.blocked, from) // its route has had every answer, and starts again in order
-		}
 		return !opened.Full
 	})
 	if err != nil && opened == nil {

@@ -24,6 +24,7 @@ type parcel struct {
 	letter
 	route *route
 	epoch uint64
+	fresh bool
 	run   *nodev1.Run
 }
 
@@ -55,8 +56,9 @@ func (p *peer) errLost() error {
 	return musterv1.Errorf(outcomeUnknown, "contact with node %s was lost before it answered", p.name)
 }
 
-// carry queues a letter, unless the peer is leaving or too far behind.
-func (p *peer) carry(r *route, epoch uint64, l *letter) (taken bool, err error) {
+// carry queues a letter, unless the peer is leaving or too far behind. The caller
+// holds r.mu.
+func (p *peer) carry(r *route, l *letter) (taken bool, err error) {
 	p.mu.Lock()
 	if p.dead || !p.leaving.IsZero() || p.bytes >= peerBytes {
 		p.mu.Unlock()
@@ -69,7 +71,7 @@ func (p *peer) carry(r *route, epoch uint64, l *letter) (taken bool, err error) 
 		p.mu.Unlock()
 		return false, err
 	}
-	p.push(&parcel{letter: *l, route: r, epoch: epoch})
+	p.push(&parcel{letter: *l, route: r, epoch: r.at.epoch, fresh: r.flying == 0})
 	return true, nil
 }
 
@@ -141,7 +143,7 @@ func pack(b *nodev1.Batch, parcels []parcel) {
 		}
 		run := &nodev1.Run{
 			Kind: first.route.to.kind, Id: first.route.to.id, Epoch: first.epoch, Type: first.method.Name,
-			Terms: first.terms.encode(), Bodies: make([][]byte, n), Traces: make([]uint64, n),
+			Fresh: first.fresh, Terms: first.terms.encode(), Bodies: make([][]byte, n), Traces: make([]uint64, n),
 		}
 		for i := range n {
 			run.Bodies[i], run.Traces[i] = parcels[i].body, parcels[i].trace
@@ -153,7 +155,7 @@ func pack(b *nodev1.Batch, parcels []parcel) {
 }
 
 func (x *parcel) follows(first *parcel) bool {
-	return x.route == first.route && x.method == first.method && x.epoch == first.epoch && x.terms == nil
+	return x.route == first.route && x.method == first.method && x.epoch == first.epoch && x.terms == nil && !x.fresh
 }
 
 func (p *peer) tickSoon() {

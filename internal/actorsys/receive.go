@@ -72,7 +72,7 @@ func (s *System) take(p *peer, run *nodev1.Run, from int) (n int, verdict muster
 		return len(bodies), notFound
 	}
 	// Refusals are looked for first: what will be sent again need not be decoded.
-	room, verdict := c.roomFor(p, run.GetEpoch())
+	room, verdict := c.roomFor(p, run.GetEpoch(), run.GetFresh() && from == 0)
 	if verdict != accepted {
 		return len(bodies), verdict
 	}

@@ -30,8 +30,8 @@ const (
 	// unreported, if that is over the receiver's limit. The largest batch is a move.
 	batchesPerWrite = 4
 	maxWrite        = batchesPerWrite * (maxMovedState + 4*mailboxBytes)
-	// A fixed window spares the ping with which gRPC would measure each exchange.
-	flowWindow = 4 << 20
+	// FlowWindow is fixed, which spares the ping with which gRPC would measure each exchange.
+	FlowWindow = 4 << 20
 )
 
 // ListenOptions say where and how a node takes mail from others.
@@ -75,8 +75,7 @@ func Listen(o ListenOptions) (Transport, error) {
 	return nil, err
 }
 
-// Config returns the settings of protoactor's remote layer that nodes run with.
-func (o ListenOptions) Config(port int) *remote.Config {
+func (o ListenOptions) config(port int) *remote.Config {
 	host := o.Bind
 	if ip := net.ParseIP(host); ip != nil && ip.To4() == nil {
 		host = "[" + host + "]" // protoactor joins host and port with a bare colon
@@ -98,8 +97,8 @@ func (o ListenOptions) Config(port int) *remote.Config {
 			grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 			grpc.ConnectionTimeout(10*time.Second),
 			grpc.MaxRecvMsgSize(maxWrite),
-			grpc.StaticStreamWindowSize(flowWindow),
-			grpc.StaticConnWindowSize(flowWindow),
+			grpc.StaticStreamWindowSize(FlowWindow),
+			grpc.StaticConnWindowSize(FlowWindow),
 			grpc.StreamInterceptor(survivePanic),
 			grpc.UnaryInterceptor(refuseUnary),
 		),
@@ -115,7 +114,7 @@ func (t *remoteTransport) start(o ListenOptions, port int) (err error) {
 		}
 	}()
 	t.system.ProcessRegistry.Add(t, postOffice)
-	t.remote = remote.NewRemote(t.system, o.Config(port))
+	t.remote = remote.NewRemote(t.system, o.config(port))
 	t.remote.Start()
 	return nil
 }

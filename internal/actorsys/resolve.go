@@ -123,7 +123,7 @@ func (s *System) openAt(ctx context.Context, node cluster.Entry, m *nodev1.Open)
 		err    error
 	)
 	if node.ID == s.id {
-		opened, at.cell, err = s.open(ctx, nil, m)
+		opened, at.cell, err = s.open(ctx, m)
 	} else if at.peer, err = s.peer(node.Name(), node.Addr); err == nil {
 		opened, err = callPeer[*nodev1.Opened](ctx, at.peer, m)
 	}
@@ -167,7 +167,7 @@ func (s *System) place(ctx context.Context, kind *spec.Kind, m *nodev1.Open) (pl
 
 // pick chooses a host for an actor, near this node if it may be anywhere.
 func (s *System) pick(kind *spec.Kind, id string, except []string) (cluster.Entry, error) {
-	q := cluster.Query{Role: cluster.Role(kind.Role), Zone: s.zone, Except: except}
+	q := cluster.Query{Role: s.hostOf(kind), Zone: s.zone, Except: except}
 	if kind.Zoned {
 		q.Zone = id[strings.LastIndexByte(id, '@')+1:]
 	}

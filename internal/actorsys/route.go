@@ -108,7 +108,7 @@ func (r *route) awaitRoom(ctx context.Context) error {
 
 // fly hands l to the peer. It is false if the peer takes nothing now.
 func (r *route) fly(l *letter) (bool, error) {
-	flown, err := r.at.peer.carry(r, r.at.epoch, l)
+	flown, err := r.at.peer.carry(r, l)
 	if flown {
 		r.flying++
 	}

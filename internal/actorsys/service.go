@@ -20,7 +20,7 @@ type Service[M, R proto.Message] struct{ Role cluster.Role }
 
 // Serve answers the requests that reach s, each on its own goroutine.
 func (Service[M, R]) Serve(s *System, handle func(context.Context, M) (R, error)) {
-	serve(s, func(ctx context.Context, _ *peer, m M) (R, error) { return handle(ctx, m) })
+	serve(s, handle)
 }
 
 // Call asks a node picked by load, in this node's zone if there is one.
@@ -38,29 +38,29 @@ func (v Service[M, R]) Call(ctx context.Context, s *System, m M) (R, error) {
 
 type service struct {
 	request protoreflect.MessageType
-	handle  func(ctx context.Context, from *peer, m proto.Message) (proto.Message, error)
+	handle  func(ctx context.Context, m proto.Message) (proto.Message, error)
 }
 
-func serve[M, R proto.Message](s *System, handle func(context.Context, *peer, M) (R, error)) {
+func serve[M, R proto.Message](s *System, handle func(context.Context, M) (R, error)) {
 	var zero M
 	s.services[string(proto.MessageName(zero))] = service{
 		request: zero.ProtoReflect().Type(),
-		handle: func(ctx context.Context, from *peer, m proto.Message) (proto.Message, error) {
-			return handle(ctx, from, m.(M))
+		handle: func(ctx context.Context, m proto.Message) (proto.Message, error) {
+			return handle(ctx, m.(M))
 		},
 	}
 }
 
 // serveOwn registers what nodes ask of one another about actors.
 func (s *System) serveOwn() {
-	serve(s, func(ctx context.Context, from *peer, m *nodev1.Open) (*nodev1.Opened, error) {
-		opened, _, err := s.open(ctx, from, m)
+	serve(s, func(ctx context.Context, m *nodev1.Open) (*nodev1.Opened, error) {
+		opened, _, err := s.open(ctx, m)
 		return opened, err
 	})
-	serve(s, func(ctx context.Context, _ *peer, m *nodev1.Move) (*emptypb.Empty, error) {
+	serve(s, func(ctx context.Context, m *nodev1.Move) (*emptypb.Empty, error) {
 		return nil, s.moveHere(ctx, m)
 	})
-	serve(s, func(ctx context.Context, _ *peer, m *nodev1.Adopt) (*emptypb.Empty, error) {
+	serve(s, func(ctx context.Context, m *nodev1.Adopt) (*emptypb.Empty, error) {
 		return nil, s.adopt(ctx, m)
 	})
 	serve(s, s.awaitHere)
@@ -84,7 +84,7 @@ func callAt[R proto.Message](ctx context.Context, s *System, at place, m proto.M
 	if at.peer != nil {
 		return callPeer[R](ctx, at.peer, m)
 	}
-	reply, err := s.services[string(proto.MessageName(m))].handle(ctx, nil, m)
+	reply, err := s.services[string(proto.MessageName(m))].handle(ctx, m)
 	typed, _ := reply.(R)
 	return typed, err
 }
@@ -142,13 +142,13 @@ func (s *System) takeRequest(p *peer, run *nodev1.Run) musterv1.Code {
 	}
 	go func() {
 		defer s.serving.Add(-1)
-		body, err := s.serveRequest(v, p, run)
+		body, err := s.serveRequest(v, run)
 		s.answer(&terms{call: run.GetTerms().GetCall(), caller: p}, body, err)
 	}()
 	return accepted
 }
 
-func (s *System) serveRequest(v service, p *peer, run *nodev1.Run) (body []byte, err error) {
+func (s *System) serveRequest(v service, run *nodev1.Run) (body []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("request panicked", "message", run.GetType(), "panic", cause, "stack", string(debug.Stack()))
@@ -161,7 +161,7 @@ func (s *System) serveRequest(v service, p *peer, run *nodev1.Run) (body []byte,
 	}
 	ctx, cancel := bounded(spec.WithOrigin(s.ctx, spec.Origin{Runtime: s, Trace: run.GetTraces()[0]}))
 	defer cancel()
-	reply, err := v.handle(ctx, p, m)
+	reply, err := v.handle(ctx, m)
 	if err != nil {
 		return nil, err
 	}

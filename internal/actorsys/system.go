@@ -2,8 +2,6 @@ package actorsys
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -11,7 +9,6 @@ import (
 
 	protoactor "github.com/asynkron/protoactor-go/actor"
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/directory"
@@ -35,7 +32,9 @@ type Options struct {
 	Store Store
 	// Game's kinds are hosted if they name this node's role.
 	Game *spec.Game
-	Log  *slog.Logger
+	// OneHost, for tests, has this role host every kind.
+	OneHost cluster.Role
+	Log     *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 }
@@ -51,6 +50,7 @@ type System struct {
 	metrics   *metrics
 	id        string
 	role      cluster.Role
+	oneHost   cluster.Role
 	zone      string
 
 	// Fixed at Start.
@@ -79,7 +79,7 @@ func New(o Options) (*System, error) {
 	s := &System{
 		member: o.Member, directory: o.Directory, transport: o.Transport, store: o.Store,
 		engine: o.Transport.engine(), log: o.Log, metrics: newMetrics(o.Metrics),
-		id: self.ID, role: self.Role, zone: self.Zone,
+		id: self.ID, role: self.Role, oneHost: o.OneHost, zone: self.Zone,
 		hosted: map[string]*hosted{}, gameMethods: map[key]bool{}, services: map[string]service{},
 		onDeadLetter: spec.All[spec.DeadLetterFunc](o.Game),
 	}
@@ -104,6 +104,15 @@ func (s *System) Context(ctx context.Context) context.Context {
 	return spec.WithOrigin(ctx, spec.Origin{Runtime: s})
 }
 
+// Name is that of the node's present incarnation.
+func (s *System) Name() string {
+	name, _ := s.member.Lease()
+	return name
+}
+
+// Done is closed as soon as Close begins.
+func (s *System) Done() <-chan struct{} { return s.ctx.Done() }
+
 // Ready returns why actors cannot be activated or handle mail now, or nil.
 func (s *System) Ready() error {
 	name, held := s.member.Lease()
@@ -111,43 +120,6 @@ func (s *System) Ready() error {
 		return errNoLease
 	}
 	return s.keeper.ready(name)
-}
-
-// Drain takes no more actors and empties the node. Those that can move go to other
-// nodes; the rest handle the mail that they have and stop.
-func (s *System) Drain(ctx context.Context) error {
-	s.draining.Store(true)
-	for cells := s.cells.all(); len(cells) > 0; cells = s.cells.all() {
-		var group errgroup.Group
-		group.SetLimit(32)
-		for _, c := range cells {
-			group.Go(func() error { return c.evict(ctx) })
-		}
-		if err := group.Wait(); err != nil {
-			return fmt.Errorf("%d actors did not leave: %w", len(s.cells.all()), err)
-		}
-	}
-	return s.flush(ctx)
-}
-
-// flush waits a moment for this node's slow work to end and its last messages to be accepted.
-func (s *System) flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	for pause := newBackoff(); s.jobs.Load() > 0 || !s.routesIdle() || !s.peers.idle(); {
-		if pause.wait(ctx) != nil {
-			return errors.New("some messages to other nodes were not acknowledged")
-		}
-	}
-	return nil
-}
-
-// Farewell keeps refusing mail for a moment. Call it between leaving the registry
-// and Close.
-func (s *System) Farewell() {
-	if len(s.peers.all()) > 0 {
-		time.Sleep(farewell)
-	}
 }
 
 // Close stops at once, as a crash would, except that waiting mail is reported.

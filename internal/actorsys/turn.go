@@ -98,12 +98,11 @@ func (c *cell) runOwnWork() (idle bool) {
 	case c.starting:
 		c.starting = false
 		c.handle(&letter{method: c.kind.start.Method, trace: newTrace()}, c.kind.start, nil)
-	case c.alarms.ringing:
-		// Mail gets its turn between timers, or a fast one would starve it.
+		c.starting = c.state != nil && c.durable != nil && c.durable.stale // its save may be lost
+	case c.alarms.ringing && (!c.alarms.rang || c.hand == nil):
 		c.ring()
-		c.current.Store(nil)
-		return c.durable == nil && !c.stopping
 	default:
+		c.alarms.rang = false
 		return true
 	}
 	c.current.Store(nil)

@@ -16,7 +16,8 @@ import (
 func watchName(other key) string { return "\xff" + other.String() }
 
 // Watch implements spec.Turn.
-func (c *cell) Watch(kind *spec.Kind, id string, m *spec.Method, msg proto.Message) error {
+func (c *cell) Watch(ref spec.Ref, m *spec.Method, msg proto.Message) error {
+	kind, id := ref.Split()
 	at, err := c.sys.find(c.sys.ctx, kind, id, nodev1.Intent_INTENT_FIND)
 	if err != nil && musterv1.CodeOf(err) != notFound {
 		return err
@@ -26,7 +27,10 @@ func (c *cell) Watch(kind *spec.Kind, id string, m *spec.Method, msg proto.Messa
 }
 
 // Unwatch implements spec.Turn.
-func (c *cell) Unwatch(kind *spec.Kind, id string) { c.alarms.remove(watchName(key{kind.Name, id})) }
+func (c *cell) Unwatch(ref spec.Ref) {
+	kind, id := ref.Split()
+	c.alarms.remove(watchName(key{kind.Name, id}))
+}
 
 // startWatching follows the other actor from the watcher's side, so the watched one
 // keeps no list that a crash could lose.
@@ -58,7 +62,7 @@ func (s *System) outlive(ctx context.Context, other key, life uint64) bool {
 	return true
 }
 
-func (s *System) awaitHere(ctx context.Context, _ *peer, m *nodev1.Await) (*emptypb.Empty, error) {
+func (s *System) awaitHere(ctx context.Context, m *nodev1.Await) (*emptypb.Empty, error) {
 	if c := s.cells.get(key{m.GetKind(), m.GetId()}); c != nil {
 		ctx, cancel := context.WithTimeout(ctx, defaultTimeout-time.Second) // ahead of the caller's
 		defer cancel()

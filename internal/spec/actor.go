@@ -82,6 +82,18 @@ type DeadLetter struct {
 // DeadLetterFunc is told of each dead letter.
 type DeadLetterFunc func(DeadLetter)
 
+// Ref names an actor of any kind.
+type Ref struct {
+	kind *Kind
+	id   string
+}
+
+// NewRef is the opposite of Split.
+func NewRef(kind *Kind, id string) Ref { return Ref{kind, id} }
+
+// Split returns the actor's kind and id.
+func (r Ref) Split() (*Kind, string) { return r.kind, r.id }
+
 // Target names a receiver. Node, if set, is tried before the directory.
 type Target struct{ ID, Node string }
 
@@ -100,8 +112,8 @@ type Turn interface {
 	Log() *slog.Logger
 	After(name string, d time.Duration, m *Method, msg proto.Message) error
 	Cancel(name string)
-	Watch(k *Kind, id string, m *Method, msg proto.Message) error
-	Unwatch(k *Kind, id string)
+	Watch(other Ref, m *Method, msg proto.Message) error
+	Unwatch(other Ref)
 	Go(m *Method, work func(context.Context) proto.Message) error
 	Stop()
 }

@@ -286,8 +286,10 @@ type Run struct {
 	Type   string                 `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
 	Bodies [][]byte               `protobuf:"bytes,5,rep,name=bodies,proto3" json:"bodies,omitempty"`
 	// One for each body.
-	Traces  []uint64 `protobuf:"fixed64,6,rep,packed,name=traces,proto3" json:"traces,omitempty"`
-	Terms   *Terms   `protobuf:"bytes,7,opt,name=terms,proto3" json:"terms,omitempty"`
+	Traces []uint64 `protobuf:"fixed64,6,rep,packed,name=traces,proto3" json:"traces,omitempty"`
+	Terms  *Terms   `protobuf:"bytes,7,opt,name=terms,proto3" json:"terms,omitempty"`
+	// The first body starts its route afresh: all that came before it is answered.
+	Fresh   bool     `protobuf:"varint,11,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	Answers uint64   `protobuf:"varint,8,opt,name=answers,proto3" json:"answers,omitempty"`
 	Failure *Failure `protobuf:"bytes,9,opt,name=failure,proto3" json:"failure,omitempty"`
 	// Instead of an answer: the call has moved with its actor to this node.
@@ -373,6 +375,13 @@ func (x *Run) GetTerms() *Terms {
 		return x.Terms
 	}
 	return nil
+}
+
+func (x *Run) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
 }
 
 func (x *Run) GetAnswers() uint64 {
@@ -1217,7 +1226,7 @@ const file_node_v1_actor_proto_rawDesc = "" +
 	"\aRefusal\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12#\n" +
-	"\x04code\x18\x03 \x01(\x0e2\x0f.muster.v1.CodeR\x04code\"\x99\x02\n" +
+	"\x04code\x18\x03 \x01(\x0e2\x0f.muster.v1.CodeR\x04code\"\xaf\x02\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
@@ -1225,7 +1234,8 @@ const file_node_v1_actor_proto_rawDesc = "" +
 	"\x04type\x18\x04 \x01(\tR\x04type\x12\x16\n" +
 	"\x06bodies\x18\x05 \x03(\fR\x06bodies\x12\x16\n" +
 	"\x06traces\x18\x06 \x03(\x06R\x06traces\x12$\n" +
-	"\x05terms\x18\a \x01(\v2\x0e.node.v1.TermsR\x05terms\x12\x18\n" +
+	"\x05terms\x18\a \x01(\v2\x0e.node.v1.TermsR\x05terms\x12\x14\n" +
+	"\x05fresh\x18\v \x01(\bR\x05fresh\x12\x18\n" +
 	"\aanswers\x18\b \x01(\x04R\aanswers\x12*\n" +
 	"\afailure\x18\t \x01(\v2\x10.node.v1.FailureR\afailure\x12(\n" +
 	"\bmoved_to\x18\n" +

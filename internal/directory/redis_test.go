@@ -1,0 +1,33 @@
+//go:build real
+
+package directory
+
+import (
+	"testing"
+	"time"
+
+	"github.com/muster/muster/internal/testenv"
+)
+
+func TestOnRedis(t *testing.T) {
+	server := testenv.Redis(t)
+	contract(t, Settings{URL: "redis://" + server.Addr}, server.Wipe)
+}
+
+func TestARedisThatComesBackFromASnapshotIssuesNoEpochTwice(t *testing.T) {
+	server := testenv.Redis(t)
+	d := opened(t, dial(t, Settings{URL: "redis://" + server.Addr}, "test"), 1)
+	first := win(t, d, 1, "k/a", Location{}, "a.1")
+	check(t, d.client.Save(t.Context()).Err())
+	issued := win(t, d, 1, "k/a", first, "b.1")
+	server.Restart()
+
+	testenv.Eventually(t, time.Minute, func() error { return d.Ping(t.Context()) })
+	if entry := d.client.HGet(t.Context(), d.keys[1], "k/a").Val(); entry != first.encode() {
+		t.Fatalf("Redis has not gone back: %q", entry)
+	}
+	wantNotReady(t, d, 1)
+	if next := win(t, opened(t, d, 2), 2, "k/a", Location{}, "a.1"); next.Epoch <= issued.Epoch {
+		t.Fatalf("epoch %d follows %d", next.Epoch, issued.Epoch)
+	}
+}
