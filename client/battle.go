@@ -59,7 +59,7 @@ func (s *Session) Join(ctx context.Context, a *musterv1.Assigned) (*Battle, erro
 		entities: map[uint32]Entity[proto.Message]{},
 	}
 	var err error
-	if b.conn, err = follow(ctx, b.hop, s.web, b.receive); err != nil {
+	if b.conn, err = follow(ctx, b.hop, s.dialer, b.receive); err != nil {
 		return nil, err
 	}
 	if err := b.conn.await(ctx, b.greeted, "Joined"); err != nil {
@@ -120,7 +120,7 @@ func (b *Battle) Next(ctx context.Context) (Update, error) {
 // Send makes a call on an entity, or with 0 on the battle, without waiting for
 // the verdict. A refusal comes through Next. Once the Result has come it does nothing.
 func (b *Battle) Send(entity uint32, m proto.Message) error {
-	if err := b.conn.send(0, entity, m); b.Result() == nil {
+	if err := b.conn.send(0, aim{entity: entity}, m); b.Result() == nil {
 		return err
 	}
 	return nil
@@ -129,7 +129,7 @@ func (b *Battle) Send(entity uint32, m proto.Message) error {
 // Call is Send, but waits for the verdict. It returns io.EOF if it failed and
 // the Result has come.
 func (b *Battle) Call(ctx context.Context, entity uint32, m proto.Message) error {
-	err := b.conn.call(ctx, entity, m, nil, nil)
+	err := b.conn.call(ctx, aim{entity: entity}, m, nil, nil)
 	if err != nil && b.Result() != nil {
 		return io.EOF
 	}

@@ -1,11 +1,10 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
+	"net"
 	"sync"
 	"time"
 
@@ -18,13 +17,19 @@ import (
 
 const (
 	welcomeTimeout = 20 * time.Second
-	// writeTimeout is how long the network may refuse a frame before the link counts as broken.
+	// writeTimeout is how long the network may refuse a frame before the socket counts as broken.
 	writeTimeout = 10 * time.Second
-	maxPending   = 1024
+	// goodbyeTimeout is how long a closing link waits to hear that the server knows.
+	goodbyeTimeout = time.Second
+	maxPending     = 1024
+	// maxWaiting limits the frames that wait for a new socket, so that the server's
+	// limits let them through at once.
+	maxWaiting = 1024
 )
 
-// receiver gets events, deltas and refusals of id 0, in order, on the reading
-// goroutine. It must not block. An error closes the link.
+// receiver gets events, deltas and refusals of id 0: the reliable ones in order, and
+// unreliable ones, which have a key. Calls never overlap, and must not block. An
+// error closes the link.
 type receiver func(f *musterv1.Frame, size int) *musterv1.Error
 
 // pending is a request that awaits its answer.
@@ -34,36 +39,38 @@ type pending struct {
 	succeeded func(*musterv1.Response)
 }
 
-// conn is one link to one door.
-type conn struct {
-	socket   socket.Socket
-	receive  receiver
-	welcomed chan struct{}
-	done     chan struct{} // closed once err is set and the receiver has had its last frame
+// aim is what a call in a battle is made on. The zero value is the session or the battle itself.
+type aim struct{ entity, seenTick uint32 }
 
-	writing sync.Mutex // held from numbering a frame until it is written
+// conn is one link to one door, on one socket after another.
+type conn struct {
+	door    door
+	receive receiver
+	born    time.Time
+	ctx     context.Context // ends with the link, and with it any dialling
+	cancel  context.CancelFunc
+	done    chan struct{} // closed once err is set and the receiver has had its last frame
+
+	writing    sync.Mutex // held from taking output until it is written; comes before mu
+	delivering sync.Mutex // held from counting a frame until the receiver has had it; comes before writing
 
 	mu        sync.Mutex // guards the rest
 	state     link.State
+	socket    socket.Socket     // nil while suspended
+	welcome   *musterv1.Welcome // the newest
 	heartbeat *time.Timer
+	clock     link.Clock
+	udp       net.Conn // with path, nil without UDP
+	path      *link.Path
 	lastID    uint32
 	pending   map[uint32]pending
 	err       *musterv1.Error
+
+	chunks, unreliableChunks []*musterv1.Chunk
+	chunkNews                chan struct{} // if set, closed at the next chunk or credit
 }
 
-// open says Hello on s and waits for the Welcome.
-func open(ctx context.Context, s socket.Socket, pass string, r receiver) (*conn, error) {
-	c := &conn{socket: s, receive: r, welcomed: make(chan struct{}), done: make(chan struct{}), pending: map[uint32]pending{}}
-	go c.read()
-	hello := &musterv1.Hello{Version: link.Version, Pass: pass}
-	if err := c.write(&musterv1.Frame{Body: &musterv1.Frame_Hello{Hello: hello}}); err != nil {
-		c.end(err)
-	}
-	if err := c.await(ctx, c.welcomed, "Welcome"); err != nil {
-		return nil, err
-	}
-	return c, nil
-}
+func (c *conn) now() time.Duration { return time.Since(c.born) }
 
 // await waits for a step of the handshake, and closes the link if it fails.
 func (c *conn) await(ctx context.Context, step <-chan struct{}, what string) error {
@@ -100,7 +107,7 @@ func (c *conn) reason() error {
 }
 
 // call sends m and waits for the answer, which it decodes into reply unless that is nil.
-func (c *conn) call(ctx context.Context, entity uint32, m, reply proto.Message, succeeded func(*musterv1.Response)) error {
+func (c *conn) call(ctx context.Context, to aim, m, reply proto.Message, succeeded func(*musterv1.Response)) error {
 	if ctx.Err() != nil {
 		return gaveUp(ctx, musterv1.Code_CODE_TIMED_OUT, "a turn to send")
 	}
@@ -109,7 +116,7 @@ func (c *conn) call(ctx context.Context, entity uint32, m, reply proto.Message, 
 	if err != nil {
 		return err
 	}
-	if err := c.send(id, entity, m); err != nil {
+	if err := c.send(id, to, m); err != nil {
 		c.takePending(id)
 		return err
 	}
@@ -155,7 +162,7 @@ func (c *conn) takePending(id uint32) (pending, bool) {
 	return p, ok
 }
 
-func (c *conn) send(id, entity uint32, m proto.Message) error {
+func (c *conn) send(id uint32, to aim, m proto.Message) error {
 	if m == nil {
 		return musterv1.Errorf(musterv1.Code_CODE_INVALID, "the message is nil")
 	}
@@ -163,82 +170,82 @@ func (c *conn) send(id, entity uint32, m proto.Message) error {
 	if err != nil {
 		return musterv1.Errorf(musterv1.Code_CODE_INVALID, "%v", err)
 	}
-	if err := c.write(&musterv1.Frame{Body: &musterv1.Frame_Request{Request: &musterv1.Request{Id: id, Entity: entity, Message: packed}}}); err != nil {
+	request := &musterv1.Request{Id: id, Entity: to.entity, SeenTick: to.seenTick, Message: packed}
+	return c.output(func(now time.Duration) *musterv1.Error {
+		if c.state.Backlog() > link.MaxQueuedBytes/2 || c.socket == nil && c.state.Unacked() >= maxWaiting {
+			return musterv1.Errorf(musterv1.Code_CODE_RATE_LIMITED, "the network does not take messages as fast as they are sent")
+		}
+		return c.state.Send(&musterv1.Frame{Body: &musterv1.Frame_Request{Request: request}}, now)
+	})
+}
+
+// output runs step under the lock, unless the link has closed, and writes what it sent.
+func (c *conn) output(step func(now time.Duration) *musterv1.Error) error {
+	c.mu.Lock()
+	err := c.err
+	if err == nil {
+		err = step(c.now())
+	}
+	some := c.state.HasOutput()
+	c.mu.Unlock()
+	if some {
+		c.flush()
+	}
+	if err != nil {
 		return err
 	}
 	return nil
 }
 
-// write fails for a frame that cannot be encoded, and on a closed link. It leaves
-// a broken socket to the reader, which may yet find the server's reason in it.
-func (c *conn) write(f *musterv1.Frame) *musterv1.Error {
+// flush leaves a broken socket to the reader, which may yet find the server's reason in it.
+func (c *conn) flush() {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	c.mu.Lock()
-	var stream []byte
-	err := c.err
-	if err == nil {
-		stream, err = c.state.Write(nil, link.Proto, f, link.MaxClientFrame)
-	}
+	s, stream := c.socket, c.state.TakeOutput()
 	c.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	stuck := time.AfterFunc(writeTimeout, c.socket.Close)
-	defer stuck.Stop()
-	_ = c.socket.Write(stream)
-	return nil
-}
-
-func (c *conn) read() {
-	defer close(c.done)
-	for {
-		data, err := c.socket.Read(link.MaxServerFrame)
-		fault, named := errors.AsType[*musterv1.Error](err)
-		if err != nil && !named {
-			c.end(musterv1.Errorf(musterv1.Code_CODE_CONNECTION_LOST, "the connection broke: %v", err))
-			return
-		}
-		if fault == nil {
-			fault = c.handle(data)
-		}
-		if fault != nil {
-			c.closeWith(fault)
-			return
-		}
+	if len(stream) > 0 {
+		stuck := time.AfterFunc(writeTimeout, s.Close)
+		defer stuck.Stop()
+		_ = s.Write(stream)
 	}
 }
 
-// handle returns a reason to close the link, or nil.
-func (c *conn) handle(data []byte) *musterv1.Error {
-	f, err := link.Proto.Decode(data)
-	if err != nil {
-		return err
+// handle takes a frame from the socket. It returns a reason to close the link, or nil.
+func (c *conn) handle(f *musterv1.Frame, size int) *musterv1.Error {
+	c.delivering.Lock()
+	defer c.delivering.Unlock()
+	var news bool
+	var fault *musterv1.Error
+	_ = c.output(func(now time.Duration) *musterv1.Error {
+		news, fault = c.state.Read(f, size, now)
+		switch {
+		case !news:
+		case f.GetWelcome() != nil:
+			news, fault = false, errWelcomeFirst
+		case f.GetPing() != nil:
+			_ = c.state.Send(link.PongFrame(&musterv1.Pong{Token: f.GetPing().GetToken()}), now)
+		case f.GetPong() != nil:
+			c.state.Time(f.GetPong(), &c.clock, now)
+		case f.GetChunk() != nil, f.GetCredit() != nil:
+			c.keepChunkLocked(f.GetChunk())
+		}
+		return nil
+	})
+	if !news {
+		return fault
 	}
-	c.mu.Lock()
-	err = c.err
-	if err == nil {
-		err = c.state.Read(f)
-	}
-	first := c.heartbeat == nil
-	c.mu.Unlock()
+	return c.deliver(f, size)
+}
+
+var errWelcomeFirst = musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, "the server's first frame, and no other, must be Welcome")
+
+func (c *conn) deliver(f *musterv1.Frame, size int) *musterv1.Error {
 	switch {
-	case err != nil:
-		return err
-	case f.GetClose() != nil:
-		c.end(f.GetClose())
-		return f.GetClose()
-	case first != (f.GetWelcome() != nil):
-		return musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, "the server's first frame, and no other, must be Welcome")
-	case first:
-		c.startHeartbeat(cmp.Or(time.Duration(f.GetWelcome().GetHeartbeatMs())*time.Millisecond, link.Heartbeat))
-		close(c.welcomed)
-	case f.GetPing() != nil:
-		return c.write(&musterv1.Frame{Body: &musterv1.Frame_Pong{Pong: &musterv1.Pong{Token: f.GetPing().GetToken()}}})
 	case f.GetResponse().GetId() != 0:
 		c.answer(f.GetResponse())
-	case link.Reliable(f) && c.receive != nil:
-		return c.receive(f, len(data))
+	case c.receive != nil && (f.GetResponse() != nil || f.GetEvent() != nil || f.GetDelta() != nil):
+		return c.receive(f, size)
 	}
 	return nil
 }
@@ -254,43 +261,27 @@ func (c *conn) answer(r *musterv1.Response) {
 	p.answer <- r
 }
 
-func (c *conn) startHeartbeat(every time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.heartbeat = time.AfterFunc(every, func() {
-		c.mu.Lock()
-		_, err := c.state.Beat()
-		if c.err == nil {
-			c.heartbeat.Reset(every)
-		}
-		c.mu.Unlock()
-		if err != nil {
-			c.end(err)
-			return
-		}
-		_ = c.write(&musterv1.Frame{Body: &musterv1.Frame_Ping{Ping: &musterv1.Ping{}}})
-	})
-}
-
 // close leaves on purpose, and waits for the reading goroutine.
 func (c *conn) close() {
 	c.closeWith(musterv1.Errorf(musterv1.Code_CODE_LEFT, "the client closed the link"))
 	<-c.done
 }
 
+// closeWith ends the link and tells the server. If that would wait for another socket, this
+// one stays until the server has answered: closing it at once could discard the goodbye.
 func (c *conn) closeWith(reason *musterv1.Error) {
-	_ = c.write(&musterv1.Frame{Body: &musterv1.Frame_Close{Close: reason}})
-	c.end(reason)
-}
-
-func (c *conn) end(reason *musterv1.Error) {
-	c.mu.Lock()
-	if c.err == nil {
-		c.err = reason
+	var (
+		s       socket.Socket
+		resumes bool
+	)
+	_ = c.output(func(now time.Duration) *musterv1.Error {
+		c.err, s, resumes = reason, c.socket, c.welcome.GetResume() != ""
+		return c.state.Send(link.CloseFrame(reason), now)
+	})
+	c.cancel()
+	if s != nil && resumes {
+		time.AfterFunc(goodbyeTimeout, s.Close)
+	} else if s != nil {
+		s.Close()
 	}
-	if c.heartbeat != nil {
-		c.heartbeat.Stop()
-	}
-	c.mu.Unlock()
-	c.socket.Close()
 }

@@ -41,7 +41,7 @@ func openScripted(t *testing.T, welcome bool) (*conn, scripted, error) {
 			}
 		}
 	}()
-	c, err := open(t.Context(), socket.Stream(near), "", nil)
+	c, err := open(t.Context(), door{}, socket.Stream(near), "", nil)
 	return c, s, err
 }
 
@@ -98,7 +98,7 @@ func TestACallWithoutAnAnswerHasAnUnknownOutcome(t *testing.T) {
 		c, server, _ := openScripted(t, true)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second/2)
 		defer cancel()
-		err := c.call(ctx, 0, &musterv1.GetProfile{}, nil, nil)
+		err := c.call(ctx, aim{}, &musterv1.GetProfile{}, nil, nil)
 		if musterv1.CodeOf(err) != musterv1.Code_CODE_OUTCOME_UNKNOWN || !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}

@@ -1,13 +1,16 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,29 +23,54 @@ import (
 
 const dialTimeout = 10 * time.Second
 
-func isWebSocket(addr string) bool { return strings.Contains(addr, "://") }
+// tlsScheme marks a TCP address of Login that speaks TLS.
+const tlsScheme = "tls://"
+
+func isWebSocket(addr string) bool {
+	return strings.Contains(addr, "://") && !strings.HasPrefix(addr, tlsScheme)
+}
+
+// dialer is how a session reaches its doors.
+type dialer struct {
+	web, noUDP bool
+	tls        *tls.Config
+	dial       func(ctx context.Context, network, addr string) (net.Conn, error)
+}
+
+// door opens the sockets of one link.
+type door struct {
+	socket func(context.Context) (socket.Socket, error)
+	udp    func(context.Context) (net.Conn, error) // nil for none
+}
 
 // openLogin opens a link to the address that the user gave.
-func openLogin(ctx context.Context, addr string) (*conn, error) {
-	s, err := dial(ctx, addr)
+func openLogin(ctx context.Context, addr string, d dialer) (*conn, error) {
+	bare, secure := strings.CutPrefix(addr, tlsScheme)
+	to := d.door(&musterv1.Hop{PublicAddr: bare, Tls: secure, WebsocketUrl: addr})
+	s, err := to.socket(ctx)
 	if err != nil {
 		return nil, unreachable(ctx, "cannot reach Login at %s (%v); check the address and that the cluster is running", addr, err)
 	}
-	return open(ctx, s, "", nil)
+	c, err := open(ctx, to, s, "", nil)
+	if musterv1.CodeOf(err) == musterv1.Code_CODE_CONNECTION_LOST && !secure && !d.web {
+		return nil, fmt.Errorf("%w; if Login speaks TLS, its address is %s%s", err, tlsScheme, addr)
+	}
+	return c, err
 }
 
 // follow opens the door that a hop leads to.
-func follow(ctx context.Context, hop *musterv1.Hop, web bool, r receiver) (*conn, error) {
-	addr := hop.GetPublicAddr()
-	if web {
-		addr = hop.GetWebsocketUrl()
-	}
-	s, err := dial(ctx, addr)
+func follow(ctx context.Context, hop *musterv1.Hop, d dialer, r receiver) (*conn, error) {
+	to := d.door(hop)
+	s, err := to.socket(ctx)
 	if err != nil {
+		addr := hop.GetPublicAddr()
+		if d.web {
+			addr = hop.GetWebsocketUrl()
+		}
 		return nil, unreachable(ctx, "cannot reach node %s at %s (%v); its node.public_host must be an address that clients can reach",
 			hop.GetNodeId(), addr, err)
 	}
-	return open(ctx, s, hop.GetPass(), r)
+	return open(ctx, to, s, hop.GetPass(), r)
 }
 
 func unreachable(ctx context.Context, format string, args ...any) error {
@@ -53,31 +81,59 @@ func unreachable(ctx context.Context, format string, args ...any) error {
 	return err
 }
 
-func dial(ctx context.Context, addr string) (socket.Socket, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	if isWebSocket(addr) {
-		return dialWebSocket(ctx, addr)
+func (d dialer) door(hop *musterv1.Hop) (to door) {
+	host, _, _ := net.SplitHostPort(hop.GetPublicAddr())
+	// Datagrams go to whichever of the host's addresses took the first socket.
+	reached := host
+	to.socket = func(ctx context.Context) (socket.Socket, error) {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		if d.web {
+			return d.dialWebSocket(ctx, hop.GetWebsocketUrl())
+		}
+		raw, err := d.dial(ctx, "tcp", hop.GetPublicAddr())
+		if err != nil {
+			return nil, err
+		}
+		if peer, ok := raw.RemoteAddr().(*net.TCPAddr); ok {
+			reached = peer.AddrPort().Addr().Unmap().String()
+		}
+		if hop.GetTls() {
+			raw, err = d.encrypt(ctx, raw, host)
+		}
+		return socket.Stream(raw), err
 	}
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-	if err != nil {
-		return nil, err
+	if !d.web && !d.noUDP && hop.GetUdpPort() != 0 {
+		to.udp = func(ctx context.Context) (net.Conn, error) {
+			return d.dial(ctx, "udp", net.JoinHostPort(reached, strconv.Itoa(int(hop.GetUdpPort()))))
+		}
 	}
-	return socket.Stream(raw), nil
+	return to
 }
 
-func dialWebSocket(ctx context.Context, addr string) (socket.Socket, error) {
+func (d dialer) encrypt(ctx context.Context, raw net.Conn, host string) (net.Conn, error) {
+	config := cmp.Or(d.tls, new(tls.Config)).Clone()
+	config.ServerName = cmp.Or(config.ServerName, host)
+	secure := tls.Client(raw, config)
+	err := secure.HandshakeContext(ctx)
+	if err != nil {
+		_ = raw.Close()
+	}
+	return secure, err
+}
+
+func (d dialer) dialWebSocket(ctx context.Context, addr string) (socket.Socket, error) {
 	u, err := url.Parse(addr)
 	if err != nil {
 		return nil, err
 	}
 	if u.Path == "" || u.Path == "/" {
-		u.Path = link.Path
+		u.Path = link.WebPath
 	}
 	var raw net.Conn
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { raw = got.Conn }})
 	// A transport of its own keeps the connection out of any pool.
-	transport := &http.Transport{}
+	transport := &http.Transport{DialContext: d.dial, TLSClientConfig: d.tls}
 	defer transport.CloseIdleConnections()
 	ws, _, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{ //nolint:bodyclose // the library owns it
 		HTTPClient:   &http.Client{Transport: transport},

@@ -8,8 +8,11 @@
 //		...
 //	}
 //
-// An address is HOST:PORT for TCP, or a ws:// URL for WebSocket. Later hops use
-// the same carrier.
+// An address is HOST:PORT for TCP, tls://HOST:PORT for TLS, or a ws:// or wss:// URL for
+// WebSocket. Later hops use the same carrier; beside TCP and TLS, a battle uses UDP.
+//
+// When a socket breaks, the link dials again by itself, and nothing reliable is lost or
+// doubled. It closes only if that fails for the server's grace period, or is refused.
 //
 // Every method is safe for concurrent use. Every error but io.EOF has a
 // *musterv1.Error in its chain, so musterv1.CodeOf names it; when a context ends,

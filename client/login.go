@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
+	"net"
 
 	"google.golang.org/protobuf/proto"
 
@@ -41,15 +43,37 @@ func NewDeviceID() string { return rand.Text() }
 // Option changes how Login signs in.
 type Option func(*options)
 
-type options struct{ zone string }
+type options struct {
+	zone string
+	dialer
+}
+
+func gather(addr string, opts []Option) options {
+	o := options{dialer: dialer{web: isWebSocket(addr), dial: new(net.Dialer).DialContext}}
+	for _, set := range opts {
+		set(&o)
+	}
+	return o
+}
+
+// WithoutUDP keeps unreliable messages on the socket.
+func WithoutUDP() Option { return func(o *options) { o.noUDP = true } }
+
+// WithTLS sets how doors that speak TLS are checked. By default the system's authorities vouch for them.
+func WithTLS(config *tls.Config) Option { return func(o *options) { o.tls = config } }
+
+// WithDialer opens every "tcp" and "udp" connection of the session and its battles.
+func WithDialer(dial func(ctx context.Context, network, addr string) (net.Conn, error)) Option {
+	return func(o *options) { o.dial = dial }
+}
 
 // InZone signs in to that zone instead of the Login node's own.
 func InZone(name string) Option { return func(o *options) { o.zone = name } }
 
 // Zones lists the zones that the Login at addr knows.
-func Zones(ctx context.Context, addr string) ([]*musterv1.Zone, error) {
+func Zones(ctx context.Context, addr string, opts ...Option) ([]*musterv1.Zone, error) {
 	var zones musterv1.Zones
-	err := askLogin(ctx, addr, &musterv1.ListZones{}, &zones)
+	err := askLogin(ctx, addr, gather(addr, opts).dialer, &musterv1.ListZones{}, &zones)
 	return zones.GetZones(), err
 }
 
@@ -59,28 +83,25 @@ func Login(ctx context.Context, addr string, c Credential, opts ...Option) (*Ses
 	if c.fill == nil {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "the credential is empty; make one with Guest, Password or Register")
 	}
-	var o options
-	for _, set := range opts {
-		set(&o)
-	}
+	o := gather(addr, opts)
 	signIn := &musterv1.SignIn{Zone: o.zone}
 	c.fill(signIn)
-	s := &Session{signedIn: new(musterv1.SignedIn), web: isWebSocket(addr), settled: make(chan struct{}, 1)}
-	err := askLogin(ctx, addr, signIn, s.signedIn)
+	s := &Session{signedIn: new(musterv1.SignedIn), dialer: o.dialer, settled: make(chan struct{}, 1)}
+	err := askLogin(ctx, addr, s.dialer, signIn, s.signedIn)
 	if err != nil {
 		return nil, err
 	}
-	if s.conn, err = follow(ctx, s.Lobby(), s.web, s.receive); err != nil {
+	if s.conn, err = follow(ctx, s.Lobby(), s.dialer, s.receive); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func askLogin(ctx context.Context, addr string, m, reply proto.Message) error {
-	c, err := openLogin(ctx, addr)
+func askLogin(ctx context.Context, addr string, d dialer, m, reply proto.Message) error {
+	c, err := openLogin(ctx, addr, d)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	return c.call(ctx, 0, m, reply, nil)
+	return c.call(ctx, aim{}, m, reply, nil)
 }

@@ -14,7 +14,7 @@ import (
 type Session struct {
 	conn     *conn
 	signedIn *musterv1.SignedIn
-	web      bool
+	dialer   dialer
 	settled  chan struct{} // holds a token when there may be an outcome
 
 	mu      sync.Mutex // guards room and outcome
@@ -51,7 +51,7 @@ func (s *Session) Close() { s.conn.close() }
 // shortly after the battle.
 func (s *Session) Profile(ctx context.Context) (*musterv1.Profile, error) {
 	profile := new(musterv1.Profile)
-	if err := s.conn.call(ctx, 0, &musterv1.GetProfile{}, profile, nil); err != nil {
+	if err := s.conn.call(ctx, aim{}, &musterv1.GetProfile{}, profile, nil); err != nil {
 		return nil, err
 	}
 	return profile, nil
@@ -60,7 +60,7 @@ func (s *Session) Profile(ctx context.Context) (*musterv1.Profile, error) {
 // Modes lists what can be played.
 func (s *Session) Modes(ctx context.Context) ([]*musterv1.Mode, error) {
 	var modes musterv1.Modes
-	err := s.conn.call(ctx, 0, &musterv1.ListModes{}, &modes, nil)
+	err := s.conn.call(ctx, aim{}, &musterv1.ListModes{}, &modes, nil)
 	return modes.GetModes(), err
 }
 
@@ -104,7 +104,7 @@ func (s *Session) LeaveRoom(ctx context.Context) error {
 
 // StartRoom starts the room's battle. Only the host may; every member gets an assignment.
 func (s *Session) StartRoom(ctx context.Context) error {
-	return s.conn.call(ctx, 0, &musterv1.StartRoom{}, nil, nil)
+	return s.conn.call(ctx, aim{}, &musterv1.StartRoom{}, nil, nil)
 }
 
 // Room returns the newest state of the room that the player is in, or nil.
@@ -152,7 +152,7 @@ func (s *Session) begin(ctx context.Context, m, reply proto.Message) error {
 	s.mu.Lock()
 	earlier := s.outcome
 	s.mu.Unlock()
-	return s.conn.call(ctx, 0, m, reply, func(r *musterv1.Response) {
+	return s.conn.call(ctx, aim{}, m, reply, func(r *musterv1.Response) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.outcome == earlier {
@@ -165,7 +165,7 @@ func (s *Session) begin(ctx context.Context, m, reply proto.Message) error {
 }
 
 func (s *Session) leave(ctx context.Context, m proto.Message, room bool) error {
-	return s.conn.call(ctx, 0, m, nil, func(*musterv1.Response) {
+	return s.conn.call(ctx, aim{}, m, nil, func(*musterv1.Response) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if room {

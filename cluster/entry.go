@@ -53,6 +53,8 @@ type Entry struct {
 	// PublicAddr is the HOST:PORT that clients dial over TCP.
 	PublicAddr   string `json:"public_addr,omitempty"`
 	WebSocketURL string `json:"websocket_url,omitempty"`
+	// TLS is whether the door at PublicAddr speaks it.
+	TLS bool `json:"tls,omitempty"`
 	// OpsAddr is the HOST:PORT of the health and metrics endpoints.
 	OpsAddr string `json:"ops_addr,omitempty"`
 	PID     int    `json:"pid,omitempty"`

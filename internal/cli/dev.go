@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/cluster/memory"
 	"github.com/muster/muster/internal/directory"
+	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/internal/shard"
@@ -37,13 +39,19 @@ func devCommand(game *spec.Game) *cobra.Command {
 		Short: "Run a whole cluster in one process, with nothing else installed",
 		Long: "Run every role in one process, with two Lobbies and two Battle workers, on embedded stores.\n" +
 			"Players and results are kept in the data folder. Without --config it also serves a stand-in stream.",
-		Example: "  muster dev\n  muster dev --public-host 192.168.1.20   # let others on the LAN play",
-		Args:    cobra.NoArgs,
+		Example: "  muster dev\n  muster dev --public-host 192.168.1.20   # let others on the LAN play\n" +
+			"  muster dev --latency 120ms --jitter 20ms --loss 5   # feel a bad network",
+		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
 			s := devDefaults(from.file == "")
 			if publicHost != "" {
 				// Ahead of the user's own --set, and over the file.
 				from.set = append([]string{"node.public_host=" + publicHost, "node.bind=" + bindFor(publicHost)}, from.set...)
+			}
+			for _, name := range []string{"latency", "jitter", "loss"} {
+				if flag := c.Flag(name); flag.Changed {
+					from.set = append(from.set, "node.simulate."+name+"="+strings.TrimSuffix(flag.Value.String(), "%"))
+				}
 			}
 			if err := from.load(s); err != nil {
 				return err
@@ -54,6 +62,9 @@ func devCommand(game *spec.Game) *cobra.Command {
 	from.register(c)
 	c.Flags().StringVar(&data, "data", defaultData, "keep the databases and the secret in this `DIR`")
 	c.Flags().StringVar(&publicHost, "public-host", "", "take players from other machines, who reach this one as `HOST`")
+	c.Flags().Duration("latency", 0, "add this `DURATION` to each round trip of every link")
+	c.Flags().Duration("jitter", 0, "add up to this `DURATION`, at random, in each direction")
+	c.Flags().String("loss", "", "lose this `PERCENT` of unreliable messages, and hold up as many reliable ones")
 	return c
 }
 
@@ -122,6 +133,9 @@ func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data 
 		text := fmt.Sprintf("Muster is running. Ctrl-C stops it; its data stays in %s.\n\n  Play    %s\n", data, p.login.URL())
 		if url := p.battleMgr.EntranceURL(); url != "" {
 			text += fmt.Sprintf("  Stream  %s\n", url)
+		}
+		if bad := s.Node.Simulate; bad != (gate.Impairment{}) {
+			text += fmt.Sprintf("  Links   suffer %v of latency, %v of jitter and %v%% loss\n", bad.Latency, bad.Jitter, bad.Loss)
 		}
 		_, _ = fmt.Fprintf(out, "%s  Admin   %s/v1/nodes  (Authorization: Bearer %s)\n\n", text, admin.URL, admin.Token)
 	}

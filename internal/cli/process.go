@@ -68,6 +68,7 @@ func (p *process) role(name cluster.Role, first bool) node.Role {
 			*port = 0
 		}
 		s.Stream.EntrancePort = 0
+		s.Battle.UDPPort = 0
 	}
 	switch name {
 	case cluster.Login:

@@ -24,44 +24,45 @@ func (c *blockingCarrier) wake() {
 }
 
 // serveBlocking returns when the socket is gone, having called release and detached it.
-func serveBlocking(l *Link, s socket.Socket, release func()) {
+func serveBlocking(owner *conn, s socket.Socket, release func()) {
+	s = owner.gate.impairment.slow(s)
 	c := &blockingCarrier{s, make(chan struct{}, 1)}
 	gone := make(chan struct{})
 	var writer sync.WaitGroup
-	writer.Go(func() { c.write(l, gone) })
-	l.attach(c)
+	writer.Go(func() { c.write(owner, gone) })
+	owner.attach(c)
 
-	c.read(l)
+	c.read(owner)
 	s.Close()
 	close(gone)
 	writer.Wait()
 	release()
-	l.detach()
+	owner.detach()
 }
 
-func (c *blockingCarrier) read(l *Link) {
-	for limit, open := l.frameLimit(); open; limit, open = l.frameLimit() {
+func (c *blockingCarrier) read(owner *conn) {
+	for limit, open := owner.frameLimit(); open; limit, open = owner.frameLimit() {
 		data, err := c.socket.Read(limit)
 		if refusal, ok := errors.AsType[*musterv1.Error](err); ok {
-			l.Close(refusal)
+			owner.fail(refusal)
 		} else if err != nil {
 			return
 		} else {
-			l.receive(data)
+			owner.receive(data)
 		}
 	}
 	c.socket.Discard()
 }
 
 // write leaves a broken socket to the reader, which may yet find the client's close frame in it.
-func (c *blockingCarrier) write(l *Link, gone <-chan struct{}) {
+func (c *blockingCarrier) write(owner *conn, gone <-chan struct{}) {
 	for {
 		select {
 		case <-gone:
 			return
 		case <-c.ready:
 		}
-		stream, last := l.takeOutput()
+		stream, last := owner.takeOutput()
 		if c.socket.Write(stream) != nil {
 			return
 		}

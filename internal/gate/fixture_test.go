@@ -145,6 +145,13 @@ func (s *session) wantClosed(code musterv1.Code) {
 	}
 }
 
+// beat makes a heartbeat pass.
+func (s *session) beat() {
+	s.link.mu.Lock()
+	defer s.link.mu.Unlock()
+	s.link.beatLocked()
+}
+
 func await[T any](t *testing.T, c <-chan T) (v T) {
 	t.Helper()
 	select {
@@ -158,9 +165,10 @@ func await[T any](t *testing.T, c <-chan T) (v T) {
 // peer is a client that does only what the test tells it to.
 type peer struct {
 	*fixture
-	raw    net.Conn
-	socket socket.Socket
-	state  link.State
+	raw            net.Conn
+	socket         socket.Socket
+	sent, received uint64
+	welcome        *musterv1.Welcome
 }
 
 func (f *fixture) dial() *peer {
@@ -177,7 +185,7 @@ func (f *fixture) dial() *peer {
 	p := &peer{fixture: f, raw: raw, socket: socket.Stream(raw)}
 	if f.web {
 		transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return raw, nil }}
-		ws, _, err := websocket.Dial(f.Context(), "ws://"+raw.RemoteAddr().String()+link.Path, &websocket.DialOptions{ //nolint:bodyclose // the library owns it
+		ws, _, err := websocket.Dial(f.Context(), "ws://"+raw.RemoteAddr().String()+link.WebPath, &websocket.DialOptions{ //nolint:bodyclose // the library owns it
 			HTTPClient: &http.Client{Transport: transport}, Subprotocols: []string{"other", string(f.codec)},
 		})
 		if err != nil {
@@ -203,7 +211,11 @@ func (p *peer) hello(pass string) {
 
 func (p *peer) encode(f *musterv1.Frame) []byte {
 	p.Helper()
-	stream, err := p.state.Write(nil, p.codec, f, 1<<30)
+	if f.Ack = p.received; link.Reliable(f) {
+		p.sent++
+		f.Seq = p.sent
+	}
+	stream, err := link.Append(nil, p.codec, f, 1<<30)
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -233,7 +245,17 @@ func requestFrame(id uint32, m *anypb.Any) *musterv1.Frame {
 
 func (p *peer) request(id uint32, m proto.Message) { p.send(requestFrame(id, p.pack(m))) }
 
+// read checks the numbering, and skips the link's probes without answering them.
 func (p *peer) read() *musterv1.Frame {
+	p.Helper()
+	f := p.readAny()
+	for f.GetPing().GetToken() != 0 {
+		f = p.readAny()
+	}
+	return f
+}
+
+func (p *peer) readAny() *musterv1.Frame {
 	p.Helper()
 	_ = p.raw.SetReadDeadline(time.Now().Add(patience))
 	data, err := p.socket.Read(link.MaxServerFrame)
@@ -241,18 +263,21 @@ func (p *peer) read() *musterv1.Frame {
 		p.Fatalf("read a frame: %v", err)
 	}
 	f, fault := p.codec.Decode(data)
-	if fault == nil {
-		fault = p.state.Read(f)
-	}
 	if fault != nil {
 		p.Fatal(fault)
+	}
+	if link.Reliable(f) {
+		if p.received++; f.GetSeq() != p.received {
+			p.Fatalf("got seq %d, want %d", f.GetSeq(), p.received)
+		}
 	}
 	return f
 }
 
 func (p *peer) wantWelcome() {
 	p.Helper()
-	if f := p.read(); f.GetWelcome().GetNodeId() != "door-1" {
+	f := p.read()
+	if p.welcome = f.GetWelcome(); p.welcome.GetNodeId() != "door-1" {
 		p.Fatalf("got %v, want the Welcome", f)
 	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -60,49 +61,71 @@ type Options struct {
 	PortKey, HTTPPortKey string
 	// MaxLinks is how many links may be past their Hello. Zero means 20,000.
 	MaxLinks int
-	Log      *slog.Logger
+	// Grace is how long a link waits for a new socket. With zero it ends with its first.
+	Grace time.Duration
+	// Heartbeat replaces link.Heartbeat, unless it is zero.
+	Heartbeat time.Duration
+	// Front may be nil.
+	Front      *front.Front
+	Origins    Origins
+	Impairment Impairment
+	Log        *slog.Logger
 	// Metrics may be nil, or shared with other gates.
 	Metrics prometheus.Registerer
 }
 
 // timing is separate from the constants so that tests can shorten it.
-type timing struct{ hello, heartbeat, linger time.Duration }
+type timing struct{ hello, heartbeat, linger, grace time.Duration }
 
-// Gate is a pair of listening ports and the links that came through them.
+// Gate is a set of listening ports and the links that came through them.
 type Gate struct {
 	nodeID     string
 	maxLinks   int
 	maxSockets int
 	timing     timing
+	born       time.Time
+	front      *front.Front
+	origins    Origins
+	impairment Impairment
 	log        *slog.Logger
 	metrics    *metrics
 	tcp, http  net.Listener
 	loops      *eventLoops // nil where each TCP socket has goroutines of its own
+	udp        *udpPort    // nil without ListenUDP
 
-	handler   Handler // set once, by Serve
-	server    *http.Server
-	accepting sync.WaitGroup
-	lastID    atomic.Uint64
-	seated    atomic.Int64   // links from their Hello until just before Closed
-	sessions  sync.WaitGroup // the same, until after Closed
-	sockets   sync.WaitGroup
-	stop      func() <-chan struct{}
+	handler      Handler // set once, by Serve
+	server       *http.Server
+	accepting    sync.WaitGroup
+	lastID       atomic.Uint64
+	seated       atomic.Int64   // links from their Hello until just before Closed
+	sessions     sync.WaitGroup // the same, until after Closed
+	sockets      sync.WaitGroup
+	stop         func() <-chan struct{}
+	stopping     context.Context
+	markStopping context.CancelFunc
 
-	mu      sync.Mutex // guards open and closing, and server until closing
-	open    map[*Link]struct{}
+	mu      sync.Mutex // guards the rest, and server until closing; comes after a link's lock
+	open    map[*conn]struct{}
+	links   map[string]*Link // by secret, while open or resumable
 	closing bool
 }
 
 // Listen binds both ports. Clients that connect before Serve wait for it.
 func Listen(o Options) (*Gate, error) {
 	g := &Gate{
-		nodeID:   o.NodeID,
-		maxLinks: cmp.Or(o.MaxLinks, defaultMaxLinks),
-		timing:   timing{link.HelloTimeout, link.Heartbeat, link.Linger},
-		log:      cmp.Or(o.Log, slog.Default()),
-		open:     map[*Link]struct{}{},
+		nodeID:     o.NodeID,
+		maxLinks:   cmp.Or(o.MaxLinks, defaultMaxLinks),
+		timing:     timing{link.HelloTimeout, cmp.Or(o.Heartbeat, link.Heartbeat), link.Linger, o.Grace},
+		born:       time.Now(),
+		front:      cmp.Or(o.Front, new(front.Front)),
+		origins:    o.Origins,
+		impairment: o.Impairment,
+		log:        cmp.Or(o.Log, slog.Default()),
+		open:       map[*conn]struct{}{},
+		links:      map[string]*Link{},
 	}
 	g.maxSockets = g.maxLinks + spareSockets
+	g.stopping, g.markStopping = context.WithCancel(context.Background())
 	g.stop = sync.OnceValue(g.beginStop)
 	var err error
 	if g.metrics, err = newMetrics(o.Metrics); err != nil {
@@ -121,17 +144,21 @@ func Listen(o Options) (*Gate, error) {
 }
 
 func listen(host string, port int, key string) (net.Listener, error) {
-	const takenOnWindows = syscall.Errno(10048)
 	addr := net.JoinHostPort(host, strconv.Itoa(port))
 	// Links have heartbeats, so they need no TCP keep-alive.
 	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", addr)
+	return listener, portError(err, addr, key)
+}
+
+func portError(err error, addr, key string) error {
+	const takenOnWindows = syscall.Errno(10048)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE), errors.Is(err, takenOnWindows):
-		return nil, fmt.Errorf("%w: %s is already in use; stop what listens there, or choose another port with --set %s=PORT", ErrPortTaken, addr, key)
+		return fmt.Errorf("%w: %s is already in use; stop what listens there, or choose another port with --set %s=PORT", ErrPortTaken, addr, key)
 	case err != nil:
-		return nil, fmt.Errorf("cannot open the port of %s: %w", key, err)
+		return fmt.Errorf("cannot open the port of %s: %w", key, err)
 	}
-	return listener, nil
+	return nil
 }
 
 // Port is the TCP port.
@@ -155,7 +182,7 @@ func (g *Gate) Serve(h Handler, web http.Handler) {
 	g.server = g.newServer(web)
 	g.accepting.Go(g.acceptTCP)
 	g.accepting.Go(func() {
-		if err := g.server.Serve(g.http); !errors.Is(err, http.ErrServerClosed) {
+		if err := g.server.Serve(g.front.Listener(g.http)); !errors.Is(err, http.ErrServerClosed) {
 			g.log.Error("the HTTP port stopped accepting", "error", err)
 		}
 	})
@@ -175,8 +202,9 @@ func (g *Gate) Close(ctx context.Context) error {
 func (g *Gate) beginStop() <-chan struct{} {
 	g.mu.Lock()
 	g.closing = true
-	links := slices.Collect(maps.Keys(g.open))
+	links, conns := slices.Collect(maps.Values(g.links)), slices.Collect(maps.Keys(g.open))
 	g.mu.Unlock()
+	g.markStopping()
 
 	if g.server != nil {
 		_ = g.server.Close()
@@ -184,7 +212,10 @@ func (g *Gate) beginStop() <-chan struct{} {
 	_ = g.http.Close()
 	_ = g.tcp.Close()
 	for _, l := range links {
-		l.closeSoon(shuttingDown())
+		l.shutDown()
+	}
+	for _, c := range conns {
+		c.refuseSoon(shuttingDown())
 	}
 	done := make(chan struct{})
 	go func() {
@@ -193,6 +224,9 @@ func (g *Gate) beginStop() <-chan struct{} {
 		g.sockets.Wait()
 		if g.loops != nil {
 			g.loops.stop()
+		}
+		if g.udp != nil {
+			g.udp.socket.close()
 		}
 		g.sessions.Wait()
 	}()
@@ -207,26 +241,29 @@ func (g *Gate) full() *musterv1.Error {
 	return musterv1.Errorf(musterv1.Code_CODE_FULL, "node %s has no room for another link; try again later", g.nodeID)
 }
 
+// now is the time that the links' states are told.
+func (g *Gate) now() time.Duration { return time.Since(g.born) }
+
 // track takes on a new socket, which must then call attach or detach on its
-// link. It returns nil once the gate is closing.
-func (g *Gate) track(codec link.Codec, remote string) *Link {
+// conn. It returns nil once the gate is closing.
+func (g *Gate) track(codec link.Codec, remote string) *conn {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closing {
 		return nil
 	}
-	l := newLink(g, codec, remote)
-	g.open[l] = struct{}{}
+	c := newConn(g, codec, remote)
+	g.open[c] = struct{}{}
 	g.sockets.Add(1)
 	if len(g.open) > g.maxSockets {
-		l.closeSoon(g.full())
+		c.refuseSoon(g.full())
 	}
-	return l
+	return c
 }
 
-func (g *Gate) untrack(l *Link) {
+func (g *Gate) untrack(c *conn) {
 	g.mu.Lock()
-	delete(g.open, l)
+	delete(g.open, c)
 	g.mu.Unlock()
 	g.sockets.Done()
 }

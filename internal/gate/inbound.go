@@ -2,6 +2,7 @@ package gate
 
 import (
 	"runtime/debug"
+	"time"
 
 	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -14,48 +15,39 @@ type request struct {
 	fault *musterv1.Error // what the codec found wrong with its message
 }
 
-// frameLimit returns the largest frame that may come next, or false if the link
-// is closed and input is to be dropped.
-func (l *Link) frameLimit() (limit int, open bool) {
+// receive takes a frame of size bytes from c. fault is the codec's.
+func (l *Link) receive(c *conn, f *musterv1.Frame, size int, fault *musterv1.Error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.phase == awaitingHello {
-		return link.MaxHello, true
-	}
-	return link.MaxClientFrame, l.phase != closed
-}
-
-// receive takes one encoded frame from the carrier. It does not block, and keeps none of data.
-func (l *Link) receive(data []byte) {
-	l.gate.metrics.bytesIn.Add(float64(link.HeaderSize + len(data)))
-	f, fault := l.codec.Decode(data)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.phase == closed {
+	if l.conn != c {
 		return
 	}
-	if f != nil {
-		fault = l.handleLocked(f, request{f.GetRequest(), len(data), fault})
+	if err := l.handleLocked(f, request{f.GetRequest(), size, fault}); err != nil {
+		l.closeLocked(err)
 	}
-	if fault != nil {
-		l.closeLocked(fault)
-	}
+	l.flushLocked()
 }
 
-// handleLocked returns a reason to close the link, or nil. r matters only if f is a request.
+// handleLocked returns a reason to close the link, or nil.
 func (l *Link) handleLocked(f *musterv1.Frame, r request) *musterv1.Error {
-	if !l.allowance.Allow() {
+	now := l.gate.now()
+	if !l.freeLocked(f, r.size, now) && !l.limits.frames.Spend(now, link.FrameRate, link.FrameBurst) {
 		return musterv1.Errorf(musterv1.Code_CODE_RATE_LIMITED, "a client may send at most %d frames a second", link.FrameRate)
 	}
-	if (f.GetHello() != nil) != (l.phase == awaitingHello) {
-		return musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, "the first frame, and no other, must be Hello")
-	}
-	if err := l.state.Read(f); err != nil {
+	if news, err := l.state.Read(f, r.size, now); !news {
 		return err
+	}
+	if f.GetKey() != 0 {
+		if r.fault != nil {
+			l.sendLocked(&musterv1.Frame{Body: &musterv1.Frame_Response{Response: &musterv1.Response{Error: r.fault}}})
+		} else if !l.gate.impairment.loses() {
+			l.keepLocked(f)
+		}
+		return nil
 	}
 	switch body := f.GetBody().(type) {
 	case *musterv1.Frame_Hello:
-		return l.helloLocked(body.Hello)
+		return helloFirst()
 	case *musterv1.Frame_Request:
 		if len(l.inbox) >= link.MaxQueuedRequests || l.inboxBytes+r.size > link.MaxQueuedBytes {
 			return musterv1.Errorf(musterv1.Code_CODE_RATE_LIMITED, "too many requests are waiting; wait for answers before sending more")
@@ -63,31 +55,35 @@ func (l *Link) handleLocked(f *musterv1.Frame, r request) *musterv1.Error {
 		l.inbox = append(l.inbox, r)
 		l.inboxBytes += r.size
 		l.workLocked()
+	case *musterv1.Frame_Chunk:
+		l.chunks = append(l.chunks, body.Chunk) // bounded by their window
 	case *musterv1.Frame_Ping:
-		l.sendLocked(&musterv1.Frame{Body: &musterv1.Frame_Pong{Pong: &musterv1.Pong{Token: body.Ping.GetToken()}}})
+		l.sendLocked(link.PongFrame(&musterv1.Pong{Token: body.Ping.GetToken(), ClockUs: uint64(time.Now().UnixMicro())}))
+		l.state.Probe(now, time.Second)
 	case *musterv1.Frame_Close:
 		// A client's own code is not passed on: it could pose as any of the server's reasons.
-		l.closeLocked(musterv1.Errorf(musterv1.Code_CODE_LEFT, "the client closed the link"))
-	case *musterv1.Frame_Pong, nil: // they only acknowledge
+		l.closeLocked(errClientLeft)
+	case *musterv1.Frame_Pong, *musterv1.Frame_Credit, nil: // the state has dealt with them
 	default:
-		return musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, "only a server may send a welcome, response, event or delta")
+		return musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, "only a server may send a welcome, response, event or delta, and a report needs a key")
 	}
 	return nil
 }
 
-func (l *Link) helloLocked(hello *musterv1.Hello) *musterv1.Error {
-	if hello.GetVersion() != link.Version {
-		return musterv1.Errorf(musterv1.Code_CODE_VERSION_MISMATCH,
-			"the client speaks version %d of the protocol and the server version %d; update the older one", hello.GetVersion(), link.Version)
+var errClientLeft = musterv1.Errorf(musterv1.Code_CODE_LEFT, "the client closed the link")
+
+// freeLocked reports whether f stays out of the client's frame rate, because something
+// else bounds its kind. So channels cannot use up what the game needs.
+func (l *Link) freeLocked(f *musterv1.Frame, size int, now time.Duration) bool {
+	l.unpaid += size
+	switch {
+	case f.GetChunk() != nil:
+		return f.GetKey() == 0 || l.limits.chunks.Spend(now, 2*link.ClientChunkRate, link.FrameBurst)
+	case f.GetPing() != nil && l.unpaid-size >= link.ProbeBytes/2:
+		l.unpaid = 0
+		return true
 	}
-	if !l.gate.seat() {
-		return l.gate.full()
-	}
-	l.phase, l.working = admitting, true
-	l.afterLocked(l.gate.timing.heartbeat, l.beatDue)
-	l.gate.sessions.Add(1)
-	go l.admit(hello.GetPass())
-	return nil
+	return f.GetCredit() != nil || l.state.Answers(f)
 }
 
 func (l *Link) admit(pass string) {
@@ -109,7 +105,7 @@ func (l *Link) admit(pass string) {
 		defer l.mu.Unlock()
 		l.gate.unseat()
 		if l.phase == admitting {
-			l.out = nil
+			l.state = link.NewServer(l.state.Codec())
 			l.closeLocked(refusal)
 		}
 		return

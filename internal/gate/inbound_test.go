@@ -12,10 +12,6 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-func pingFrame(token uint64) *musterv1.Frame {
-	return &musterv1.Frame{Body: &musterv1.Frame_Ping{Ping: &musterv1.Ping{Token: token}}}
-}
-
 func TestBadFramesCloseTheirLinkWithANamedReason(t *testing.T) {
 	const bad, large = musterv1.Code_CODE_BAD_FRAME, musterv1.Code_CODE_TOO_LARGE
 	cases := []struct {
@@ -85,7 +81,7 @@ func TestFramesSurviveBeingSplitAnywhere(t *testing.T) {
 	text := note("split in two")
 	for cut := 1; cut < 40; cut++ {
 		// The Pong shows that the gate has read the first part by itself.
-		ping, request := p.encode(pingFrame(1)), p.encode(requestFrame(1, p.pack(text)))
+		ping, request := p.encode(link.PingFrame(1)), p.encode(requestFrame(1, p.pack(text)))
 		_ = p.socket.Write(append(ping, request[:cut]...))
 		if got := p.read(); got.GetPong().GetToken() != 1 {
 			t.Fatalf("got %v, want the Pong", got)
@@ -168,7 +164,7 @@ func TestASilentClientIsPingedAndThenTimesOut(t *testing.T) {
 		p, s := f.join()
 		for range 3 { // a Pong buys more time
 			for range link.PatientBeats {
-				s.link.beatDue()
+				s.beat()
 			}
 			for range link.PatientBeats - 1 {
 				if got := p.read(); got.GetPing() == nil {
@@ -177,7 +173,7 @@ func TestASilentClientIsPingedAndThenTimesOut(t *testing.T) {
 			}
 			p.send(&musterv1.Frame{Body: &musterv1.Frame_Pong{Pong: &musterv1.Pong{}}})
 			p.wantEcho()
-			p.send(pingFrame(1)) // acknowledges the echo
+			p.send(link.PingFrame(1)) // acknowledges the echo
 			p.read()
 		}
 		// From here the link's own timer beats.

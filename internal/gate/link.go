@@ -6,74 +6,68 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// carrier is a link's socket. Its methods are called under the link's lock, and
-// never after detach; they must not block.
-type carrier interface {
-	// wake makes the carrier call takeOutput soon.
-	wake()
-	// hangUp breaks the socket. The carrier then calls detach.
-	hangUp()
-}
-
 type phase int
 
 const (
-	awaitingHello phase = iota
-	admitting           // output is held back, since the Welcome goes first
+	admitting phase = iota // output is held back, since the Welcome goes first
 	admitted
 	closed
 )
 
-// Link is one client's connection. Its methods never block, never call the
-// Session, and are safe from any goroutine. On a closed link they do nothing.
+// Link is one client, on one socket after another. Its methods never block, never call
+// the Session, and are safe from any goroutine. On a closed link they do nothing.
 type Link struct {
 	gate   *Gate
 	id     uint64
-	remote string
-	codec  link.Codec
+	secret string
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	mu         sync.Mutex // guards the rest
-	phase      phase
-	reason     *musterv1.Error // set with the phase closed
-	state      link.State
-	allowance  *rate.Limiter
-	timer      *time.Timer // the wait for Hello, then heartbeats, then the linger
-	carrier    carrier     // nil before attach and after detach
-	lingered   bool        // the socket must go as soon as there is one
-	out        []byte      // frames that the carrier has yet to take
-	woken      bool        // the carrier is about to call takeOutput
-	session    Session     // set from a successful Admit until Closed
-	working    bool        // a goroutine is calling the Handler or the Session
+	mu        sync.Mutex // guards the rest
+	phase     phase
+	reason    *musterv1.Error // set with the phase closed
+	forgotten bool            // closed, and no longer to be resumed
+	state     link.State
+	conn      *conn // nil while suspended, and once closed
+	remote    string
+	timer     *time.Timer // heartbeats on a socket, and else the grace
+	timers    int         // counts them, so that one which fires late can tell
+	udp       *datagrams  // nil without UDP
+	limits    struct{ frames, datagrams, chunks, resumes link.Allowance }
+	unpaid    int // bytes since the client's last Ping
+
+	session    Session // set from a successful Admit until Closed
+	working    bool    // a goroutine is calling the Handler or the Session
 	inbox      []request
 	inboxBytes int
-}
 
-func newLink(g *Gate, codec link.Codec, remote string) *Link {
-	l := &Link{
-		gate: g, id: g.lastID.Add(1), remote: remote, codec: codec,
-		allowance: rate.NewLimiter(link.FrameRate, link.FrameBurst),
-	}
-	l.ctx, l.cancel = context.WithCancel(context.Background())
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.timer = time.AfterFunc(g.timing.hello, l.helloDue)
-	return l
+	// What waits to be taken.
+	unreliable               []*musterv1.Frame
+	chunks, unreliableChunks []*musterv1.Chunk
 }
 
 // ID is unique among the gate's links, and higher for a later one.
 func (l *Link) ID() uint64 { return l.id }
 
-// RemoteAddr is the client's HOST:PORT.
-func (l *Link) RemoteAddr() string { return l.remote }
+// RemoteAddr is the client's HOST:PORT on its newest socket.
+func (l *Link) RemoteAddr() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.remote
+}
+
+// Stats describes the link's traffic, and whether it waits for a new socket.
+func (l *Link) Stats() link.Stats {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.Stats(l.path(), l.gate.now())
+}
 
 // Send queues a response, event or delta. It only reads f, so one frame may go
 // to many links. A response that cannot be encoded within link.MaxServerFrame
@@ -132,143 +126,103 @@ func (l *Link) sendLocked(f *musterv1.Frame) {
 	if l.phase == closed {
 		return
 	}
-	if len(l.out) > link.MaxBacklog {
+	if l.state.Backlog() > link.MaxBacklog {
 		l.closeLocked(tooSlow())
 		return
 	}
-	err := l.writeLocked(f)
+	defer l.flushLocked()
+	err := l.state.Send(f, l.gate.now())
 	if err == nil {
 		return
 	}
 	l.gate.log.Error("a frame cannot be sent", "link", l.id, "error", err)
 	if r := f.GetResponse(); r != nil {
-		_ = l.writeLocked(&musterv1.Frame{Body: &musterv1.Frame_Response{Response: &musterv1.Response{Id: r.GetId(), Error: err}}})
+		_ = l.state.Send(&musterv1.Frame{Body: &musterv1.Frame_Response{Response: &musterv1.Response{Id: r.GetId(), Error: err}}}, l.gate.now())
 		return
 	}
 	l.closeLocked(err)
 }
 
-func (l *Link) writeLocked(f *musterv1.Frame) (err *musterv1.Error) {
-	l.out, err = l.state.Write(l.out, l.codec, f, link.MaxServerFrame)
-	l.wakeLocked()
-	return err
-}
-
-func (l *Link) wakeLocked() {
-	if l.phase >= admitted && !l.woken && l.carrier != nil {
-		l.woken = true
-		l.carrier.wake()
+// flushLocked follows whatever may have added to the state's output.
+func (l *Link) flushLocked() {
+	if l.conn != nil && l.state.HasOutput() {
+		l.conn.wake()
 	}
 }
 
-// welcomeLocked puts the Welcome ahead of what was sent during Admit.
-func (l *Link) welcomeLocked() {
-	welcome := &musterv1.Welcome{NodeId: l.gate.nodeID, HeartbeatMs: uint32(l.gate.timing.heartbeat.Milliseconds())}
-	first, _ := link.Append(nil, l.codec, &musterv1.Frame{Body: &musterv1.Frame_Welcome{Welcome: welcome}}, link.MaxServerFrame)
-	l.out = append(first, l.out...)
-	l.phase = admitted
-	l.wakeLocked()
+func (l *Link) takeOutput(c *conn) []byte {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != c {
+		return nil
+	}
+	return l.state.TakeOutput()
 }
 
 func (l *Link) closeLocked(reason *musterv1.Error) {
 	if l.phase == closed {
 		return
 	}
-	if l.phase == admitting && len(l.out) > 0 {
+	if l.phase == admitting && l.state.Unacked() > 0 {
 		l.welcomeLocked()
 	}
+	welcomed := l.phase == admitted
 	l.phase, l.reason = closed, reason
-	l.inbox, l.inboxBytes = nil, 0
+	l.inbox, l.inboxBytes, l.unreliable, l.chunks, l.unreliableChunks = nil, 0, nil, nil, nil
 	l.gate.metrics.closed(reason)
 	l.cancel()
-	if l.writeLocked(&musterv1.Frame{Body: &musterv1.Frame_Close{Close: reason}}) != nil {
-		_ = l.writeLocked(&musterv1.Frame{Body: &musterv1.Frame_Close{Close: &musterv1.Error{Code: reason.GetCode()}}})
-	}
-	l.afterLocked(l.gate.timing.linger, l.lingerDue)
+	l.dropDatagramsLocked()
+	l.farewellLocked()
+	l.retireLocked(welcomed)
 	l.workLocked()
 }
 
-// closeSoon is Close with a brief linger, also for a link that lingers already.
-func (l *Link) closeSoon(reason *musterv1.Error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closeLocked(reason)
-	if !l.lingered {
-		l.timer.Reset(briefLinger)
-	}
-}
-
-func (l *Link) afterLocked(d time.Duration, f func()) {
-	l.timer.Stop()
-	l.timer = time.AfterFunc(d, f)
-}
-
-func (l *Link) helloDue() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.phase == awaitingHello {
-		l.closeLocked(musterv1.Errorf(musterv1.Code_CODE_TIMED_OUT, "no Hello arrived within %v", l.gate.timing.hello))
-	}
-}
-
-func (l *Link) beatDue() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.phase == closed {
+// farewellLocked ends the socket of a closed link with its output and the reason.
+func (l *Link) farewellLocked() {
+	if l.conn == nil {
 		return
 	}
+	last, err := link.Append(l.state.TakeOutput(), l.state.Codec(), link.CloseFrame(l.reason), link.MaxServerFrame)
+	if err != nil {
+		l.reason = &musterv1.Error{Code: l.reason.GetCode()}
+		last, _ = link.Append(last, l.state.Codec(), link.CloseFrame(l.reason), link.MaxServerFrame)
+	}
+	l.conn.finish(last)
+	l.conn = nil
+	l.state.Disconnect()
+}
+
+// afterLocked replaces the link's timer. due runs under the lock.
+func (l *Link) afterLocked(d time.Duration, due func()) {
+	l.stopTimerLocked()
+	this := l.timers
+	l.timer = time.AfterFunc(d, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.timers == this {
+			due()
+		}
+	})
+}
+
+func (l *Link) stopTimerLocked() {
+	l.timers++
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+}
+
+func (l *Link) beatLocked() {
 	l.timer.Reset(l.gate.timing.heartbeat)
-	if quiet, err := l.state.Beat(); err != nil {
+	l.gate.metrics.sample(l.state.Stats(l.path(), l.gate.now()))
+	switch quiet, err := l.state.Beat(); {
+	case err.GetCode() == musterv1.Code_CODE_TIMED_OUT:
+		l.suspendLocked(err)
+	case err != nil:
 		l.closeLocked(err)
-	} else if quiet && l.phase == admitted {
-		l.sendLocked(&musterv1.Frame{Body: &musterv1.Frame_Ping{Ping: &musterv1.Ping{}}})
+	case quiet:
+		l.sendLocked(link.PingFrame(0))
 	}
-}
-
-func (l *Link) lingerDue() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.hangUpLocked()
-}
-
-func (l *Link) hangUpLocked() {
-	if l.carrier != nil && !l.lingered {
-		l.carrier.hangUp()
-	}
-	l.lingered = true
-	l.timer.Stop()
-}
-
-func (l *Link) attach(c carrier) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.carrier = c
-	if l.lingered {
-		c.hangUp()
-	}
-	l.wakeLocked()
-}
-
-// detach is the carrier's last call: the socket is gone.
-func (l *Link) detach() {
-	l.mu.Lock()
-	l.carrier = nil
-	if l.phase != closed {
-		l.closeLocked(musterv1.Errorf(musterv1.Code_CODE_CONNECTION_LOST, "the connection broke"))
-	}
-	l.hangUpLocked()
-	l.out = nil
-	l.mu.Unlock()
-	l.gate.untrack(l)
-}
-
-// takeOutput returns the frames to write, and whether they are the link's last.
-func (l *Link) takeOutput() (stream []byte, last bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	stream, l.out, l.woken = l.out, nil, false
-	l.gate.metrics.bytesOut.Add(float64(len(stream)))
-	return stream, l.phase == closed
 }
 
 func tooSlow() *musterv1.Error {

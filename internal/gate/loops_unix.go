@@ -42,19 +42,19 @@ func startEventLoops(log *slog.Logger) (*eventLoops, error) {
 func (e *eventLoops) stop() { _ = e.engine.Stop() }
 
 // adopt moves conn to a loop, and closes it on failure.
-func (e *eventLoops) adopt(l *Link, conn net.Conn) error {
+func (e *eventLoops) adopt(owner *conn, conn net.Conn) error {
 	for _, addr := range []net.Addr{conn.LocalAddr(), conn.RemoteAddr()} {
 		// gnet recycles the bytes of an IPv6 zone, which package net shares between addresses.
 		if tcp, ok := addr.(*net.TCPAddr); ok && tcp.Zone != "" {
 			tcp.Zone = strings.Clone(tcp.Zone)
 		}
 	}
-	c := &loopCarrier{link: l}
+	c := &loopCarrier{owner: owner}
 	if _, err := e.engine.EnrollContext(conn, c); err != nil {
 		return err
 	}
 	if c.conn == nil {
-		return fmt.Errorf("the event loop refused the socket of %s", l.remote)
+		return fmt.Errorf("the event loop refused the socket of %s", owner.remote)
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func (e *eventLoops) adopt(l *Link, conn net.Conn) error {
 func (*eventLoops) OnOpen(conn gnet.Conn) ([]byte, gnet.Action) {
 	c := conn.Context().(*loopCarrier)
 	c.conn = conn
-	c.link.attach(c)
+	c.owner.attach(c)
 	return nil, gnet.None
 }
 
@@ -74,36 +74,36 @@ func (*eventLoops) OnTraffic(conn gnet.Conn) gnet.Action {
 func (*eventLoops) OnClose(conn gnet.Conn, _ error) gnet.Action {
 	c := conn.Context().(*loopCarrier)
 	c.gone = true
-	c.link.detach()
+	c.owner.detach()
 	return gnet.None
 }
 
 // loopCarrier is a socket on an event loop. All but wake and hangUp run on that loop.
 type loopCarrier struct {
-	link *Link
-	conn gnet.Conn
-	gone bool
+	owner *conn
+	conn  gnet.Conn
+	gone  bool
 }
 
 func (c *loopCarrier) wake()   { _ = c.conn.EventLoop().Execute(context.Background(), c) }
 func (c *loopCarrier) hangUp() { _ = c.conn.Close() }
 
 func (c *loopCarrier) read() {
-	for limit, open := c.link.frameLimit(); open; limit, open = c.link.frameLimit() {
+	for limit, open := c.owner.frameLimit(); open; limit, open = c.owner.frameLimit() {
 		header, err := c.conn.Peek(link.HeaderSize)
 		if err != nil {
 			return
 		}
 		size, refusal := link.Size([link.HeaderSize]byte(header), limit)
 		if refusal != nil {
-			c.link.Close(refusal)
+			c.owner.fail(refusal)
 			break
 		}
 		data, err := c.conn.Peek(link.HeaderSize + size)
 		if err != nil {
 			return
 		}
-		c.link.receive(data[link.HeaderSize:])
+		c.owner.receive(data[link.HeaderSize:])
 		_, _ = c.conn.Discard(len(data))
 	}
 	_, _ = c.conn.Discard(c.conn.InboundBuffered())
@@ -111,7 +111,7 @@ func (c *loopCarrier) read() {
 
 // Run writes the link's output. gnet buffers without limit what the kernel does not take.
 func (c *loopCarrier) Run(context.Context) error {
-	stream, last := c.link.takeOutput()
+	stream, last := c.owner.takeOutput()
 	if c.gone || len(stream) == 0 {
 		return nil
 	}
@@ -121,7 +121,7 @@ func (c *loopCarrier) Run(context.Context) error {
 	}
 	switch backlog := c.conn.OutboundBuffered(); {
 	case backlog > link.MaxBacklog:
-		c.link.Close(tooSlow())
+		c.owner.fail(tooSlow())
 	case backlog == 0 && last:
 		_ = syscall.Shutdown(c.conn.Fd(), syscall.SHUT_WR)
 	}

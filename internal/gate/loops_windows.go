@@ -11,5 +11,5 @@ import (
 type eventLoops struct{}
 
 func startEventLoops(*slog.Logger) (*eventLoops, error) { return nil, nil }
-func (*eventLoops) adopt(*Link, net.Conn) error         { return errors.ErrUnsupported }
+func (*eventLoops) adopt(*conn, net.Conn) error         { return errors.ErrUnsupported }
 func (*eventLoops) stop()                               {}

@@ -6,31 +6,54 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 type metrics struct {
-	links             prometheus.Gauge
-	closes            *prometheus.CounterVec
-	bytesIn, bytesOut prometheus.Counter
+	links                             prometheus.Gauge
+	closes                            *prometheus.CounterVec
+	resumes                           prometheus.Counter
+	bytesIn, bytesOut                 prometheus.Counter
+	datagramsIn, datagramsOut, strays prometheus.Counter
+	rtt, loss                         prometheus.Histogram
 }
 
 func newMetrics(r prometheus.Registerer) (*metrics, error) {
-	links := prometheus.NewGauge(prometheus.GaugeOpts{
-		Name: "muster_gate_links", Help: "Client links that are admitted or being admitted.",
+	m := new(metrics)
+	m.links = prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "muster_gate_links", Help: "Client links that are being admitted, admitted or waiting for a new socket.",
 	})
-	closes := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "muster_gate_closes_total", Help: "Closed client links, by the code of the reason.",
+	m.closes = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_gate_closes_total", Help: "Closed client links and refused sockets, by the code of the reason.",
 	}, []string{"reason"})
+	m.resumes = prometheus.NewCounter(prometheus.CounterOpts{
+		Name: "muster_gate_resumes_total", Help: "Sockets that carried on an earlier link.",
+	})
 	bytes := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "muster_gate_bytes_total", Help: "Bytes of encoded frames, from clients (in) and to them (out).",
+		Name: "muster_gate_bytes_total", Help: "Bytes of frames and datagrams, from clients (in) and to them (out).",
 	}, []string{"direction"})
+	datagrams := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_gate_datagrams_total", Help: "Datagrams taken (in), sent (out), and dropped as forged, repeated, stale or too many.",
+	}, []string{"fate"})
+	m.rtt = prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "muster_gate_rtt_seconds", Help: "Round-trip time of each link, at each heartbeat.",
+		Buckets: prometheus.ExponentialBuckets(0.005, 2, 9),
+	})
+	m.loss = prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "muster_gate_loss_ratio", Help: "Share of datagrams lost, in the worse direction, of each link on UDP at each heartbeat.",
+		Buckets: []float64{0, 0.02, 0.05, 0.1, 0.2, 0.5},
+	})
 	if r != nil {
-		if err := errors.Join(share(r, &links), share(r, &closes), share(r, &bytes)); err != nil {
+		err := errors.Join(share(r, &m.links), share(r, &m.closes), share(r, &m.resumes), share(r, &bytes),
+			share(r, &datagrams), share(r, &m.rtt), share(r, &m.loss))
+		if err != nil {
 			return nil, fmt.Errorf("register the gate's metrics: %w", err)
 		}
 	}
-	return &metrics{links, closes, bytes.WithLabelValues("in"), bytes.WithLabelValues("out")}, nil
+	m.bytesIn, m.bytesOut = bytes.WithLabelValues("in"), bytes.WithLabelValues("out")
+	m.datagramsIn, m.datagramsOut, m.strays = datagrams.WithLabelValues("in"), datagrams.WithLabelValues("out"), datagrams.WithLabelValues("dropped")
+	return m, nil
 }
 
 // share registers *c, or replaces it with the one that another gate registered.
@@ -47,4 +70,13 @@ func share[C prometheus.Collector](r prometheus.Registerer, c *C) error {
 
 func (m *metrics) closed(reason *musterv1.Error) {
 	m.closes.WithLabelValues(reason.GetCode().Name()).Inc()
+}
+
+func (m *metrics) sample(s link.Stats) {
+	if s.RTT > 0 {
+		m.rtt.Observe(s.RTT.Seconds())
+	}
+	if s.UDP {
+		m.loss.Observe(max(s.LossIn, s.LossOut))
+	}
 }

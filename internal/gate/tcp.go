@@ -1,10 +1,12 @@
 package gate
 
 import (
+	"context"
 	"errors"
 	"net"
 	"time"
 
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/gate/socket"
 	"github.com/muster/muster/internal/link"
 )
@@ -15,7 +17,7 @@ const acceptPause = 200 * time.Millisecond
 // acceptor of gnet would stop its engine for good when descriptors run out.
 func (g *Gate) acceptTCP() {
 	for {
-		conn, err := g.tcp.Accept()
+		raw, err := g.tcp.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -24,16 +26,32 @@ func (g *Gate) acceptTCP() {
 			time.Sleep(acceptPause)
 			continue
 		}
-		switch l := g.track(link.Proto, conn.RemoteAddr().String()); {
-		case l == nil:
-			_ = conn.Close()
-		case g.loops == nil:
-			go serveBlocking(l, socket.Stream(conn), func() {})
-		default:
-			if err := g.loops.adopt(l, conn); err != nil {
-				g.log.Warn("cannot take on a client; check the limit on open files", "error", err)
-				l.detach()
+		if !g.front.Proxied(raw) {
+			g.take(raw, raw.RemoteAddr())
+			continue
+		}
+		g.accepting.Go(func() {
+			defer context.AfterFunc(g.stopping, func() { _ = raw.Close() })()
+			if client, err := front.ReadProxyHeader(raw); err == nil {
+				g.take(raw, client)
+			} else {
+				g.log.Debug("dropped a proxy's connection", "error", err)
+				_ = raw.Close()
 			}
+		})
+	}
+}
+
+func (g *Gate) take(raw net.Conn, client net.Addr) {
+	switch c, stream := g.track(link.Proto, client.String()), g.front.Encrypt(raw); {
+	case c == nil:
+		_ = raw.Close()
+	case g.loops == nil, stream != raw, g.impairment != Impairment{}:
+		go serveBlocking(c, socket.Stream(stream), func() {})
+	default:
+		if err := g.loops.adopt(c, raw); err != nil {
+			g.log.Warn("cannot take on a client; check the limit on open files", "error", err)
+			c.detach()
 		}
 	}
 }

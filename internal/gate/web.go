@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster/muster/internal/gate/socket"
 	"github.com/muster/muster/internal/link"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 const (
@@ -29,13 +30,13 @@ func (g *Gate) newServer(web http.Handler) *http.Server {
 		web = http.NotFoundHandler()
 	}
 	return &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == link.Path {
+		Handler: g.front.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == link.WebPath {
 				g.upgrade(w, r)
 			} else {
 				web.ServeHTTP(w, r)
 			}
-		}),
+		})),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, rawConn{}, conn)
 		},
@@ -43,32 +44,34 @@ func (g *Gate) newServer(web http.Handler) *http.Server {
 		ReadTimeout:       httpReadTimeout,
 		IdleTimeout:       httpIdleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(g.log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(g.log.Handler(), slog.LevelDebug),
 	}
 }
 
 func (g *Gate) upgrade(w http.ResponseWriter, r *http.Request) {
 	codec, ok := offeredCodec(r)
 	if !ok {
-		http.Error(w, fmt.Sprintf("open %s as a WebSocket with the subprotocol %s or %s", link.Path, link.Proto, link.JSON), http.StatusBadRequest)
+		http.Error(w, fmt.Sprintf("open %s as a WebSocket with the subprotocol %s or %s", link.WebPath, link.Proto, link.JSON), http.StatusBadRequest)
 		return
 	}
 	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{
-		Subprotocols: []string{string(codec)},
-		// Any origin: a page from Login dials other nodes, and a link is opened by
-		// a pass or a password, never by a cookie that another site could borrow.
-		InsecureSkipVerify: true,
+		Subprotocols:       []string{string(codec)},
+		InsecureSkipVerify: true, // the origin has been checked
 	})
 	if err != nil {
 		return // Accept has answered
 	}
-	l := g.track(codec, r.RemoteAddr)
-	if l == nil {
+	c := g.track(codec, r.RemoteAddr)
+	if c == nil {
 		_ = ws.CloseNow()
 		return
 	}
+	// Refused on the socket, since a page cannot read why an upgrade failed.
+	if origin := r.Header.Get("Origin"); !g.origins.allow(origin, r.Host) {
+		c.refuseSoon(musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "pages of %.200q may not connect here; add that origin to node.origins", origin))
+	}
 	// Returning frees the request and the server's goroutine.
-	go serveBlocking(l, socket.Web(ws, r.Context().Value(rawConn{}).(net.Conn)), func() { _ = ws.CloseNow() })
+	go serveBlocking(c, socket.Web(ws, r.Context().Value(rawConn{}).(net.Conn)), func() { _ = ws.CloseNow() })
 }
 
 // offeredCodec returns the first of the client's subprotocols that is ours.

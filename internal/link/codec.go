@@ -2,6 +2,7 @@ package link
 
 import (
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -23,9 +24,25 @@ const (
 // frameDepth leaves room for the messages and lists that wrap a payload.
 const frameDepth = MaxDepth + 8
 
-func (c Codec) encode(dst []byte, f *musterv1.Frame) ([]byte, error) {
+// stamp holds the fields of a frame that the link fills in.
+type stamp struct{ seq, ack, key, serial uint64 }
+
+// encode appends f with s added. It leaves f alone, since many links may share it.
+func (c Codec) encode(dst []byte, f *musterv1.Frame, s stamp) ([]byte, error) {
 	if c == JSON {
-		return protojson.MarshalOptions{}.MarshalAppend(dst, f)
+		stamped := &musterv1.Frame{Seq: s.seq, Ack: s.ack, Key: uint32(s.key), Serial: s.serial}
+		f.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
+			stamped.ProtoReflect().Set(field, v)
+			return true
+		})
+		return protojson.MarshalOptions{}.MarshalAppend(dst, stamped)
+	}
+	// Encodings that follow one another merge.
+	for _, field := range [...][2]uint64{{1, s.seq}, {2, s.ack}, {12, s.key}, {13, s.serial}} {
+		if field[1] != 0 {
+			dst = protowire.AppendTag(dst, protowire.Number(field[0]), protowire.VarintType)
+			dst = protowire.AppendVarint(dst, field[1])
+		}
 	}
 	return proto.MarshalOptions{}.MarshalAppend(dst, f)
 }

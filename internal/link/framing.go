@@ -13,9 +13,13 @@ const HeaderSize = 4
 // Append encodes f behind its length and appends both to stream. On an error,
 // stream is returned as it was.
 func Append(stream []byte, c Codec, f *musterv1.Frame, limit int) ([]byte, *musterv1.Error) {
-	longer, err := c.encode(append(stream, make([]byte, HeaderSize)...), f)
+	return appendStamped(stream, c, f, stamp{}, limit)
+}
+
+func appendStamped(stream []byte, c Codec, f *musterv1.Frame, s stamp, limit int) ([]byte, *musterv1.Error) {
+	longer, err := c.encode(append(stream, make([]byte, HeaderSize)...), f, s)
 	if err != nil {
-		return stream, musterv1.Errorf(musterv1.Code_CODE_INVALID, "a frame cannot be encoded: %v", err)
+		return stream, unencodable(err)
 	}
 	size := len(longer) - len(stream) - HeaderSize
 	if size > limit {
@@ -59,4 +63,8 @@ func TooLarge(limit int) *musterv1.Error {
 
 func badFrame(format string, args ...any) *musterv1.Error {
 	return musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, format, args...)
+}
+
+func unencodable(err error) *musterv1.Error {
+	return musterv1.Errorf(musterv1.Code_CODE_INVALID, "a frame cannot be encoded: %v", err)
 }

@@ -40,6 +40,16 @@ func wantCode(t *testing.T, err *musterv1.Error, code musterv1.Code) {
 	}
 }
 
+func connected(s link.State) *link.State {
+	s.Connect(nil, 0)
+	return &s
+}
+
+func read(s *link.State, f *musterv1.Frame) *musterv1.Error {
+	_, err := s.Read(f, proto.Size(f), 0)
+	return err
+}
+
 const fine = musterv1.Code_CODE_UNSPECIFIED
 
 func TestAHelloIsItsLengthAndThenProtobuf(t *testing.T) {
@@ -52,23 +62,17 @@ func TestAHelloIsItsLengthAndThenProtobuf(t *testing.T) {
 
 func TestOnlyReliableFramesThatFitAreNumbered(t *testing.T) {
 	for _, codec := range codecs {
-		var (
-			s      link.State
-			stream []byte
-		)
-		write := func(f *musterv1.Frame) (err *musterv1.Error) {
-			stream, err = s.Write(stream, codec, f, 200)
-			return err
-		}
+		s := connected(link.NewClient(codec))
+		write := func(f *musterv1.Frame) *musterv1.Error { return s.Send(f, 0) }
 		shared := request(t, 0, &musterv1.JoinQueue{Mode: "duel"})
 		wantCode(t, write(shared), fine)
-		wantCode(t, s.Read(request(t, 1, &musterv1.GetProfile{})), fine)
+		wantCode(t, read(s, request(t, 1, &musterv1.GetProfile{})), fine)
 		wantCode(t, write(ping(0, 0)), fine)
-		wantCode(t, write(request(t, 0, &musterv1.JoinQueue{Mode: strings.Repeat("x", 200)})), musterv1.Code_CODE_TOO_LARGE)
+		wantCode(t, write(request(t, 0, &musterv1.JoinQueue{Mode: strings.Repeat("x", link.MaxClientFrame)})), musterv1.Code_CODE_TOO_LARGE)
 		wantCode(t, write(shared), fine)
 
 		var got [][2]uint64
-		for data := range link.Frames(stream) {
+		for data := range link.Frames(s.TakeOutput()) {
 			f, err := codec.Decode(data)
 			wantCode(t, err, fine)
 			got = append(got, [2]uint64{f.GetSeq(), f.GetAck()})
@@ -77,7 +81,7 @@ func TestOnlyReliableFramesThatFitAreNumbered(t *testing.T) {
 			t.Errorf("%s: seq and ack are %v, want %v", codec, got, want)
 		}
 		if shared.GetSeq() != 0 {
-			t.Error("Write changed its frame")
+			t.Error("Send changed its frame")
 		}
 	}
 }
@@ -85,28 +89,31 @@ func TestOnlyReliableFramesThatFitAreNumbered(t *testing.T) {
 func TestFramesOutOfSequenceAreRefused(t *testing.T) {
 	m := &musterv1.GetProfile{}
 	for name, frames := range map[string][]*musterv1.Frame{
-		"gap":                  {request(t, 1, m), request(t, 3, m)},
-		"repeat":               {request(t, 1, m), request(t, 1, m)},
-		"unnumbered request":   {request(t, 0, m)},
-		"numbered ping":        {ping(1, 0)},
-		"ack of nothing sent":  {ping(0, 1), ping(0, 2)},
-		"ack that is reverted": {ping(0, 1), ping(0, 0)},
+		"gap":                 {request(t, 1, m), request(t, 3, m)},
+		"repeat":              {request(t, 1, m), request(t, 1, m)},
+		"unnumbered request":  {request(t, 0, m)},
+		"numbered ping":       {ping(1, 0)},
+		"ack of nothing sent": {ping(0, 1), ping(0, 2)},
+		"credit for nothing":  {{Seq: 1, Body: &musterv1.Frame_Credit{Credit: &musterv1.Credit{Bytes: link.MinChunkCost}}}},
+		"numbered and keyed":  {{Seq: 1, Key: 1, Serial: 1}},
+		"keyed ping":          {{Key: 1, Serial: 1, Body: ping(0, 0).GetBody()}},
+		"key of a channel":    {{Key: link.MaxKey + 1, Serial: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var s link.State
-			_, _ = s.Write(nil, link.Proto, request(t, 0, m), link.MaxClientFrame)
+			s := connected(link.NewClient(link.Proto))
+			_ = s.Send(request(t, 0, m), 0)
 			for _, f := range frames[:len(frames)-1] {
-				wantCode(t, s.Read(f), fine)
+				wantCode(t, read(s, f), fine)
 			}
-			wantCode(t, s.Read(frames[len(frames)-1]), musterv1.Code_CODE_BAD_FRAME)
+			wantCode(t, read(s, frames[len(frames)-1]), musterv1.Code_CODE_BAD_FRAME)
 		})
 	}
 }
 
 func TestASilentPeerIsPingedAndThenTimesOut(t *testing.T) {
-	var s link.State
+	s := connected(link.NewClient(link.Proto))
 	for range 2 {
-		wantCode(t, s.Read(ping(0, 0)), fine)
+		wantCode(t, read(s, ping(0, 0)), fine)
 		for beat := range link.PatientBeats {
 			if quiet, err := s.Beat(); err != nil || quiet != (beat > 0) {
 				t.Fatalf("beat %d: quiet is %v, error %v", beat, quiet, err)
@@ -118,17 +125,17 @@ func TestASilentPeerIsPingedAndThenTimesOut(t *testing.T) {
 }
 
 func TestAPeerThatTalksButNeverAcknowledgesIsTooSlow(t *testing.T) {
-	var s link.State
+	s := connected(link.NewClient(link.Proto))
 	beat := func(ack uint64) *musterv1.Error {
-		_, _ = s.Write(nil, link.Proto, request(t, 0, &musterv1.GetProfile{}), link.MaxClientFrame)
-		wantCode(t, s.Read(ping(0, ack)), fine)
+		_ = s.Send(request(t, 0, &musterv1.GetProfile{}), 0)
+		wantCode(t, read(s, ping(0, ack)), fine)
 		_, err := s.Beat()
 		return err
 	}
 	for ack := range uint64(10) { // always behind, but moving
 		wantCode(t, beat(ack), fine)
 	}
-	for range link.PatientBeats - 1 {
+	for range link.PatientBeats {
 		wantCode(t, beat(9), fine)
 	}
 	wantCode(t, beat(9), musterv1.Code_CODE_TOO_SLOW)

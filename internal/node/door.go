@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/gate"
+	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/pass"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -30,19 +32,36 @@ func (n *Node) OpenDoor(s DoorSettings, maxLinks int) (*Door, error) {
 		return nil, err
 	}
 	key := string(n.Entry.Role)
-	g, err := gate.Listen(gate.Options{
+	o := gate.Options{
 		NodeID: n.Entry.ID, Bind: n.Settings.Bind, MaxLinks: maxLinks, Log: n.Log, Metrics: n.Metrics,
 		Port: int(s.Port), PortKey: key + ".port", HTTPPort: int(s.HTTPPort), HTTPPortKey: key + ".http_port",
-	})
+		Front: n.Front, Impairment: n.Settings.Simulate, Origins: n.origins(),
+	}
+	if n.Entry.Role != cluster.Login { // which keeps nothing to resume
+		o.Grace = n.Settings.ResumeGrace
+	}
+	if n.Entry.Role == cluster.Battle {
+		o.Heartbeat = link.BattleHeartbeat
+	}
+	g, err := gate.Listen(o)
 	if err != nil {
 		return nil, err
 	}
 	web := hostPort(n.Settings.PublicHost, g.HTTPPort())
-	n.Entry.PublicAddr, n.Entry.WebSocketURL = hostPort(n.Settings.PublicHost, g.Port()), "ws://"+web+"/ws"
-	n.Entry.Capacity = int(s.Capacity)
-	d := &Door{Gate: g, URL: "http://" + web, node: n, passes: pass.NewDoor(n.Keys, n.Entry.ID)}
+	n.Entry.PublicAddr, n.Entry.WebSocketURL = hostPort(n.Settings.PublicHost, g.Port()), n.Front.Scheme("ws")+"://"+web+link.WebPath
+	n.Entry.Capacity, n.Entry.TLS = int(s.Capacity), n.Front.Secure()
+	d := &Door{Gate: g, URL: n.Front.Scheme("http") + "://" + web, node: n, passes: pass.NewDoor(n.Keys, n.Entry.ID)}
 	n.OnClose(func(context.Context) { d.Shut() })
 	return d, nil
+}
+
+// origins is node.origins. Without that, a door that takes a pass takes any page: it
+// cannot know Login's host, and the pass shows that Login took the page.
+func (n *Node) origins() gate.Origins {
+	if len(n.Settings.Origins) == 0 && n.Entry.Role != cluster.Login {
+		return gate.Origins{"*"}
+	}
+	return n.Settings.Origins
 }
 
 // Shut closes the ports and every link.
@@ -57,7 +76,10 @@ func (d *Door) Shut() {
 // Hop returns the way here for one player. subject is its session or its battle.
 func (d *Door) Hop(player, subject string) *musterv1.Hop {
 	e := &d.node.Entry
-	return &musterv1.Hop{NodeId: e.ID, PublicAddr: e.PublicAddr, WebsocketUrl: e.WebSocketURL, Pass: d.passes.Issue(player, subject, time.Now())}
+	return &musterv1.Hop{
+		NodeId: e.ID, PublicAddr: e.PublicAddr, WebsocketUrl: e.WebSocketURL, UdpPort: uint32(d.UDPPort()), Tls: e.TLS,
+		Pass: d.passes.Issue(player, subject, time.Now()),
+	}
 }
 
 // Link returns the link that an Attach names, if it is still at this door.
@@ -113,7 +135,7 @@ type visit struct {
 func (v *visit) Receive(_ context.Context, r *musterv1.Request) {
 	v.actor.Receive(v.door.node.ctx, v.link, r, &nodev1.FromClient{
 		Link: v.link.ID(), PlayerId: v.claims.Player, Subject: v.claims.Subject,
-		RequestId: r.GetId(), Entity: r.GetEntity(), Message: r.GetMessage(),
+		RequestId: r.GetId(), Entity: r.GetEntity(), Message: r.GetMessage(), SeenTick: r.GetSeenTick(),
 	})
 }
 

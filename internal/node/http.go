@@ -15,28 +15,32 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/muster/muster/internal/gate/front"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // HTTPPort is a bound port that closes with its node.
 type HTTPPort struct {
 	// Addr is the HOST:PORT at which its users reach it.
-	Addr     string
+	Addr string
+	// URL is Addr with its scheme.
+	URL      string
+	front    *front.Front
 	listener net.Listener
 	server   *http.Server
 }
 
-// ListenPublic binds a port for clients. key is its setting, for errors.
+// ListenPublic binds a port for clients, behind n.Front. key is its setting, for errors.
 func (n *Node) ListenPublic(key string, port Port) (*HTTPPort, error) {
 	if err := n.needPublicHost(); err != nil {
 		return nil, err
 	}
-	return n.listen(key, n.Settings.Bind, n.Settings.PublicHost, port)
+	return n.listen(n.Front, key, n.Settings.Bind, n.Settings.PublicHost, port)
 }
 
 // ListenPrivate binds a port for operators.
 func (n *Node) ListenPrivate(key string, port Port) (*HTTPPort, error) {
-	return n.listen(key, n.Settings.privateBind(), n.Settings.privateHost(), port)
+	return n.listen(new(front.Front), key, n.Settings.privateBind(), n.Settings.privateHost(), port)
 }
 
 func (n *Node) needPublicHost() error {
@@ -46,12 +50,13 @@ func (n *Node) needPublicHost() error {
 	return nil
 }
 
-func (n *Node) listen(key, bind, host string, port Port) (*HTTPPort, error) {
+func (n *Node) listen(f *front.Front, key, bind, host string, port Port) (*HTTPPort, error) {
 	listener, err := net.Listen("tcp", hostPort(bind, int(port)))
 	if err != nil {
 		return nil, errListen(key, err)
 	}
-	p := &HTTPPort{Addr: hostPort(host, listener.Addr().(*net.TCPAddr).Port), listener: listener}
+	p := &HTTPPort{Addr: hostPort(host, listener.Addr().(*net.TCPAddr).Port), listener: f.Listener(listener), front: f}
+	p.URL = f.Scheme("http") + "://" + p.Addr
 	p.server = &http.Server{
 		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelDebug),
@@ -66,7 +71,7 @@ func errListen(key string, err error) error {
 
 // Serve starts answering and returns.
 func (p *HTTPPort) Serve(h http.Handler) {
-	p.server.Handler = h
+	p.server.Handler = p.front.Handler(h)
 	go func() { _ = p.server.Serve(p.listener) }() // it ends with Close
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/directory"
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/pass"
 	"github.com/muster/muster/internal/shard"
@@ -69,6 +70,8 @@ type Node struct {
 	Metrics *prometheus.Registry
 	Member  *cluster.Member
 	Actors  *actorsys.System
+	// Front is the TLS and the proxies of every public port.
+	Front *front.Front
 
 	role    Role
 	ctx     context.Context
@@ -95,10 +98,13 @@ func Start(ctx context.Context, env Env, role Role) (*Node, error) {
 	return n, nil
 }
 
-func (n *Node) start(ctx context.Context) error {
+func (n *Node) start(ctx context.Context) (err error) {
 	host := n.Settings.privateHost()
 	if host == "" {
 		return errors.New("other nodes need an address for this one; set node.public_host, or node.private_host")
+	}
+	if n.Front, err = front.New(n.Settings.Settings, n.Log); err != nil {
+		return err
 	}
 	if err := n.role.Open(n); err != nil {
 		return err

@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/gate"
+	"github.com/muster/muster/internal/gate/front"
+	"github.com/muster/muster/internal/link"
 )
 
 // ClusterSettings is the `cluster` key.
@@ -56,11 +59,18 @@ type Settings struct {
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
 	// DrainTimeout is how long a stopping worker lets its battles play on.
 	DrainTimeout time.Duration `yaml:"drain_timeout"`
+
+	front.Settings `yaml:",inline"`
+	Origins        gate.Origins `yaml:"origins"`
+	// ResumeGrace is how long a Lobby or Battle link waits for a new socket.
+	ResumeGrace time.Duration   `yaml:"resume_grace"`
+	Simulate    gate.Impairment `yaml:"simulate"`
 }
 
 // Defaults sets what holds when nothing is configured.
 func (s *Settings) Defaults() {
 	s.Bind, s.ConnectTimeout, s.DrainTimeout = "0.0.0.0", 10*time.Second, 10*time.Minute
+	s.ResumeGrace = link.Grace
 }
 
 // Validate refuses a host that nobody could dial.
@@ -68,7 +78,10 @@ func (s Settings) Validate() error {
 	if s.ConnectTimeout <= 0 || s.DrainTimeout < 0 {
 		return errors.New("connect_timeout must be above zero, and drain_timeout not below")
 	}
-	return errors.Join(checkHost("public_host", s.PublicHost, "clients"), checkHost("private_host", s.PrivateHost, "other nodes"))
+	if s.ResumeGrace < 0 || s.ResumeGrace > time.Hour {
+		return errors.New("resume_grace is 0 to 1h")
+	}
+	return errors.Join(s.Check(), checkHost("public_host", s.PublicHost, "clients"), checkHost("private_host", s.PrivateHost, "other nodes"))
 }
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]{0,252})$`)
@@ -98,7 +111,7 @@ func (s Settings) privateHost() string {
 	return cmp.Or(s.PrivateHost, s.PublicHost)
 }
 
-// Port is a TCP port, or 0 for any free one.
+// Port is a TCP or UDP port, or 0 for any free one.
 type Port int
 
 // Validate refuses a number that is no port.

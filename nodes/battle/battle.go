@@ -23,6 +23,7 @@ const lastCall = 5 * time.Second
 // Settings is the `battle` key. The capacity counts battles, streamed ones too.
 type Settings struct {
 	node.DoorSettings `yaml:",inline"`
+	UDPPort           node.Port `yaml:"udp_port"`
 	// JoinTimeout is how long a battle waits for all of its players before it starts.
 	JoinTimeout time.Duration `yaml:"join_timeout"`
 }
@@ -74,6 +75,9 @@ func (r *Role) Open(n *node.Node) (err error) {
 		largest = max(largest, kinds.Size(mode))
 	}
 	if r.door, err = n.OpenDoor(r.settings.DoorSettings, largest*int(r.settings.Capacity)+1000); err != nil {
+		return err
+	}
+	if err := r.door.ListenUDP(int(r.settings.UDPPort), "battle.udp_port"); err != nil {
 		return err
 	}
 	return r.openFleet(n)

@@ -1,30 +1,55 @@
+import { Channels } from "./channels.js";
 import { Deferred } from "./deferred.js";
 import { fromWire, MusterError, toWire } from "./error.js";
+import { maxKey, subprotocol, version } from "./frame.js";
 import { pack, unpack } from "./message.js";
-const version = 1;
-const subprotocol = "muster.v1.json";
+import { Sequence } from "./sequence.js";
+import { Timing } from "./timing.js";
 const openTimeoutMs = 20_000;
-/** Heartbeats without a word from the server before it counts as gone. */
+/** Heartbeats without a word from the server before the socket counts as dead. */
 const maxSilentBeats = 3;
-const maxFrameBytes = 64 * 1024;
-const maxUnsentBytes = 1024 * 1024;
+const maxUnackedBytes = 512 * 1024;
 const maxPendingRequests = 1024;
-/** One connection to one door: handshake, sequence numbers, heartbeats and requests. */
+/** Frames that may wait for a new socket, so that the server's limits let them through at once. */
+const maxWaiting = 1024;
+/** A Ping after this many reliable bytes fetches the server's ack. */
+const probeBytes = 16 * 1024;
+/** With this much unsent, only the newest unreliable frame of each key waits. */
+const backedUpBytes = 64 * 1024;
+/** The wait before each attempt to resume is random, up to a bound that doubles. */
+const firstBackOffMs = 50;
+const maxBackOffMs = 2000;
+const attemptTimeoutMs = 5000;
+/** Refusals of an attempt that are worth another. */
+const passing = ["timed_out", "full", "rate_limited"];
+/** One link to one door, on one socket after another: handshake, resume, heartbeats and requests. */
 export class Link {
     nodeId = "";
     receiver;
     /** Why the link closed, once it has. */
     error;
-    #socket;
+    #dial;
     #opened = new Deferred();
     #pending = new Map();
-    #connected = false;
+    #sequence = new Sequence();
+    #timing = new Timing();
+    #traffic = { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, resumes: 0 };
+    /** By key, the unreliable frames that wait for the socket. */
+    #newest = new Map();
+    #channels = new Channels({
+        reliable: (frame) => this.#write(frame),
+        unreliable: (key, frame) => this.#clear() && this.#write({ ...frame, key }),
+    });
+    #socket;
+    #phase = "dialling";
+    #welcome = {};
+    /** While suspended: the end of the grace period, and the bound of the next wait. */
+    #outage;
+    /** The wait for a Welcome, for the next heartbeat or for the next attempt. */
     #timer;
     #silentBeats = 0;
+    #unprobedBytes = 0;
     #lastId = 0;
-    #sent = 0;
-    #acked = 0;
-    #received = 0;
     #held;
     /** Resolves at the Welcome. unreachable is the message for a door that cannot be dialled. */
     static async open(url, pass, unreachable, Socket) {
@@ -32,54 +57,60 @@ export class Link {
         if (!Socket) {
             throw new MusterError("invalid", "this runtime has no WebSocket; pass a constructor as the option WebSocket");
         }
-        let socket;
-        try {
-            socket = new Socket(url, subprotocol);
-        }
-        catch (error) {
-            throw new MusterError("unavailable", `${unreachable} (${String(error)})`);
-        }
-        return new Link(socket, pass, new MusterError("unavailable", unreachable)).#opened.promise;
+        const link = new Link(() => new Socket(url, subprotocol));
+        link.#connect({ pass }, openTimeoutMs, unreachable);
+        return link.#opened.promise;
     }
-    constructor(socket, pass, unreachable) {
-        this.#socket = socket;
-        this.#timer = setTimeout(() => {
-            this.close(this.#connected ? new MusterError("timed_out", "the server sent no Welcome") : unreachable);
-        }, openTimeoutMs);
-        socket.addEventListener("open", () => {
-            this.#connected = true;
-            this.#write({ hello: { version, pass } });
-        });
-        socket.addEventListener("message", ({ data }) => this.#inOrder(() => this.#read(data)));
-        const lost = () => this.#inOrder(() => this.#end(this.#connected ? new MusterError("connection_lost", "the connection broke") : unreachable));
-        socket.addEventListener("close", lost);
-        socket.addEventListener("error", lost);
+    constructor(dial) {
+        this.#dial = dial;
+    }
+    get stats() {
+        const suspended = Boolean(this.#outage);
+        return { ...this.#traffic, rttMs: this.#timing.rttMs, suspended, queuedChunkBytes: this.#channels.queued };
+    }
+    /** Estimates the server's clock, in milliseconds since 1970. */
+    serverTime() {
+        return this.#timing.serverTime();
     }
     /** Resolves with the answer's fields. */
-    async request(message, entity = 0) {
+    async request(message, entity = 0, seenTick = 0) {
         if (this.#pending.size >= maxPendingRequests) {
             throw new MusterError("rate_limited", `${maxPendingRequests} requests are unanswered; await some first`);
         }
         const id = (this.#lastId = (this.#lastId % 0xffffffff) + 1);
-        this.send(message, entity, id);
+        this.send(message, entity, id, seenTick);
         const answer = new Deferred();
         this.#pending.set(id, answer);
         return answer.promise;
     }
     /** With id 0, only a failure is answered. Throws if the message cannot be sent. */
-    send(message, entity, id = 0) {
+    send(message, entity, id = 0, seenTick = 0) {
         if (this.error)
             throw this.error;
-        if (this.#socket.bufferedAmount > maxUnsentBytes) {
+        if (this.#sequence.unackedBytes > maxUnackedBytes || (this.#outage && this.#sequence.unacked.length >= maxWaiting)) {
             throw new MusterError("rate_limited", "the network does not take messages as fast as they are sent");
         }
-        this.#write({ seq: String(this.#sent + 1), request: { id, entity, message: pack(message) } });
-        this.#sent++;
+        this.#write({ request: { id, entity, message: pack(message), ...(seenTick ? { seenTick } : {}) } });
+    }
+    /** Sends a frame that is at most 1150 bytes as protobuf, under a key from 1 to 63. */
+    sendUnreliable(key, frame) {
+        if (!(key >= 1 && key <= maxKey))
+            throw new MusterError("invalid", `the key of an unreliable frame is 1 to ${maxKey}`);
+        this.#release();
+        this.#newest.delete(key);
+        this.#newest.set(key, this.#sequence.write({ ...frame, key }));
+        this.#release();
+    }
+    /** Sends on a custom channel. Throws for a chunk that is too large, or while too many wait. */
+    sendChunk(channel, data, reliable) {
+        if (this.error)
+            throw this.error;
+        this.#channels.send({ channel, data, reliable }, performance.now());
     }
     /** Tells the server why, and ends the link. */
     close(reason = new MusterError("left", "the client closed the link")) {
-        if (this.#connected && !this.error)
-            this.#write({ close: toWire(reason) });
+        if (this.#phase !== "dialling")
+            this.#transmit(this.#sequence.write({ close: toWire(reason) }));
         this.#end(reason);
     }
     /**
@@ -106,39 +137,120 @@ export class Link {
         else if (!this.error)
             step();
     }
-    #write(frame) {
-        const text = JSON.stringify({ ...frame, ack: String(this.#received) });
-        // A UTF-16 unit takes at most 3 bytes, so short texts need no encoding.
-        if (text.length * 3 > maxFrameBytes && new TextEncoder().encode(text).length > maxFrameBytes) {
-            throw new MusterError("too_large", `a frame may hold at most ${maxFrameBytes} bytes`);
+    #connect(hello, timeoutMs, unreachable) {
+        let socket;
+        try {
+            socket = this.#socket = this.#dial();
         }
-        this.#socket.send(text);
+        catch (error) {
+            this.#lose(new MusterError("unavailable", `${unreachable} (${String(error)})`));
+            return;
+        }
+        const onSocket = (step) => this.#inOrder(() => this.#socket === socket && step());
+        const fail = (code, message) => () => onSocket(() => this.#lose(this.#phase === "dialling" ? new MusterError("unavailable", unreachable) : new MusterError(code, message)));
+        this.#timer = setTimeout(fail("timed_out", "the server sent no Welcome"), timeoutMs);
+        socket.addEventListener("open", () => onSocket(() => {
+            this.#phase = "greeting";
+            this.#transmit(this.#sequence.write({ hello: { version, ...hello } }));
+        }));
+        socket.addEventListener("message", ({ data }) => onSocket(() => this.#read(data)));
+        socket.addEventListener("close", fail("connection_lost", "the connection broke"));
+        socket.addEventListener("error", fail("connection_lost", "the connection broke"));
     }
-    #read(data) {
+    #hangUp() {
+        const socket = this.#socket;
+        this.#socket = undefined;
+        this.#phase = "dialling";
+        clearTimeout(this.#timer);
+        socket?.close();
+    }
+    /** Gives up the socket. The link ends with the first cause unless it gets another in time. */
+    #lose(cause) {
+        const { resume, graceMs = 0 } = this.#welcome;
+        if (!resume)
+            return this.#end(cause);
+        this.#hangUp();
+        const first = !this.#outage;
+        this.#outage ??= { timer: setTimeout(() => this.#end(cause), graceMs), backOffMs: firstBackOffMs };
+        this.#timer = setTimeout(() => this.#connect({ resume }, attemptTimeoutMs, ""), Math.random() * this.#outage.backOffMs);
+        this.#outage.backOffMs = Math.min(2 * this.#outage.backOffMs, maxBackOffMs);
+        if (first)
+            this.receiver?.suspended?.(true);
+    }
+    #welcomed(welcome) {
+        this.#phase = "open";
+        this.#welcome = welcome;
+        this.nodeId = welcome.nodeId ?? "";
+        for (const text of this.#sequence.unacked)
+            this.#transmit(text);
+        if (welcome.resume)
+            this.#ping();
+        this.#beatEvery(welcome.heartbeatMs ?? 10_000);
+        if (!this.#outage) {
+            this.hold();
+            this.#opened.resolve(this);
+            return;
+        }
+        clearTimeout(this.#outage.timer);
+        this.#outage = undefined;
+        this.#traffic.resumes++;
+        this.receiver?.suspended?.(false);
+    }
+    #write(frame) {
+        const before = this.#sequence.unackedBytes;
+        const text = this.#sequence.write(frame);
+        if (this.#phase !== "open")
+            return;
+        this.#transmit(text);
+        this.#unprobedBytes += this.#sequence.unackedBytes - before;
+        if (this.#unprobedBytes >= probeBytes)
+            this.#ping();
+    }
+    #transmit(text) {
+        this.#traffic.packetsOut++;
+        this.#traffic.bytesOut += text.length;
+        this.#socket?.send(text);
+    }
+    #ping() {
+        this.#unprobedBytes = 0;
+        this.#write({ ping: { token: this.#timing.token() } });
+    }
+    #clear() {
+        return this.#phase === "open" && (this.#socket?.bufferedAmount ?? 0) < backedUpBytes;
+    }
+    #release() {
+        if (!this.#clear())
+            return;
+        for (const text of this.#newest.values())
+            this.#transmit(text);
+        this.#newest.clear();
+    }
+    #read(text) {
         this.#silentBeats = 0;
         try {
-            const frame = JSON.parse(data);
-            this.#count(frame);
-            this.#dispatch(frame);
+            this.#traffic.packetsIn++;
+            this.#traffic.bytesIn += text.length;
+            const frame = JSON.parse(text);
+            if (!frame.close && Boolean(frame.welcome) === (this.#phase === "open")) {
+                throw new RangeError("the first frame, and no other, must be Welcome");
+            }
+            if (this.#sequence.read(frame))
+                this.#dispatch(frame);
+            this.#release();
         }
         catch (error) {
             this.close(new MusterError("bad_frame", `the server sent a bad frame: ${String(error).slice(0, 200)}`));
         }
     }
-    #count(frame) {
-        const seq = Number(frame.seq ?? 0);
-        const ack = Number(frame.ack ?? 0);
-        if (!(ack >= this.#acked && ack <= this.#sent))
-            throw new RangeError(`ack ${ack} after ${this.#sent} sent`);
-        if (seq !== 0 || frame.response || frame.event || frame.delta) {
-            if (seq !== this.#received + 1)
-                throw new RangeError(`seq ${seq} after ${this.#received}`);
-            this.#received = seq;
-        }
-        this.#acked = ack;
-    }
     #dispatch(frame) {
-        if (frame.delta) {
+        if (frame.chunk) {
+            const chunk = this.#channels.receive(frame.chunk);
+            this.receiver?.chunk?.(chunk);
+        }
+        else if (frame.key && this.receiver?.unreliable) {
+            this.receiver.unreliable(frame);
+        }
+        else if (frame.delta) {
             this.receiver?.delta?.(frame.delta);
         }
         else if (frame.event) {
@@ -162,14 +274,21 @@ export class Link {
             // This, not our own timer, keeps a background tab connected.
             this.#write({ pong: frame.ping });
         }
+        else if (frame.pong) {
+            this.#timing.observe(frame.pong);
+        }
+        else if (frame.credit) {
+            this.#channels.credit(frame.credit.bytes ?? 0);
+        }
         else if (frame.welcome) {
-            this.nodeId = frame.welcome.nodeId ?? "";
-            this.#beatEvery(frame.welcome.heartbeatMs ?? 10_000);
-            this.hold();
-            this.#opened.resolve(this);
+            this.#welcomed(frame.welcome);
         }
         else if (frame.close) {
-            this.#end(fromWire(frame.close));
+            const reason = fromWire(frame.close);
+            if (this.#outage && passing.includes(reason.code))
+                this.#lose(reason);
+            else
+                this.#end(reason);
         }
     }
     /** Silence is counted in beats, not by the clock, so a throttled timer never blames the server. */
@@ -177,10 +296,10 @@ export class Link {
         clearTimeout(this.#timer);
         this.#timer = setTimeout(() => {
             if (this.#silentBeats++ >= maxSilentBeats) {
-                this.close(new MusterError("timed_out", "the server has gone silent"));
+                this.#lose(new MusterError("timed_out", "the server has gone silent"));
                 return;
             }
-            this.#write({ ping: {} });
+            this.#ping();
             this.#beatEvery(ms);
         }, ms);
     }
@@ -188,8 +307,9 @@ export class Link {
         if (this.error)
             return;
         this.error = reason;
-        clearTimeout(this.#timer);
-        this.#socket.close();
+        clearTimeout(this.#outage?.timer);
+        this.#outage = undefined;
+        this.#hangUp();
         this.#opened.reject(reason);
         for (const answer of this.#pending.values())
             answer.reject(reason);

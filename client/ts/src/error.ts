@@ -27,6 +27,7 @@ export type Code =
   | "replaced"
   | "finished"
   | "shutting_down"
+  | "resume_failed"
   | "mailbox_full"
   | "call_cycle"
   | "panic";

@@ -1,15 +1,31 @@
+import { Channels, type Chunk } from "./channels.js";
 import { Deferred } from "./deferred.js";
-import { fromWire, MusterError, toWire, type WireError } from "./error.js";
-import { pack, unpack, type Any, type Message } from "./message.js";
+import { fromWire, MusterError, toWire, type Code } from "./error.js";
+import { maxKey, subprotocol, version, type Delta, type Frame, type Welcome } from "./frame.js";
+import { pack, unpack, type Message } from "./message.js";
+import { Sequence } from "./sequence.js";
+import { Timing } from "./timing.js";
 
-const version = 1;
-const subprotocol = "muster.v1.json";
+export type { Chunk, Delta, Frame };
+
 const openTimeoutMs = 20_000;
-/** Heartbeats without a word from the server before it counts as gone. */
+/** Heartbeats without a word from the server before the socket counts as dead. */
 const maxSilentBeats = 3;
-const maxFrameBytes = 64 * 1024;
-const maxUnsentBytes = 1024 * 1024;
+const maxUnackedBytes = 512 * 1024;
 const maxPendingRequests = 1024;
+/** Frames that may wait for a new socket, so that the server's limits let them through at once. */
+const maxWaiting = 1024;
+/** A Ping after this many reliable bytes fetches the server's ack. */
+const probeBytes = 16 * 1024;
+/** With this much unsent, only the newest unreliable frame of each key waits. */
+const backedUpBytes = 64 * 1024;
+
+/** The wait before each attempt to resume is random, up to a bound that doubles. */
+const firstBackOffMs = 50;
+const maxBackOffMs = 2000;
+const attemptTimeoutMs = 5000;
+/** Refusals of an attempt that are worth another. */
+const passing: Code[] = ["timed_out", "full", "rate_limited"];
 
 /** The part of a WebSocket that the SDK uses. */
 export interface Socket {
@@ -31,24 +47,20 @@ export interface Visit {
   readonly url: string;
 }
 
-export interface Delta {
-  tick?: number;
-  entities?: { id?: number; owner?: string; state: Any }[];
-  removed?: number[];
-}
-
-interface Frame {
-  seq?: string;
-  ack?: string;
-  hello?: { version: number; pass: string };
-  welcome?: { nodeId?: string; heartbeatMs?: number };
-  ping?: { token?: string };
-  pong?: { token?: string };
-  close?: WireError;
-  request?: { id: number; message: Any; entity: number };
-  response?: { id?: number; message?: Any; error?: WireError };
-  event?: Any;
-  delta?: Delta;
+/** A link's traffic so far. A packet is a frame, and bytes are counted as characters. */
+export interface LinkStats {
+  packetsIn: number;
+  packetsOut: number;
+  bytesIn: number;
+  bytesOut: number;
+  /** The smoothed round-trip time, or 0 before the first was measured. */
+  rttMs: number;
+  /** Whether the link is waiting for a new socket. */
+  suspended: boolean;
+  /** The sockets after the first. */
+  resumes: number;
+  /** Bytes of reliable chunks that wait to be sent. Sending fails past 1 MiB. */
+  queuedChunkBytes: number;
 }
 
 /** Gets what the server sends unasked, in order. */
@@ -56,26 +68,43 @@ export interface Receiver {
   event(message: Message): void;
   delta?(delta: Delta): void;
   refusal?(error: MusterError): void;
+  /** If present, gets each unreliable frame but chunks in place of the methods above. */
+  unreliable?(frame: Frame): void;
+  chunk?(chunk: Chunk): void;
+  /** The link has lost its socket, or has one again. */
+  suspended?(suspended: boolean): void;
   close(reason: MusterError): void;
 }
 
-/** One connection to one door: handshake, sequence numbers, heartbeats and requests. */
+/** One link to one door, on one socket after another: handshake, resume, heartbeats and requests. */
 export class Link {
   nodeId = "";
   receiver: Receiver | undefined;
   /** Why the link closed, once it has. */
   error: MusterError | undefined;
 
-  readonly #socket: Socket;
+  readonly #dial: () => Socket;
   readonly #opened = new Deferred<Link>();
   readonly #pending = new Map<number, Deferred<object | undefined>>();
-  #connected = false;
-  #timer: ReturnType<typeof setTimeout>;
+  readonly #sequence = new Sequence();
+  readonly #timing = new Timing();
+  readonly #traffic = { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, resumes: 0 };
+  /** By key, the unreliable frames that wait for the socket. */
+  readonly #newest = new Map<number, string>();
+  readonly #channels = new Channels({
+    reliable: (frame) => this.#write(frame),
+    unreliable: (key, frame) => this.#clear() && this.#write({ ...frame, key }),
+  });
+  #socket: Socket | undefined;
+  #phase: "dialling" | "greeting" | "open" = "dialling";
+  #welcome: Welcome = {};
+  /** While suspended: the end of the grace period, and the bound of the next wait. */
+  #outage: { timer: ReturnType<typeof setTimeout>; backOffMs: number } | undefined;
+  /** The wait for a Welcome, for the next heartbeat or for the next attempt. */
+  #timer: ReturnType<typeof setTimeout> | undefined;
   #silentBeats = 0;
+  #unprobedBytes = 0;
   #lastId = 0;
-  #sent = 0;
-  #acked = 0;
-  #received = 0;
   #held: (() => void)[] | undefined;
 
   /** Resolves at the Welcome. unreachable is the message for a door that cannot be dialled. */
@@ -84,58 +113,64 @@ export class Link {
     if (!Socket) {
       throw new MusterError("invalid", "this runtime has no WebSocket; pass a constructor as the option WebSocket");
     }
-    let socket: Socket;
-    try {
-      socket = new Socket(url, subprotocol);
-    } catch (error) {
-      throw new MusterError("unavailable", `${unreachable} (${String(error)})`);
-    }
-    return new Link(socket, pass, new MusterError("unavailable", unreachable)).#opened.promise;
+    const link = new Link(() => new Socket(url, subprotocol));
+    link.#connect({ pass }, openTimeoutMs, unreachable);
+    return link.#opened.promise;
   }
 
-  private constructor(socket: Socket, pass: string, unreachable: MusterError) {
-    this.#socket = socket;
-    this.#timer = setTimeout(() => {
-      this.close(this.#connected ? new MusterError("timed_out", "the server sent no Welcome") : unreachable);
-    }, openTimeoutMs);
-    socket.addEventListener("open", () => {
-      this.#connected = true;
-      this.#write({ hello: { version, pass } });
-    });
-    socket.addEventListener("message", ({ data }) => this.#inOrder(() => this.#read(data)));
-    const lost = () =>
-      this.#inOrder(() =>
-        this.#end(this.#connected ? new MusterError("connection_lost", "the connection broke") : unreachable),
-      );
-    socket.addEventListener("close", lost);
-    socket.addEventListener("error", lost);
+  private constructor(dial: () => Socket) {
+    this.#dial = dial;
+  }
+
+  get stats(): LinkStats {
+    const suspended = Boolean(this.#outage);
+    return { ...this.#traffic, rttMs: this.#timing.rttMs, suspended, queuedChunkBytes: this.#channels.queued };
+  }
+
+  /** Estimates the server's clock, in milliseconds since 1970. */
+  serverTime(): number {
+    return this.#timing.serverTime();
   }
 
   /** Resolves with the answer's fields. */
-  async request(message: Message, entity = 0): Promise<object | undefined> {
+  async request(message: Message, entity = 0, seenTick = 0): Promise<object | undefined> {
     if (this.#pending.size >= maxPendingRequests) {
       throw new MusterError("rate_limited", `${maxPendingRequests} requests are unanswered; await some first`);
     }
     const id = (this.#lastId = (this.#lastId % 0xffffffff) + 1);
-    this.send(message, entity, id);
+    this.send(message, entity, id, seenTick);
     const answer = new Deferred<object | undefined>();
     this.#pending.set(id, answer);
     return answer.promise;
   }
 
   /** With id 0, only a failure is answered. Throws if the message cannot be sent. */
-  send(message: Message, entity: number, id = 0): void {
+  send(message: Message, entity: number, id = 0, seenTick = 0): void {
     if (this.error) throw this.error;
-    if (this.#socket.bufferedAmount > maxUnsentBytes) {
+    if (this.#sequence.unackedBytes > maxUnackedBytes || (this.#outage && this.#sequence.unacked.length >= maxWaiting)) {
       throw new MusterError("rate_limited", "the network does not take messages as fast as they are sent");
     }
-    this.#write({ seq: String(this.#sent + 1), request: { id, entity, message: pack(message) } });
-    this.#sent++;
+    this.#write({ request: { id, entity, message: pack(message), ...(seenTick ? { seenTick } : {}) } });
+  }
+
+  /** Sends a frame that is at most 1150 bytes as protobuf, under a key from 1 to 63. */
+  sendUnreliable(key: number, frame: Frame): void {
+    if (!(key >= 1 && key <= maxKey)) throw new MusterError("invalid", `the key of an unreliable frame is 1 to ${maxKey}`);
+    this.#release();
+    this.#newest.delete(key);
+    this.#newest.set(key, this.#sequence.write({ ...frame, key }));
+    this.#release();
+  }
+
+  /** Sends on a custom channel. Throws for a chunk that is too large, or while too many wait. */
+  sendChunk(channel: number, data: Uint8Array, reliable: boolean): void {
+    if (this.error) throw this.error;
+    this.#channels.send({ channel, data, reliable }, performance.now());
   }
 
   /** Tells the server why, and ends the link. */
   close(reason = new MusterError("left", "the client closed the link")): void {
-    if (this.#connected && !this.error) this.#write({ close: toWire(reason) });
+    if (this.#phase !== "dialling") this.#transmit(this.#sequence.write({ close: toWire(reason) }));
     this.#end(reason);
   }
 
@@ -161,39 +196,120 @@ export class Link {
     else if (!this.error) step();
   }
 
-  #write(frame: Frame): void {
-    const text = JSON.stringify({ ...frame, ack: String(this.#received) });
-    // A UTF-16 unit takes at most 3 bytes, so short texts need no encoding.
-    if (text.length * 3 > maxFrameBytes && new TextEncoder().encode(text).length > maxFrameBytes) {
-      throw new MusterError("too_large", `a frame may hold at most ${maxFrameBytes} bytes`);
+  #connect(hello: { pass?: string; resume?: string }, timeoutMs: number, unreachable: string): void {
+    let socket: Socket;
+    try {
+      socket = this.#socket = this.#dial();
+    } catch (error) {
+      this.#lose(new MusterError("unavailable", `${unreachable} (${String(error)})`));
+      return;
     }
-    this.#socket.send(text);
+    const onSocket = (step: () => void) => this.#inOrder(() => this.#socket === socket && step());
+    const fail = (code: Code, message: string) => () =>
+      onSocket(() => this.#lose(this.#phase === "dialling" ? new MusterError("unavailable", unreachable) : new MusterError(code, message)));
+    this.#timer = setTimeout(fail("timed_out", "the server sent no Welcome"), timeoutMs);
+    socket.addEventListener("open", () =>
+      onSocket(() => {
+        this.#phase = "greeting";
+        this.#transmit(this.#sequence.write({ hello: { version, ...hello } }));
+      }),
+    );
+    socket.addEventListener("message", ({ data }) => onSocket(() => this.#read(data as string)));
+    socket.addEventListener("close", fail("connection_lost", "the connection broke"));
+    socket.addEventListener("error", fail("connection_lost", "the connection broke"));
   }
 
-  #read(data: unknown): void {
+  #hangUp(): void {
+    const socket = this.#socket;
+    this.#socket = undefined;
+    this.#phase = "dialling";
+    clearTimeout(this.#timer);
+    socket?.close();
+  }
+
+  /** Gives up the socket. The link ends with the first cause unless it gets another in time. */
+  #lose(cause: MusterError): void {
+    const { resume, graceMs = 0 } = this.#welcome;
+    if (!resume) return this.#end(cause);
+    this.#hangUp();
+    const first = !this.#outage;
+    this.#outage ??= { timer: setTimeout(() => this.#end(cause), graceMs), backOffMs: firstBackOffMs };
+    this.#timer = setTimeout(() => this.#connect({ resume }, attemptTimeoutMs, ""), Math.random() * this.#outage.backOffMs);
+    this.#outage.backOffMs = Math.min(2 * this.#outage.backOffMs, maxBackOffMs);
+    if (first) this.receiver?.suspended?.(true);
+  }
+
+  #welcomed(welcome: Welcome): void {
+    this.#phase = "open";
+    this.#welcome = welcome;
+    this.nodeId = welcome.nodeId ?? "";
+    for (const text of this.#sequence.unacked) this.#transmit(text);
+    if (welcome.resume) this.#ping();
+    this.#beatEvery(welcome.heartbeatMs ?? 10_000);
+    if (!this.#outage) {
+      this.hold();
+      this.#opened.resolve(this);
+      return;
+    }
+    clearTimeout(this.#outage.timer);
+    this.#outage = undefined;
+    this.#traffic.resumes++;
+    this.receiver?.suspended?.(false);
+  }
+
+  #write(frame: Frame): void {
+    const before = this.#sequence.unackedBytes;
+    const text = this.#sequence.write(frame);
+    if (this.#phase !== "open") return;
+    this.#transmit(text);
+    this.#unprobedBytes += this.#sequence.unackedBytes - before;
+    if (this.#unprobedBytes >= probeBytes) this.#ping();
+  }
+
+  #transmit(text: string): void {
+    this.#traffic.packetsOut++;
+    this.#traffic.bytesOut += text.length;
+    this.#socket?.send(text);
+  }
+
+  #ping(): void {
+    this.#unprobedBytes = 0;
+    this.#write({ ping: { token: this.#timing.token() } });
+  }
+
+  #clear(): boolean {
+    return this.#phase === "open" && (this.#socket?.bufferedAmount ?? 0) < backedUpBytes;
+  }
+
+  #release(): void {
+    if (!this.#clear()) return;
+    for (const text of this.#newest.values()) this.#transmit(text);
+    this.#newest.clear();
+  }
+
+  #read(text: string): void {
     this.#silentBeats = 0;
     try {
-      const frame = JSON.parse(data as string) as Frame;
-      this.#count(frame);
-      this.#dispatch(frame);
+      this.#traffic.packetsIn++;
+      this.#traffic.bytesIn += text.length;
+      const frame = JSON.parse(text) as Frame;
+      if (!frame.close && Boolean(frame.welcome) === (this.#phase === "open")) {
+        throw new RangeError("the first frame, and no other, must be Welcome");
+      }
+      if (this.#sequence.read(frame)) this.#dispatch(frame);
+      this.#release();
     } catch (error) {
       this.close(new MusterError("bad_frame", `the server sent a bad frame: ${String(error).slice(0, 200)}`));
     }
   }
 
-  #count(frame: Frame): void {
-    const seq = Number(frame.seq ?? 0);
-    const ack = Number(frame.ack ?? 0);
-    if (!(ack >= this.#acked && ack <= this.#sent)) throw new RangeError(`ack ${ack} after ${this.#sent} sent`);
-    if (seq !== 0 || frame.response || frame.event || frame.delta) {
-      if (seq !== this.#received + 1) throw new RangeError(`seq ${seq} after ${this.#received}`);
-      this.#received = seq;
-    }
-    this.#acked = ack;
-  }
-
   #dispatch(frame: Frame): void {
-    if (frame.delta) {
+    if (frame.chunk) {
+      const chunk = this.#channels.receive(frame.chunk);
+      this.receiver?.chunk?.(chunk);
+    } else if (frame.key && this.receiver?.unreliable) {
+      this.receiver.unreliable(frame);
+    } else if (frame.delta) {
       this.receiver?.delta?.(frame.delta);
     } else if (frame.event) {
       this.receiver?.event(unpack(frame.event));
@@ -209,13 +325,16 @@ export class Link {
     } else if (frame.ping) {
       // This, not our own timer, keeps a background tab connected.
       this.#write({ pong: frame.ping });
+    } else if (frame.pong) {
+      this.#timing.observe(frame.pong);
+    } else if (frame.credit) {
+      this.#channels.credit(frame.credit.bytes ?? 0);
     } else if (frame.welcome) {
-      this.nodeId = frame.welcome.nodeId ?? "";
-      this.#beatEvery(frame.welcome.heartbeatMs ?? 10_000);
-      this.hold();
-      this.#opened.resolve(this);
+      this.#welcomed(frame.welcome);
     } else if (frame.close) {
-      this.#end(fromWire(frame.close));
+      const reason = fromWire(frame.close);
+      if (this.#outage && passing.includes(reason.code)) this.#lose(reason);
+      else this.#end(reason);
     }
   }
 
@@ -224,10 +343,10 @@ export class Link {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
       if (this.#silentBeats++ >= maxSilentBeats) {
-        this.close(new MusterError("timed_out", "the server has gone silent"));
+        this.#lose(new MusterError("timed_out", "the server has gone silent"));
         return;
       }
-      this.#write({ ping: {} });
+      this.#ping();
       this.#beatEvery(ms);
     }, ms);
   }
@@ -235,8 +354,9 @@ export class Link {
   #end(reason: MusterError): void {
     if (this.error) return;
     this.error = reason;
-    clearTimeout(this.#timer);
-    this.#socket.close();
+    clearTimeout(this.#outage?.timer);
+    this.#outage = undefined;
+    this.#hangUp();
     this.#opened.reject(reason);
     for (const answer of this.#pending.values()) answer.reject(reason);
     this.#pending.clear();

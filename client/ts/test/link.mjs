@@ -68,7 +68,8 @@ test("what waits to be sent is bounded, and a broken socket fails what is unansw
   const { link, socket } = await open(t);
   const message = { type: "a.B", fields: {} };
   const unanswered = link.request(message);
-  socket.bufferedAmount = 2 ** 21;
+  const large = { type: "a.B", fields: { text: "x".repeat(60_000) } };
+  for (let i = 0; i < 9; i++) link.send(large, 0);
   await assert.rejects(link.request(message), { code: "rate_limited" });
   socket.dispatchEvent(new Event("close"));
   await assert.rejects(unanswered, { code: "connection_lost" });

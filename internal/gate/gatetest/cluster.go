@@ -101,7 +101,7 @@ func (c *Cluster) hop(node, pass string) *musterv1.Hop {
 	if node == "lobby-1" && c.faults.LobbyAddr != "" {
 		tcp, web = c.faults.LobbyAddr, c.faults.LobbyAddr
 	}
-	return &musterv1.Hop{NodeId: node, PublicAddr: tcp, WebsocketUrl: "ws://" + web + link.Path, Pass: pass}
+	return &musterv1.Hop{NodeId: node, PublicAddr: tcp, WebsocketUrl: "ws://" + web + link.WebPath, Pass: pass}
 }
 
 type door struct {

@@ -4,6 +4,7 @@ package socket
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"io"
 	"net"
 
@@ -27,8 +28,11 @@ type Socket interface {
 	Close()
 }
 
+// readBuffer is small because every idle socket has one. Larger frames bypass it.
+const readBuffer = 1 << 10
+
 // Stream carries length-prefixed frames on conn.
-func Stream(conn net.Conn) Socket { return &stream{conn, bufio.NewReader(conn)} }
+func Stream(conn net.Conn) Socket { return &stream{conn, bufio.NewReaderSize(conn, readBuffer)} }
 
 type stream struct {
 	conn net.Conn
@@ -61,7 +65,15 @@ func (s *stream) Finish() {
 }
 
 func (s *stream) Discard() { _, _ = io.Copy(io.Discard, s.in) }
-func (s *stream) Close()   { _ = s.conn.Close() }
+func (s *stream) Close()   { breakConn(s.conn) }
+
+// breakConn closes conn without TLS's last word, which a peer that does not read would hold up.
+func breakConn(conn net.Conn) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	_ = conn.Close()
+}
 
 // Web carries one frame in each message of ws. raw is the connection under ws:
 // closing that is the only way to interrupt the library's closing handshake.
@@ -115,4 +127,4 @@ func (w *web) Discard() {
 	}
 }
 
-func (w *web) Close() { _ = w.raw.Close() }
+func (w *web) Close() { breakConn(w.raw) }

@@ -78,6 +78,8 @@ const (
 	Code_CODE_FINISHED Code = 47
 	// Close: the node is stopping.
 	Code_CODE_SHUTTING_DOWN Code = 48
+	// Close: the link that a Hello would resume has ended, or was never here.
+	Code_CODE_RESUME_FAILED Code = 49
 	// An actor's mailbox stayed full until the sender's deadline.
 	Code_CODE_MAILBOX_FULL Code = 60
 	// Actors ask one another in a circle.
@@ -116,6 +118,7 @@ var (
 		46: "CODE_REPLACED",
 		47: "CODE_FINISHED",
 		48: "CODE_SHUTTING_DOWN",
+		49: "CODE_RESUME_FAILED",
 		60: "CODE_MAILBOX_FULL",
 		61: "CODE_CALL_CYCLE",
 		62: "CODE_PANIC",
@@ -148,6 +151,7 @@ var (
 		"CODE_REPLACED":         46,
 		"CODE_FINISHED":         47,
 		"CODE_SHUTTING_DOWN":    48,
+		"CODE_RESUME_FAILED":    49,
 		"CODE_MAILBOX_FULL":     60,
 		"CODE_CALL_CYCLE":       61,
 		"CODE_PANIC":            62,
@@ -252,7 +256,7 @@ const file_muster_v1_error_proto_rawDesc = "" +
 	"\x05Error\x12#\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x0f.muster.v1.CodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason*\xfc\x04\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason*\x94\x05\n" +
 	"\x04Code\x12\x14\n" +
 	"\x10CODE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rCODE_INTERNAL\x10\x01\x12\x10\n" +
@@ -281,7 +285,8 @@ const file_muster_v1_error_proto_rawDesc = "" +
 	"\rCODE_TOO_SLOW\x10-\x12\x11\n" +
 	"\rCODE_REPLACED\x10.\x12\x11\n" +
 	"\rCODE_FINISHED\x10/\x12\x16\n" +
-	"\x12CODE_SHUTTING_DOWN\x100\x12\x15\n" +
+	"\x12CODE_SHUTTING_DOWN\x100\x12\x16\n" +
+	"\x12CODE_RESUME_FAILED\x101\x12\x15\n" +
 	"\x11CODE_MAILBOX_FULL\x10<\x12\x13\n" +
 	"\x0fCODE_CALL_CYCLE\x10=\x12\x0e\n" +
 	"\n" +

@@ -25,11 +25,15 @@ const (
 // Frame is the unit of a link, the same on every carrier.
 type Frame struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Numbers the reliable frames (request, response, event, delta) of each
-	// direction from 1. Zero on the others.
+	// Numbers the reliable frames of each direction from 1. Zero on the others.
 	Seq uint64 `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
-	// The highest seq that the sender has received.
+	// The highest seq that the sender had received.
 	Ack uint64 `protobuf:"varint,2,opt,name=ack,proto3" json:"ack,omitempty"`
+	// Not zero on an unreliable frame. Its receiver drops it unless its serial is
+	// the highest yet under this key.
+	Key uint32 `protobuf:"varint,12,opt,name=key,proto3" json:"key,omitempty"`
+	// Numbers the unreliable frames of each direction from 1, on whatever carrier.
+	Serial uint64 `protobuf:"varint,13,opt,name=serial,proto3" json:"serial,omitempty"`
 	// Types that are valid to be assigned to Body:
 	//
 	//	*Frame_Hello
@@ -41,6 +45,9 @@ type Frame struct {
 	//	*Frame_Response
 	//	*Frame_Event
 	//	*Frame_Delta
+	//	*Frame_Chunk
+	//	*Frame_Credit
+	//	*Frame_Report
 	Body          isFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -86,6 +93,20 @@ func (x *Frame) GetSeq() uint64 {
 func (x *Frame) GetAck() uint64 {
 	if x != nil {
 		return x.Ack
+	}
+	return 0
+}
+
+func (x *Frame) GetKey() uint32 {
+	if x != nil {
+		return x.Key
+	}
+	return 0
+}
+
+func (x *Frame) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
 	}
 	return 0
 }
@@ -178,6 +199,33 @@ func (x *Frame) GetDelta() *Delta {
 	return nil
 }
 
+func (x *Frame) GetChunk() *Chunk {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Chunk); ok {
+			return x.Chunk
+		}
+	}
+	return nil
+}
+
+func (x *Frame) GetCredit() *Credit {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Credit); ok {
+			return x.Credit
+		}
+	}
+	return nil
+}
+
+func (x *Frame) GetReport() *Report {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Report); ok {
+			return x.Report
+		}
+	}
+	return nil
+}
+
 type isFrame_Body interface {
 	isFrame_Body()
 }
@@ -220,6 +268,19 @@ type Frame_Delta struct {
 	Delta *Delta `protobuf:"bytes,11,opt,name=delta,proto3,oneof"`
 }
 
+type Frame_Chunk struct {
+	Chunk *Chunk `protobuf:"bytes,14,opt,name=chunk,proto3,oneof"`
+}
+
+type Frame_Credit struct {
+	Credit *Credit `protobuf:"bytes,15,opt,name=credit,proto3,oneof"`
+}
+
+type Frame_Report struct {
+	// Always unreliable.
+	Report *Report `protobuf:"bytes,16,opt,name=report,proto3,oneof"`
+}
+
 func (*Frame_Hello) isFrame_Body() {}
 
 func (*Frame_Welcome) isFrame_Body() {}
@@ -238,12 +299,22 @@ func (*Frame_Event) isFrame_Body() {}
 
 func (*Frame_Delta) isFrame_Body() {}
 
-// Hello is the client's first frame.
+func (*Frame_Chunk) isFrame_Body() {}
+
+func (*Frame_Credit) isFrame_Body() {}
+
+func (*Frame_Report) isFrame_Body() {}
+
+// Hello is the client's first frame on each socket.
 type Hello struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Version uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// From the Hop that named this door. Login needs none.
-	Pass          string `protobuf:"bytes,2,opt,name=pass,proto3" json:"pass,omitempty"`
+	Pass string `protobuf:"bytes,2,opt,name=pass,proto3" json:"pass,omitempty"`
+	// Asks for keys to the door's UDP port.
+	Udp bool `protobuf:"varint,3,opt,name=udp,proto3" json:"udp,omitempty"`
+	// Instead of a pass: the secret of the link that this socket carries on.
+	Resume        string `protobuf:"bytes,4,opt,name=resume,proto3" json:"resume,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,12 +363,32 @@ func (x *Hello) GetPass() string {
 	return ""
 }
 
-// Welcome is the server's first frame, unless it closes the link.
+func (x *Hello) GetUdp() bool {
+	if x != nil {
+		return x.Udp
+	}
+	return false
+}
+
+func (x *Hello) GetResume() string {
+	if x != nil {
+		return x.Resume
+	}
+	return ""
+}
+
+// Welcome is the server's first frame on each socket, unless it closes the link.
 type Welcome struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	NodeId string                 `protobuf:"bytes,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	// The client sends something at least this often.
-	HeartbeatMs   uint32 `protobuf:"varint,2,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
+	HeartbeatMs uint32 `protobuf:"varint,2,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
+	// The link's secret, or empty if the link ends with its socket.
+	Resume string `protobuf:"bytes,3,opt,name=resume,proto3" json:"resume,omitempty"`
+	// How long the link waits for a new socket.
+	GraceMs uint32 `protobuf:"varint,4,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
+	// Absent after a resume: the keys that the client has stay good.
+	Udp           *DatagramKeys `protobuf:"bytes,5,opt,name=udp,proto3" json:"udp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -346,17 +437,103 @@ func (x *Welcome) GetHeartbeatMs() uint32 {
 	return 0
 }
 
-// Ping asks for a Pong with the same token.
+func (x *Welcome) GetResume() string {
+	if x != nil {
+		return x.Resume
+	}
+	return ""
+}
+
+func (x *Welcome) GetGraceMs() uint32 {
+	if x != nil {
+		return x.GraceMs
+	}
+	return 0
+}
+
+func (x *Welcome) GetUdp() *DatagramKeys {
+	if x != nil {
+		return x.Udp
+	}
+	return nil
+}
+
+// DatagramKeys are one link's ChaCha20-Poly1305 keys, of 32 bytes each.
+type DatagramKeys struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Begins each datagram of the link.
+	Id uint64 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Seals what the client sends.
+	ClientKey     []byte `protobuf:"bytes,2,opt,name=client_key,json=clientKey,proto3" json:"client_key,omitempty"`
+	ServerKey     []byte `protobuf:"bytes,3,opt,name=server_key,json=serverKey,proto3" json:"server_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DatagramKeys) Reset() {
+	*x = DatagramKeys{}
+	mi := &file_muster_v1_link_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DatagramKeys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DatagramKeys) ProtoMessage() {}
+
+func (x *DatagramKeys) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_link_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DatagramKeys.ProtoReflect.Descriptor instead.
+func (*DatagramKeys) Descriptor() ([]byte, []int) {
+	return file_muster_v1_link_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DatagramKeys) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *DatagramKeys) GetClientKey() []byte {
+	if x != nil {
+		return x.ClientKey
+	}
+	return nil
+}
+
+func (x *DatagramKeys) GetServerKey() []byte {
+	if x != nil {
+		return x.ServerKey
+	}
+	return nil
+}
+
+// Ping asks for a Pong with the same token, on the same carrier.
 type Ping struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Token         uint64                 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token uint64                 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	// Makes a datagram as large as its answer.
+	Padding       []byte `protobuf:"bytes,2,opt,name=padding,proto3" json:"padding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ping) Reset() {
 	*x = Ping{}
-	mi := &file_muster_v1_link_proto_msgTypes[3]
+	mi := &file_muster_v1_link_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -368,7 +545,7 @@ func (x *Ping) String() string {
 func (*Ping) ProtoMessage() {}
 
 func (x *Ping) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_link_proto_msgTypes[3]
+	mi := &file_muster_v1_link_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -381,7 +558,7 @@ func (x *Ping) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ping.ProtoReflect.Descriptor instead.
 func (*Ping) Descriptor() ([]byte, []int) {
-	return file_muster_v1_link_proto_rawDescGZIP(), []int{3}
+	return file_muster_v1_link_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Ping) GetToken() uint64 {
@@ -391,16 +568,30 @@ func (x *Ping) GetToken() uint64 {
 	return 0
 }
 
+func (x *Ping) GetPadding() []byte {
+	if x != nil {
+		return x.Padding
+	}
+	return nil
+}
+
 type Pong struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Token         uint64                 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token uint64                 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	// From a server: its clock, in microseconds since 1970.
+	ClockUs uint64 `protobuf:"varint,2,opt,name=clock_us,json=clockUs,proto3" json:"clock_us,omitempty"`
+	// In a server's datagram: the token of a Pong that the client must send back
+	// to show that it receives at this address.
+	Challenge uint64 `protobuf:"fixed64,3,opt,name=challenge,proto3" json:"challenge,omitempty"`
+	// In a datagram: the share of the last 64 datagrams that the sender missed.
+	LossPercent   uint32 `protobuf:"varint,4,opt,name=loss_percent,json=lossPercent,proto3" json:"loss_percent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_muster_v1_link_proto_msgTypes[4]
+	mi := &file_muster_v1_link_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -412,7 +603,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_link_proto_msgTypes[4]
+	mi := &file_muster_v1_link_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -425,12 +616,141 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_muster_v1_link_proto_rawDescGZIP(), []int{4}
+	return file_muster_v1_link_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Pong) GetToken() uint64 {
 	if x != nil {
 		return x.Token
+	}
+	return 0
+}
+
+func (x *Pong) GetClockUs() uint64 {
+	if x != nil {
+		return x.ClockUs
+	}
+	return 0
+}
+
+func (x *Pong) GetChallenge() uint64 {
+	if x != nil {
+		return x.Challenge
+	}
+	return 0
+}
+
+func (x *Pong) GetLossPercent() uint32 {
+	if x != nil {
+		return x.LossPercent
+	}
+	return 0
+}
+
+// Chunk is a piece of a raw stream, such as voice or a file.
+type Chunk struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 to 63. The game decides what each one means.
+	Channel       uint32 `protobuf:"varint,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	Unreliable    bool   `protobuf:"varint,3,opt,name=unreliable,proto3" json:"unreliable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Chunk) Reset() {
+	*x = Chunk{}
+	mi := &file_muster_v1_link_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Chunk) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Chunk) ProtoMessage() {}
+
+func (x *Chunk) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_link_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
+func (*Chunk) Descriptor() ([]byte, []int) {
+	return file_muster_v1_link_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Chunk) GetChannel() uint32 {
+	if x != nil {
+		return x.Channel
+	}
+	return 0
+}
+
+func (x *Chunk) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Chunk) GetUnreliable() bool {
+	if x != nil {
+		return x.Unreliable
+	}
+	return false
+}
+
+// Credit lets the peer send more reliable chunks.
+type Credit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cost of the chunks that were consumed since the last Credit.
+	Bytes         uint32 `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Credit) Reset() {
+	*x = Credit{}
+	mi := &file_muster_v1_link_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Credit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Credit) ProtoMessage() {}
+
+func (x *Credit) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_link_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Credit.ProtoReflect.Descriptor instead.
+func (*Credit) Descriptor() ([]byte, []int) {
+	return file_muster_v1_link_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Credit) GetBytes() uint32 {
+	if x != nil {
+		return x.Bytes
 	}
 	return 0
 }
@@ -442,14 +762,16 @@ type Request struct {
 	Id      uint32     `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Message *anypb.Any `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// In a battle, the entity that the call is made on; zero for the battle itself.
-	Entity        uint32 `protobuf:"varint,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	Entity uint32 `protobuf:"varint,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	// In a battle, the tick that the player was looking at; zero for the present.
+	SeenTick      uint32 `protobuf:"varint,4,opt,name=seen_tick,json=seenTick,proto3" json:"seen_tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_muster_v1_link_proto_msgTypes[5]
+	mi := &file_muster_v1_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -461,7 +783,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_link_proto_msgTypes[5]
+	mi := &file_muster_v1_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -474,7 +796,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_muster_v1_link_proto_rawDescGZIP(), []int{5}
+	return file_muster_v1_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Request) GetId() uint32 {
@@ -498,6 +820,13 @@ func (x *Request) GetEntity() uint32 {
 	return 0
 }
 
+func (x *Request) GetSeenTick() uint32 {
+	if x != nil {
+		return x.SeenTick
+	}
+	return 0
+}
+
 // Response answers a Request with a message, an error or neither.
 type Response struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -510,7 +839,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_muster_v1_link_proto_msgTypes[6]
+	mi := &file_muster_v1_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +851,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_link_proto_msgTypes[6]
+	mi := &file_muster_v1_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +864,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_muster_v1_link_proto_rawDescGZIP(), []int{6}
+	return file_muster_v1_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Response) GetId() uint32 {
@@ -563,10 +892,12 @@ var File_muster_v1_link_proto protoreflect.FileDescriptor
 
 const file_muster_v1_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14muster/v1/link.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\"\xc0\x03\n" +
+	"\x14muster/v1/link.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\"\xee\x04\n" +
 	"\x05Frame\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x10\n" +
-	"\x03ack\x18\x02 \x01(\x04R\x03ack\x12(\n" +
+	"\x03ack\x18\x02 \x01(\x04R\x03ack\x12\x10\n" +
+	"\x03key\x18\f \x01(\rR\x03key\x12\x16\n" +
+	"\x06serial\x18\r \x01(\x04R\x06serial\x12(\n" +
 	"\x05hello\x18\x03 \x01(\v2\x10.muster.v1.HelloH\x00R\x05hello\x12.\n" +
 	"\awelcome\x18\x04 \x01(\v2\x12.muster.v1.WelcomeH\x00R\awelcome\x12%\n" +
 	"\x04ping\x18\x05 \x01(\v2\x0f.muster.v1.PingH\x00R\x04ping\x12%\n" +
@@ -576,22 +907,49 @@ const file_muster_v1_link_proto_rawDesc = "" +
 	"\bresponse\x18\t \x01(\v2\x13.muster.v1.ResponseH\x00R\bresponse\x12,\n" +
 	"\x05event\x18\n" +
 	" \x01(\v2\x14.google.protobuf.AnyH\x00R\x05event\x12(\n" +
-	"\x05delta\x18\v \x01(\v2\x10.muster.v1.DeltaH\x00R\x05deltaB\x06\n" +
-	"\x04body\"5\n" +
+	"\x05delta\x18\v \x01(\v2\x10.muster.v1.DeltaH\x00R\x05delta\x12(\n" +
+	"\x05chunk\x18\x0e \x01(\v2\x10.muster.v1.ChunkH\x00R\x05chunk\x12+\n" +
+	"\x06credit\x18\x0f \x01(\v2\x11.muster.v1.CreditH\x00R\x06credit\x12+\n" +
+	"\x06report\x18\x10 \x01(\v2\x11.muster.v1.ReportH\x00R\x06reportB\x06\n" +
+	"\x04body\"_\n" +
 	"\x05Hello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
-	"\x04pass\x18\x02 \x01(\tR\x04pass\"E\n" +
+	"\x04pass\x18\x02 \x01(\tR\x04pass\x12\x10\n" +
+	"\x03udp\x18\x03 \x01(\bR\x03udp\x12\x16\n" +
+	"\x06resume\x18\x04 \x01(\tR\x06resume\"\xa3\x01\n" +
 	"\aWelcome\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12!\n" +
-	"\fheartbeat_ms\x18\x02 \x01(\rR\vheartbeatMs\"\x1c\n" +
+	"\fheartbeat_ms\x18\x02 \x01(\rR\vheartbeatMs\x12\x16\n" +
+	"\x06resume\x18\x03 \x01(\tR\x06resume\x12\x19\n" +
+	"\bgrace_ms\x18\x04 \x01(\rR\agraceMs\x12)\n" +
+	"\x03udp\x18\x05 \x01(\v2\x17.muster.v1.DatagramKeysR\x03udp\"\\\n" +
+	"\fDatagramKeys\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1d\n" +
+	"\n" +
+	"client_key\x18\x02 \x01(\fR\tclientKey\x12\x1d\n" +
+	"\n" +
+	"server_key\x18\x03 \x01(\fR\tserverKey\"6\n" +
 	"\x04Ping\x12\x14\n" +
-	"\x05token\x18\x01 \x01(\x04R\x05token\"\x1c\n" +
+	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x18\n" +
+	"\apadding\x18\x02 \x01(\fR\apadding\"x\n" +
 	"\x04Pong\x12\x14\n" +
-	"\x05token\x18\x01 \x01(\x04R\x05token\"a\n" +
+	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x19\n" +
+	"\bclock_us\x18\x02 \x01(\x04R\aclockUs\x12\x1c\n" +
+	"\tchallenge\x18\x03 \x01(\x06R\tchallenge\x12!\n" +
+	"\floss_percent\x18\x04 \x01(\rR\vlossPercent\"U\n" +
+	"\x05Chunk\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\rR\achannel\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x1e\n" +
+	"\n" +
+	"unreliable\x18\x03 \x01(\bR\n" +
+	"unreliable\"\x1e\n" +
+	"\x06Credit\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\rR\x05bytes\"~\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\amessage\x18\x02 \x01(\v2\x14.google.protobuf.AnyR\amessage\x12\x16\n" +
-	"\x06entity\x18\x03 \x01(\rR\x06entity\"r\n" +
+	"\x06entity\x18\x03 \x01(\rR\x06entity\x12\x1b\n" +
+	"\tseen_tick\x18\x04 \x01(\rR\bseenTick\"r\n" +
 	"\bResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\amessage\x18\x02 \x01(\v2\x14.google.protobuf.AnyR\amessage\x12&\n" +
@@ -609,37 +967,45 @@ func file_muster_v1_link_proto_rawDescGZIP() []byte {
 	return file_muster_v1_link_proto_rawDescData
 }
 
-var file_muster_v1_link_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_muster_v1_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_muster_v1_link_proto_goTypes = []any{
-	(*Frame)(nil),     // 0: muster.v1.Frame
-	(*Hello)(nil),     // 1: muster.v1.Hello
-	(*Welcome)(nil),   // 2: muster.v1.Welcome
-	(*Ping)(nil),      // 3: muster.v1.Ping
-	(*Pong)(nil),      // 4: muster.v1.Pong
-	(*Request)(nil),   // 5: muster.v1.Request
-	(*Response)(nil),  // 6: muster.v1.Response
-	(*Error)(nil),     // 7: muster.v1.Error
-	(*anypb.Any)(nil), // 8: google.protobuf.Any
-	(*Delta)(nil),     // 9: muster.v1.Delta
+	(*Frame)(nil),        // 0: muster.v1.Frame
+	(*Hello)(nil),        // 1: muster.v1.Hello
+	(*Welcome)(nil),      // 2: muster.v1.Welcome
+	(*DatagramKeys)(nil), // 3: muster.v1.DatagramKeys
+	(*Ping)(nil),         // 4: muster.v1.Ping
+	(*Pong)(nil),         // 5: muster.v1.Pong
+	(*Chunk)(nil),        // 6: muster.v1.Chunk
+	(*Credit)(nil),       // 7: muster.v1.Credit
+	(*Request)(nil),      // 8: muster.v1.Request
+	(*Response)(nil),     // 9: muster.v1.Response
+	(*Error)(nil),        // 10: muster.v1.Error
+	(*anypb.Any)(nil),    // 11: google.protobuf.Any
+	(*Delta)(nil),        // 12: muster.v1.Delta
+	(*Report)(nil),       // 13: muster.v1.Report
 }
 var file_muster_v1_link_proto_depIdxs = []int32{
 	1,  // 0: muster.v1.Frame.hello:type_name -> muster.v1.Hello
 	2,  // 1: muster.v1.Frame.welcome:type_name -> muster.v1.Welcome
-	3,  // 2: muster.v1.Frame.ping:type_name -> muster.v1.Ping
-	4,  // 3: muster.v1.Frame.pong:type_name -> muster.v1.Pong
-	7,  // 4: muster.v1.Frame.close:type_name -> muster.v1.Error
-	5,  // 5: muster.v1.Frame.request:type_name -> muster.v1.Request
-	6,  // 6: muster.v1.Frame.response:type_name -> muster.v1.Response
-	8,  // 7: muster.v1.Frame.event:type_name -> google.protobuf.Any
-	9,  // 8: muster.v1.Frame.delta:type_name -> muster.v1.Delta
-	8,  // 9: muster.v1.Request.message:type_name -> google.protobuf.Any
-	8,  // 10: muster.v1.Response.message:type_name -> google.protobuf.Any
-	7,  // 11: muster.v1.Response.error:type_name -> muster.v1.Error
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	4,  // 2: muster.v1.Frame.ping:type_name -> muster.v1.Ping
+	5,  // 3: muster.v1.Frame.pong:type_name -> muster.v1.Pong
+	10, // 4: muster.v1.Frame.close:type_name -> muster.v1.Error
+	8,  // 5: muster.v1.Frame.request:type_name -> muster.v1.Request
+	9,  // 6: muster.v1.Frame.response:type_name -> muster.v1.Response
+	11, // 7: muster.v1.Frame.event:type_name -> google.protobuf.Any
+	12, // 8: muster.v1.Frame.delta:type_name -> muster.v1.Delta
+	6,  // 9: muster.v1.Frame.chunk:type_name -> muster.v1.Chunk
+	7,  // 10: muster.v1.Frame.credit:type_name -> muster.v1.Credit
+	13, // 11: muster.v1.Frame.report:type_name -> muster.v1.Report
+	3,  // 12: muster.v1.Welcome.udp:type_name -> muster.v1.DatagramKeys
+	11, // 13: muster.v1.Request.message:type_name -> google.protobuf.Any
+	11, // 14: muster.v1.Response.message:type_name -> google.protobuf.Any
+	10, // 15: muster.v1.Response.error:type_name -> muster.v1.Error
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_link_proto_init() }
@@ -659,6 +1025,9 @@ func file_muster_v1_link_proto_init() {
 		(*Frame_Response)(nil),
 		(*Frame_Event)(nil),
 		(*Frame_Delta)(nil),
+		(*Frame_Chunk)(nil),
+		(*Frame_Credit)(nil),
+		(*Frame_Report)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -666,7 +1035,7 @@ func file_muster_v1_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_muster_v1_link_proto_rawDesc), len(file_muster_v1_link_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

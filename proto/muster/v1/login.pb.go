@@ -29,7 +29,11 @@ type Hop struct {
 	PublicAddr   string `protobuf:"bytes,2,opt,name=public_addr,json=publicAddr,proto3" json:"public_addr,omitempty"`
 	WebsocketUrl string `protobuf:"bytes,3,opt,name=websocket_url,json=websocketUrl,proto3" json:"websocket_url,omitempty"`
 	// Opens that door once, for a short time.
-	Pass          string `protobuf:"bytes,4,opt,name=pass,proto3" json:"pass,omitempty"`
+	Pass string `protobuf:"bytes,4,opt,name=pass,proto3" json:"pass,omitempty"`
+	// The UDP port on the host of public_addr, or 0 for none.
+	UdpPort uint32 `protobuf:"varint,5,opt,name=udp_port,json=udpPort,proto3" json:"udp_port,omitempty"`
+	// Whether the TCP door speaks TLS.
+	Tls           bool `protobuf:"varint,6,opt,name=tls,proto3" json:"tls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -90,6 +94,20 @@ func (x *Hop) GetPass() string {
 		return x.Pass
 	}
 	return ""
+}
+
+func (x *Hop) GetUdpPort() uint32 {
+	if x != nil {
+		return x.UdpPort
+	}
+	return 0
+}
+
+func (x *Hop) GetTls() bool {
+	if x != nil {
+		return x.Tls
+	}
+	return false
 }
 
 // ListZones is answered with Zones.
@@ -515,13 +533,15 @@ var File_muster_v1_login_proto protoreflect.FileDescriptor
 
 const file_muster_v1_login_proto_rawDesc = "" +
 	"\n" +
-	"\x15muster/v1/login.proto\x12\tmuster.v1\"x\n" +
+	"\x15muster/v1/login.proto\x12\tmuster.v1\"\xa5\x01\n" +
 	"\x03Hop\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x1f\n" +
 	"\vpublic_addr\x18\x02 \x01(\tR\n" +
 	"publicAddr\x12#\n" +
 	"\rwebsocket_url\x18\x03 \x01(\tR\fwebsocketUrl\x12\x12\n" +
-	"\x04pass\x18\x04 \x01(\tR\x04pass\"\v\n" +
+	"\x04pass\x18\x04 \x01(\tR\x04pass\x12\x19\n" +
+	"\budp_port\x18\x05 \x01(\rR\audpPort\x12\x10\n" +
+	"\x03tls\x18\x06 \x01(\bR\x03tls\"\v\n" +
 	"\tListZones\".\n" +
 	"\x05Zones\x12%\n" +
 	"\x05zones\x18\x01 \x03(\v2\x0f.muster.v1.ZoneR\x05zones\"d\n" +

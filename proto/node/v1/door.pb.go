@@ -162,6 +162,7 @@ type FromClient struct {
 	RequestId     uint32                 `protobuf:"varint,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	Entity        uint32                 `protobuf:"varint,5,opt,name=entity,proto3" json:"entity,omitempty"`
 	Message       *anypb.Any             `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	SeenTick      uint32                 `protobuf:"varint,7,opt,name=seen_tick,json=seenTick,proto3" json:"seen_tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -238,6 +239,13 @@ func (x *FromClient) GetMessage() *anypb.Any {
 	return nil
 }
 
+func (x *FromClient) GetSeenTick() uint32 {
+	if x != nil {
+		return x.SeenTick
+	}
+	return 0
+}
+
 var File_node_v1_door_proto protoreflect.FileDescriptor
 
 const file_node_v1_door_proto_rawDesc = "" +
@@ -251,7 +259,7 @@ const file_node_v1_door_proto_rawDesc = "" +
 	"\x06Detach\x12\x12\n" +
 	"\x04link\x18\x01 \x01(\x04R\x04link\x12\x1b\n" +
 	"\tplayer_id\x18\x02 \x01(\tR\bplayerId\x12\x18\n" +
-	"\asubject\x18\x03 \x01(\tR\asubject\"\xbe\x01\n" +
+	"\asubject\x18\x03 \x01(\tR\asubject\"\xdb\x01\n" +
 	"\n" +
 	"FromClient\x12\x12\n" +
 	"\x04link\x18\x01 \x01(\x04R\x04link\x12\x1b\n" +
@@ -260,7 +268,8 @@ const file_node_v1_door_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x04 \x01(\rR\trequestId\x12\x16\n" +
 	"\x06entity\x18\x05 \x01(\rR\x06entity\x12.\n" +
-	"\amessage\x18\x06 \x01(\v2\x14.google.protobuf.AnyR\amessageB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
+	"\amessage\x18\x06 \x01(\v2\x14.google.protobuf.AnyR\amessage\x12\x1b\n" +
+	"\tseen_tick\x18\a \x01(\rR\bseenTickB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
 var (
 	file_node_v1_door_proto_rawDescOnce sync.Once

@@ -1,0 +1,61 @@
+/** The frames of link.proto in JSON, and the limits of a link. */
+import type { WireError } from "./error.js";
+import type { Any } from "./message.js";
+
+export const version = 1;
+export const subprotocol = "muster.v1.json";
+export const maxFrameBytes = 64 * 1024;
+/** The highest key of the game's unreliable frames. Channels have the keys above. */
+export const maxKey = 63;
+
+export interface Delta {
+  tick?: number;
+  entities?: { id?: number; owner?: string; state: Any }[];
+  removed?: number[];
+}
+
+export interface Welcome {
+  nodeId?: string;
+  heartbeatMs?: number;
+  resume?: string;
+  graceMs?: number;
+}
+
+export interface WireChunk {
+  channel?: number;
+  /** In base64. */
+  data?: string;
+  unreliable?: boolean;
+}
+
+/** 64-bit integers are strings. */
+export interface Frame {
+  seq?: string;
+  ack?: string;
+  key?: number;
+  serial?: string;
+  hello?: { version: number; pass?: string; resume?: string };
+  welcome?: Welcome;
+  ping?: { token?: string };
+  pong?: { token?: string; clockUs?: string };
+  close?: WireError;
+  request?: { id: number; message: Any; entity: number; seenTick?: number };
+  response?: { id?: number; message?: Any; error?: WireError };
+  event?: Any;
+  delta?: Delta;
+  report?: object;
+  chunk?: WireChunk;
+  credit?: { bytes?: number };
+}
+
+export function isReliable(frame: Frame): boolean {
+  return !frame.key && Boolean(frame.request ?? frame.response ?? frame.event ?? frame.delta ?? frame.chunk ?? frame.credit);
+}
+
+export function toBase64(data: Uint8Array): string {
+  return btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+export function fromBase64(text = ""): Uint8Array {
+  return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+}
