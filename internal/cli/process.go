@@ -67,6 +67,7 @@ func (p *process) role(name cluster.Role, first bool) node.Role {
 		for _, port := range []*node.Port{&s.Login.Port, &s.Login.HTTPPort, &s.Lobby.Port, &s.Lobby.HTTPPort, &s.Battle.Port, &s.Battle.HTTPPort, &s.Admin.Port} {
 			*port = 0
 		}
+		s.Stream = s.Stream.WithoutAppPorts()
 		s.Stream.EntrancePort = 0
 		s.Battle.UDPPort = 0
 	}

@@ -3,6 +3,7 @@ package seat
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,49 +19,59 @@ var placeholder = regexp.MustCompile(`\{[A-Za-z][A-Za-z0-9_-]*\}`)
 
 // Values fills a command's placeholders.
 type Values struct {
-	Self        string
-	StreamerURL string
-	Slot        int
+	Share
+	Self                   string
+	StreamerURL, ResultURL string
+	// StreamerPort is a loopback port of the instance's own, for an engine that takes no URL.
+	StreamerPort int
+	Slot         int
 }
 
-func (v Values) lookup(name string) (string, bool) {
-	switch name {
-	case "{self}":
-		return v.Self, true
-	case "{streamer_url}":
-		return v.StreamerURL, true
-	case "{slot}":
-		return strconv.Itoa(v.Slot), true
+func (v Values) byName() map[string]string {
+	return map[string]string{
+		"{self}": v.Self, "{streamer_url}": v.StreamerURL, "{streamer_port}": strconv.Itoa(v.StreamerPort), "{result_url}": v.ResultURL,
+		"{slot}": strconv.Itoa(v.Slot), "{gpu}": v.GPU, "{min_port}": strconv.Itoa(v.MinPort), "{max_port}": strconv.Itoa(v.MaxPort),
 	}
-	return "", false
 }
 
-// Expand returns the app's command with its placeholders filled. What a value
-// holds is not expanded again.
-func (a App) Expand(v Values) []string {
-	args := make([]string, len(a.Command))
-	for i, arg := range a.Command {
-		args[i] = placeholder.ReplaceAllStringFunc(arg, func(name string) string {
-			value, _ := v.lookup(name)
-			return value
-		})
+// Expand returns a command with its placeholders filled. What a value holds is not
+// expanded again.
+func (v Values) Expand(command []string) []string {
+	values, args := v.byName(), make([]string, len(command))
+	for i, arg := range command {
+		args[i] = placeholder.ReplaceAllStringFunc(arg, func(name string) string { return values[name] })
 	}
 	return args
 }
 
-func checkCommand(command []string) error {
-	if len(command) == 0 || command[0] == "" {
-		return errors.New(`command is missing; give the program and its arguments, such as ["./Game.sh", "-PixelStreamingURL={streamer_url}"]`)
+// NeedsOwnPort tells whether the command uses {streamer_port}.
+func (a App) NeedsOwnPort() bool { return a.uses("{streamer_port}") }
+
+func (a App) uses(name string) bool {
+	return slices.ContainsFunc(a.Command, func(arg string) bool { return strings.Contains(arg, name) })
+}
+
+func (a App) checkCommands() error {
+	if len(a.Command) == 0 || a.Command[0] == "" {
+		return errors.New(`command is missing; give the program and its arguments, such as ["./Game.sh", "-PixelStreamingURL={streamer_url}"], ` +
+			"or set streamer_port for engines that dial in")
 	}
-	for _, arg := range command {
+	known := Values{}.byName()
+	for _, arg := range slices.Concat(a.Command, a.ReadyProbe) {
 		for _, name := range placeholder.FindAllString(arg, -1) {
-			if _, ok := (Values{}).lookup(name); !ok {
-				return fmt.Errorf("command has the unknown placeholder %s; there are {self}, {streamer_url} and {slot}", name)
+			if _, ok := known[name]; !ok {
+				return fmt.Errorf("a command has the unknown placeholder %s; there are %s", name, strings.Join(slices.Sorted(maps.Keys(known)), " "))
 			}
 		}
 	}
-	if !slices.ContainsFunc(command[1:], func(arg string) bool { return strings.Contains(arg, "{streamer_url}") }) {
+	if !a.uses("{streamer_url}") && !a.NeedsOwnPort() {
 		return errors.New("command does not tell the instance where to dial; add the argument -PixelStreamingURL={streamer_url}")
 	}
 	return nil
+}
+
+// Hook is a game's handler for the battles of one app.
+type Hook[F any] struct {
+	App    string
+	Handle F
 }

@@ -16,12 +16,13 @@ const (
 
 // Pool is one app's slots on one worker. It is not safe for concurrent use.
 type Pool struct {
-	app     App
-	slots   []*slot
-	held    map[ID]*slot
-	lastID  ID
-	closed  bool
-	actions []Action
+	app      App
+	machine  *Machine
+	slots    []*slot
+	held     map[ID]*slot
+	lastID   ID
+	draining bool
+	actions  []Action
 }
 
 type slot struct {
@@ -31,24 +32,35 @@ type slot struct {
 	deadline time.Time
 	readyAt  time.Time
 	backoff  time.Duration
-	seats    []*seat
-}
-
-type seat struct {
-	id        ID
-	connected bool
-	// deadline is zero while the viewer is connected or the connect timeout has not begun.
-	deadline time.Time
+	// share is held from Start to Exited, and beyond for a successor that is reserved.
+	share *Share
+	// spent marks a process that no new reservation may get.
+	spent bool
+	reservation
 }
 
 // NewPool returns the pool of a valid app, with a Start for each warm instance.
-func NewPool(app App, now time.Time) *Pool {
-	p := &Pool{app: app, held: map[ID]*slot{}}
-	for i := range app.Slots {
-		p.slots = append(p.slots, &slot{index: i})
+func NewPool(app App, machine *Machine, now time.Time) *Pool {
+	p := &Pool{app: app, machine: machine, held: map[ID]*slot{}}
+	p.Configure(app, now)
+	return p
+}
+
+// Configure changes the settings. Instances that no longer match them are replaced:
+// the unreserved at once, and the others when their viewers have gone.
+func (p *Pool) Configure(app App, now time.Time) {
+	changed := !slices.Equal(app.Command, p.app.Command) || app.Dialect != p.app.Dialect
+	p.app = app
+	for len(p.slots) < app.Instances() {
+		p.slots = append(p.slots, &slot{index: len(p.slots)})
+	}
+	for _, s := range p.slots {
+		s.spent = s.spent || changed || s.index >= app.Instances()
+		if changed {
+			s.backoff = 0
+		}
 	}
 	p.Advance(now)
-	return p
 }
 
 // Actions hands over the work that has come up since the last call.
@@ -58,68 +70,24 @@ func (p *Pool) Actions() []Action {
 	return actions
 }
 
+// Len is the number of slots. It never falls.
+func (p *Pool) Len() int { return len(p.slots) }
+
 // State returns a slot's state.
 func (p *Pool) State(slot int) State { return p.slots[slot].state }
 
-// Reserve takes a whole instance for this many viewers: the one that will be
-// ready soonest.
-func (p *Pool) Reserve(viewers int, now time.Time) (slot int, seats []ID, err error) {
+// Arrive gives a slot to an engine that dials in. Exited must follow its Stop.
+func (p *Pool) Arrive(now time.Time) (slot int, err error) {
 	p.Advance(now)
-	if p.closed {
-		return 0, nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this worker is stopping; try another")
-	}
-	if viewers < 1 || viewers > p.app.Viewers {
-		return 0, nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "an instance seats 1 to %d viewers, not %d", p.app.Viewers, viewers)
-	}
-	s := p.free(Idle, Starting, Cold, Draining)
+	s := p.free(Cold)
 	if s == nil {
-		return 0, nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "no instance is free; try again shortly")
+		return 0, musterv1.Errorf(musterv1.Code_CODE_FULL, "this worker takes no more streamers; see the app's slots")
 	}
-	for range viewers {
-		p.lastID++
-		p.held[p.lastID] = s
-		s.seats = append(s.seats, &seat{id: p.lastID})
-		seats = append(seats, p.lastID)
-	}
-	if s.state == Idle {
-		p.open(s, now)
-	}
-	p.Advance(now)
-	return s.index, seats, nil
-}
-
-// Connect reports that a seat's viewer has a socket, which may be before the
-// instance is ready. A seat that is not held gives CODE_PASS_EXPIRED.
-func (p *Pool) Connect(id ID, now time.Time) (slot int, err error) {
-	p.Advance(now)
-	s, seat := p.find(id)
-	if seat == nil {
-		return 0, lapsed()
-	}
-	seat.connected, seat.deadline = true, time.Time{}
-	if s.state == Connecting {
-		s.state = Active
-	}
+	s.begin(now.Add(p.app.StartTimeout))
 	return s.index, nil
 }
 
-// Disconnect reports that a seat's viewer has dropped, and starts its grace.
-func (p *Pool) Disconnect(id ID, now time.Time) {
-	if _, seat := p.find(id); seat != nil && seat.connected {
-		seat.connected, seat.deadline = false, now.Add(p.app.ReconnectGrace)
-	}
-	p.Advance(now)
-}
-
-// Remove takes a seat away with no grace.
-func (p *Pool) Remove(id ID, reason *musterv1.Error, now time.Time) {
-	if s, seat := p.find(id); seat != nil {
-		p.evict(s, seat, reason)
-	}
-	p.Advance(now)
-}
-
-// Ready reports that a slot's instance has identified itself.
+// Ready reports that a slot's instance can take viewers.
 func (p *Pool) Ready(slot int, now time.Time) {
 	p.Advance(now)
 	if s := p.slots[slot]; s.state == Starting {
@@ -139,37 +107,38 @@ func (p *Pool) Exited(slot int, now time.Time) {
 	p.Advance(now)
 	s := p.slots[slot]
 	p.fail(s, "the instance exited", now)
-	if s.state == Unhealthy {
+	if s.state == Unhealthy && !p.app.DialIn() {
 		s.deadline = now.Add(s.backoff)
 	} else {
 		s.state = Cold
 	}
+	if s.share != nil && len(s.seats) == 0 {
+		p.machine.give(s.share)
+		s.share = nil
+	}
+	p.Advance(now)
+}
+
+// Drain takes no more reservations, and stops each instance once it has none.
+func (p *Pool) Drain(now time.Time) {
+	p.draining = true
 	p.Advance(now)
 }
 
 // Close evicts everyone and stops every instance, for good.
-func (p *Pool) Close() {
-	p.closed = true
+func (p *Pool) Close(now time.Time) {
 	for _, s := range p.slots {
 		p.evictAll(s, musterv1.Errorf(musterv1.Code_CODE_SHUTTING_DOWN, "the server is stopping"))
-		if s.live() {
-			p.stop(s, Draining, nil)
-		}
 	}
+	p.Drain(now)
 }
 
 // Deadline returns when Advance next has something to do, or zero.
-func (p *Pool) Deadline() time.Time {
-	var first time.Time
-	consider := func(t time.Time) {
-		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
-			first = t
-		}
-	}
+func (p *Pool) Deadline() (first time.Time) {
 	for _, s := range p.slots {
-		consider(s.deadline)
+		first = sooner(sooner(first, s.deadline), sooner(s.sessionEnd, sooner(s.idleWarning, s.idleEnd)))
 		for _, seat := range s.seats {
-			consider(seat.deadline)
+			first = sooner(first, seat.deadline)
 		}
 	}
 	return first
@@ -177,18 +146,15 @@ func (p *Pool) Deadline() time.Time {
 
 // Advance applies the deadlines up to now and starts the instances that are wanted.
 func (p *Pool) Advance(now time.Time) {
-	due := func(t time.Time) bool { return !t.IsZero() && !now.Before(t) }
 	spares := 0
 	for _, s := range p.slots {
-		for i := len(s.seats) - 1; i >= 0; i-- {
-			if due(s.seats[i].deadline) {
-				p.evict(s, s.seats[i], lapsed())
-			}
-		}
+		p.expire(s, now)
 		switch {
-		case s.state == Starting && due(s.deadline):
+		case s.live() && len(s.seats) == 0 && (s.spent || p.draining):
+			p.stop(s, Draining, nil)
+		case s.state == Starting && due(s.deadline, now):
 			p.fail(s, "the instance was not ready within start_timeout", now)
-		case s.state == Unhealthy && due(s.deadline):
+		case s.state == Unhealthy && due(s.deadline, now):
 			s.state, s.deadline = Cold, time.Time{}
 		case s.state == Cold && len(s.seats) > 0:
 			p.start(s, now)
@@ -198,7 +164,7 @@ func (p *Pool) Advance(now time.Time) {
 			spares++
 		}
 	}
-	for ; spares < p.app.Warm && !p.closed; spares++ {
+	for ; spares < p.app.Warm && !p.app.DialIn(); spares++ {
 		s := p.free(Cold)
 		if s == nil {
 			return
@@ -210,10 +176,25 @@ func (p *Pool) Advance(now time.Time) {
 // live tells whether the slot has a process that was not yet told to stop.
 func (s *slot) live() bool { return s.state != Cold && s.state != Draining && s.state != Unhealthy }
 
+func (s *slot) begin(deadline time.Time) {
+	s.state, s.deadline, s.readyAt, s.spent = Starting, deadline, time.Time{}, len(s.args) > 0
+}
+
+// usable returns the slots that may take new work.
+func (p *Pool) usable() []*slot {
+	if p.draining {
+		return nil
+	}
+	return p.slots[:p.app.Instances()]
+}
+
 // free returns an unreserved slot in the first of these states that has one.
 func (p *Pool) free(states ...State) *slot {
 	for _, state := range states {
-		for _, s := range p.slots {
+		if state == Cold && !p.app.DialIn() && p.machine.room(p.app) == 0 {
+			continue
+		}
+		for _, s := range p.usable() {
 			if s.state == state && len(s.seats) == 0 {
 				return s
 			}
@@ -222,32 +203,13 @@ func (p *Pool) free(states ...State) *slot {
 	return nil
 }
 
-func (p *Pool) find(id ID) (*slot, *seat) {
-	s := p.held[id]
-	if s == nil {
-		return nil, nil
-	}
-	return s, s.seats[slices.IndexFunc(s.seats, func(seat *seat) bool { return seat.id == id })]
-}
-
-// open gives a ready instance to the holders of its seats, if any.
-func (p *Pool) open(s *slot, now time.Time) {
-	s.state = Idle
-	if len(s.seats) > 0 {
-		s.state = Connecting
-	}
-	for _, seat := range s.seats {
-		if seat.connected {
-			s.state = Active
-		} else if seat.deadline.IsZero() {
-			seat.deadline = now.Add(p.app.ConnectTimeout)
-		}
-	}
-}
-
 func (p *Pool) start(s *slot, now time.Time) {
-	s.state, s.deadline, s.readyAt = Starting, now.Add(p.app.StartTimeout), time.Time{}
-	p.actions = append(p.actions, Action{Verb: Start, Slot: s.index})
+	if s.share == nil {
+		s.share = p.machine.take(p.app)
+	}
+	s.begin(now.Add(p.app.StartTimeout))
+	s.spent = s.spent || s.index >= p.app.Instances()
+	p.actions = append(p.actions, Action{Verb: Start, Slot: s.index, Share: *s.share, Args: s.args})
 }
 
 func (p *Pool) stop(s *slot, next State, reason *musterv1.Error) {
@@ -268,29 +230,12 @@ func (p *Pool) fail(s *slot, why string, now time.Time) {
 	p.evictAll(s, reason)
 }
 
-func (p *Pool) evictAll(s *slot, reason *musterv1.Error) {
-	for len(s.seats) > 0 {
-		p.evict(s, s.seats[0], reason)
-	}
-}
+func due(t, now time.Time) bool { return !t.IsZero() && !now.Before(t) }
 
-func (p *Pool) evict(s *slot, gone *seat, reason *musterv1.Error) {
-	delete(p.held, gone.id)
-	s.seats = slices.DeleteFunc(s.seats, func(seat *seat) bool { return seat == gone })
-	p.actions = append(p.actions, Action{Verb: Evict, Slot: s.index, Seat: gone.id, Reason: reason})
-	if len(s.seats) > 0 {
-		return
+// sooner takes zero for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
-	p.actions = append(p.actions, Action{Verb: Release, Slot: s.index})
-	if s.state == Connecting {
-		s.state = Idle
-	}
-	if s.state == Active {
-		s.backoff = 0
-		p.stop(s, Draining, nil)
-	}
-}
-
-func lapsed() *musterv1.Error {
-	return musterv1.Errorf(musterv1.Code_CODE_PASS_EXPIRED, "this seat is no longer held; ask for a new one")
+	return a
 }

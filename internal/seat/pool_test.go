@@ -25,12 +25,19 @@ type rig struct {
 }
 
 func testApp(slots, warm, viewers int) App {
-	return App{Slots: slots, Warm: warm, Viewers: viewers, StartTimeout: startTimeout, ConnectTimeout: connectTimeout, ReconnectGrace: grace}
+	return App{Command: []string{"old"}, BitrateMbps: 10, Slots: slots, Warm: warm, Viewers: viewers, StartTimeout: startTimeout, ConnectTimeout: connectTimeout, ReconnectGrace: grace}
 }
+
+func defaultBudget() (b Budget) {
+	b.Defaults()
+	return b
+}
+
+func roomy() *Machine { return NewMachine(defaultBudget()) }
 
 func newRig(t *testing.T, slots, warm, viewers int) *rig {
 	now := time.Unix(1, 0)
-	return &rig{Pool: NewPool(testApp(slots, warm, viewers), now), t: t, now: now}
+	return &rig{Pool: NewPool(testApp(slots, warm, viewers), roomy(), now), t: t, now: now}
 }
 
 // idleRig has one instance, which is ready.
@@ -48,20 +55,20 @@ func (r *rig) wait(d time.Duration) {
 
 func (r *rig) reserve(viewers int) []ID {
 	r.t.Helper()
-	_, seats, err := r.Reserve(viewers, r.now)
+	_, seats, err := r.Reserve(viewers, nil, r.now)
 	r.is(err, musterv1.Code_CODE_UNSPECIFIED)
 	return seats
 }
 
 func (r *rig) refuses(viewers int, want musterv1.Code) {
 	r.t.Helper()
-	_, _, err := r.Reserve(viewers, r.now)
+	_, _, err := r.Reserve(viewers, nil, r.now)
 	r.is(err, want)
 }
 
 func (r *rig) connect(id ID) {
 	r.t.Helper()
-	_, err := r.Connect(id, r.now)
+	err := r.Connect(id, r.now)
 	r.is(err, musterv1.Code_CODE_UNSPECIFIED)
 }
 
@@ -80,7 +87,7 @@ func (r *rig) expect(state State, want ...string) {
 		if a.Verb == Evict {
 			got = append(got, fmt.Sprintf("evict %d %s", a.Seat, a.Reason.GetCode().Name()))
 		} else {
-			got = append(got, fmt.Sprint(map[Verb]string{Start: "start ", Stop: "stop ", Release: "release "}[a.Verb], a.Slot))
+			got = append(got, fmt.Sprint(map[Verb]string{Start: "start ", Stop: "stop ", Release: "release ", Warn: "warn "}[a.Verb], a.Slot))
 		}
 	}
 	if r.State(0) != state || !slices.Equal(got, want) {
@@ -98,7 +105,7 @@ func TestAnUnusedReservationLapsesAndItsInstanceIsKept(t *testing.T) {
 	r.expect(Idle, "evict 1 pass_expired", "release 0")
 
 	b := r.reserve(1)[0]
-	_, err := r.Connect(a, r.now)
+	err := r.Connect(a, r.now)
 	r.is(err, musterv1.Code_CODE_PASS_EXPIRED)
 	r.connect(b)
 	r.expect(Active)
@@ -107,7 +114,7 @@ func TestAnUnusedReservationLapsesAndItsInstanceIsKept(t *testing.T) {
 func TestAViewerAtTheDeadlineIsRefusedEvenIfTheTimerIsLate(t *testing.T) {
 	r := idleRig(t, 1)
 	id := r.reserve(1)[0]
-	_, err := r.Connect(id, r.Deadline())
+	err := r.Connect(id, r.Deadline())
 	r.is(err, musterv1.Code_CODE_PASS_EXPIRED)
 }
 
@@ -191,7 +198,7 @@ func TestAWarmSpareIsKeptWhileSlotsLast(t *testing.T) {
 func TestAReadyInstanceIsPreferredToAStartingOne(t *testing.T) {
 	r := newRig(t, 3, 2, 1)
 	r.Ready(1, r.now)
-	if slot, _, err := r.Reserve(1, r.now); slot != 1 || err != nil {
+	if slot, _, err := r.Reserve(1, nil, r.now); slot != 1 || err != nil {
 		t.Fatalf("got slot %d, %v", slot, err)
 	}
 }
@@ -248,17 +255,20 @@ func TestACrashLoopBacksOffUntilAnInstanceLasts(t *testing.T) {
 func TestCloseEvictsEveryoneAndStartsNothing(t *testing.T) {
 	r := idleRig(t, 1)
 	r.reserve(1)
-	r.Close()
+	r.Close(r.now)
 	r.Exited(0, r.now)
 	r.expect(Cold, "evict 1 shutting_down", "release 0", "stop 0")
-	r.refuses(1, musterv1.Code_CODE_UNAVAILABLE)
+	r.refuses(1, musterv1.Code_CODE_FULL)
 }
 
 func TestNoOrderOfEventsSharesAProcessOrLosesAReservation(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		slots := rapid.IntRange(1, 3).Draw(t, "slots")
 		now := time.Unix(1, 0)
-		p := NewPool(testApp(slots, rapid.IntRange(0, slots).Draw(t, "warm"), 2), now)
+		budget := defaultBudget()
+		budget.GPUs, budget.GPUEncoders = []string{"0"}, rapid.IntRange(1, 3).Draw(t, "encoders")
+		machine := NewMachine(budget)
+		p := NewPool(testApp(slots, rapid.IntRange(0, slots).Draw(t, "warm"), 2), machine, now)
 		type model struct{ running, stopped, used, reserved bool }
 		models := make([]model, slots)
 		must := func(ok bool, what string) {
@@ -282,9 +292,14 @@ func TestNoOrderOfEventsSharesAProcessOrLosesAReservation(t *testing.T) {
 					must(m.reserved, "evicted after the release")
 				}
 			}
+			running := 0
 			for i := range models {
+				if models[i].running {
+					running++
+				}
 				models[i].used = models[i].used || p.State(i) == Active
 			}
+			must(running == machine.gpus[0].encoders && running <= budget.GPUEncoders, "the encoders are miscounted")
 			must(p.Deadline().IsZero() || p.Deadline().After(now), "a deadline was left behind")
 		}
 		anySlot := rapid.IntRange(0, slots-1)
@@ -292,13 +307,21 @@ func TestNoOrderOfEventsSharesAProcessOrLosesAReservation(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"": apply,
 			"reserve": func(t *rapid.T) {
-				if slot, _, err := p.Reserve(rapid.IntRange(1, 2).Draw(t, "viewers"), now); err == nil {
+				free, _ := p.Free()
+				slot, _, err := p.Reserve(rapid.IntRange(1, 2).Draw(t, "viewers"), rapid.SliceOfN(rapid.Just("-map"), 0, 1).Draw(t, "args"), now)
+				must((free > 0) == (err == nil), "Free and Reserve disagree")
+				if err == nil {
 					m := &models[slot]
 					must(!m.reserved && (!m.used || m.stopped), "an instance was handed out twice")
 					m.reserved = true
 				}
 			},
-			"connect":    func(t *rapid.T) { _, _ = p.Connect(anySeat(t), now) },
+			"change": func(t *rapid.T) {
+				app := testApp(rapid.IntRange(1, slots).Draw(t, "slots"), 1, 2)
+				app.Command = []string{rapid.SampledFrom([]string{"old", "new"}).Draw(t, "command")}
+				p.Configure(app, now)
+			},
+			"connect":    func(t *rapid.T) { _ = p.Connect(anySeat(t), now) },
 			"disconnect": func(t *rapid.T) { p.Disconnect(anySeat(t), now) },
 			"ready":      func(t *rapid.T) { p.Ready(anySlot.Draw(t, "slot"), now) },
 			"lost":       func(t *rapid.T) { p.Lost(anySlot.Draw(t, "slot"), now) },
@@ -313,7 +336,7 @@ func TestNoOrderOfEventsSharesAProcessOrLosesAReservation(t *testing.T) {
 				p.Advance(now)
 			},
 		})
-		p.Close()
+		p.Close(now)
 		apply(t)
 		for _, m := range models {
 			must(!m.reserved && (!m.running || m.stopped), "something outlived Close")

@@ -4,21 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
 
-// Dialect55 is the signalling of Unreal Engine 5.5 and later.
-const Dialect55 = "5.5"
+const maxPort = 65535
 
-const (
-	maxSlots   = 1024
-	maxViewers = 64
-)
-
-var appName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // Settings is the `stream` key.
 type Settings struct {
@@ -28,12 +23,22 @@ type Settings struct {
 	// DefaultApp is for visitors who name none. A lone app needs no mention here.
 	DefaultApp string         `yaml:"default_app"`
 	Apps       map[string]App `yaml:"apps"`
+
+	// WorkerURL is the template of a worker's address as viewers see it.
+	WorkerURL string `yaml:"worker_url"`
+	// SilenceTimeout is how soon a viewer or an engine that vanished is noticed.
+	SilenceTimeout time.Duration `yaml:"silence_timeout"`
+	ICE            ICE           `yaml:"ice"`
+	Budget         Budget        `yaml:",inline"`
 }
 
 // Defaults sets what holds when nothing is configured.
 func (s *Settings) Defaults() {
 	s.Entrance.Defaults()
 	s.EntrancePort = 8090
+	s.WorkerURL, s.SilenceTimeout = "http://{host}:{port}", 30*time.Second
+	s.ICE.Defaults()
+	s.Budget.Defaults()
 }
 
 // Validate checks the keys above the apps. Each App has its own Validate.
@@ -42,14 +47,46 @@ func (s Settings) Validate() error {
 		return fmt.Errorf("entrance_port is %d; give a port up to 65535, or 0 for any", s.EntrancePort)
 	}
 	for _, name := range s.Names() {
-		if !appName.MatchString(name) {
+		if !plainName.MatchString(name) {
 			return fmt.Errorf("apps has the name %q; use at most 64 letters, digits, - and _, starting with a letter or digit", name)
 		}
 	}
 	if _, ok := s.Apps[s.DefaultApp]; !ok && s.DefaultApp != "" {
 		return fmt.Errorf("default_app is %q; name one of the apps [%s]", s.DefaultApp, strings.Join(s.Names(), ", "))
 	}
-	return nil
+	if s.SilenceTimeout < time.Second {
+		return errors.New("silence_timeout must be at least 1s")
+	}
+	for _, name := range s.Names() {
+		if err := s.Budget.Fits(s.Apps[name]); err != nil {
+			return fmt.Errorf("apps.%s can never start: %w", name, err)
+		}
+	}
+	_, err := s.Public("worker", "80", "battle-1")
+	return err
+}
+
+// Public fills in WorkerURL.
+func (s Settings) Public(host, port, node string) (*url.URL, error) {
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
+	}
+	text := strings.NewReplacer("{host}", host, "{port}", port, "{node}", node).Replace(s.WorkerURL)
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(text, "{}?#") {
+		return nil, errors.New("worker_url must look like https://play.example.com/{host}/{port}, with no query; it may use {host}, {port} and {node}")
+	}
+	return u, nil
+}
+
+// WithoutAppPorts returns the settings of a second worker in one process.
+func (s Settings) WithoutAppPorts() Settings {
+	s.Apps = maps.Clone(s.Apps)
+	for name, app := range s.Apps {
+		app.StreamerPort, app.PlayerPort = 0, 0
+		s.Apps[name] = app
+	}
+	return s
 }
 
 // Names returns the apps' names in order.
@@ -61,63 +98,4 @@ func (s Settings) Default() string {
 		return s.Names()[0]
 	}
 	return s.DefaultApp
-}
-
-// App is one streamed program and how each worker runs it.
-type App struct {
-	AppEntrance `yaml:",inline"`
-	// Command is the template of the program and its arguments. No shell reads it.
-	Command []string `yaml:"command"`
-	Dialect string   `yaml:"dialect"`
-	// Slots is the most instances that one worker runs.
-	Slots int `yaml:"slots"`
-	// Warm is how many unreserved instances are kept running, as far as slots are free.
-	Warm int `yaml:"warm"`
-	// Viewers is the number of seats on an instance.
-	Viewers int `yaml:"viewers"`
-	// StartTimeout is how long a new process has to dial in and identify itself.
-	StartTimeout time.Duration `yaml:"start_timeout"`
-	// ConnectTimeout is how long a seat waits for its viewer, once the instance is ready.
-	ConnectTimeout time.Duration `yaml:"connect_timeout"`
-	// ReconnectGrace is how long a seat is held for a viewer who dropped.
-	ReconnectGrace time.Duration `yaml:"reconnect_grace"`
-	// RequirePass may be turned off for viewers who come straight to a worker.
-	RequirePass bool `yaml:"require_pass"`
-	// Parameters names the values of a visitor's query that reach the instance.
-	Parameters []string `yaml:"parameters"`
-}
-
-// Defaults sets every field but Command.
-func (a *App) Defaults() {
-	a.AppEntrance.Defaults()
-	a.Dialect = Dialect55
-	a.Slots, a.Warm, a.Viewers = 1, 1, 1
-	a.RequirePass = true
-	a.StartTimeout = 2 * time.Minute
-	a.ConnectTimeout = 10 * time.Second
-	a.ReconnectGrace = 10 * time.Second
-}
-
-// Validate names the first setting that cannot work.
-func (a App) Validate() error {
-	switch {
-	case a.Dialect != Dialect55:
-		return fmt.Errorf("dialect is %q, but only %q is spoken", a.Dialect, Dialect55)
-	case a.Slots < 1 || a.Slots > maxSlots:
-		return fmt.Errorf("slots is %d; give 1 to %d", a.Slots, maxSlots)
-	case a.Warm < 0 || a.Warm > a.Slots:
-		return fmt.Errorf("warm is %d; give 0 to %d, the number of slots", a.Warm, a.Slots)
-	case a.Viewers < 1 || a.Viewers > maxViewers:
-		return fmt.Errorf("viewers is %d; give 1 to %d", a.Viewers, maxViewers)
-	case a.StartTimeout <= 0:
-		return errors.New("start_timeout must be above zero, such as 2m")
-	case a.ConnectTimeout <= 0:
-		return errors.New("connect_timeout must be above zero, such as 10s")
-	case a.ReconnectGrace < 0:
-		return errors.New("reconnect_grace must be zero or more, such as 10s")
-	}
-	if a.External() {
-		return nil
-	}
-	return checkCommand(a.Command)
 }

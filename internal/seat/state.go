@@ -1,5 +1,6 @@
 // Package seat holds the `stream` settings and the state machine of one app's
-// instances and their seats.
+// instances and their seats. The Pools of one worker share a Machine; when one of
+// them gives a share back, the others need an Advance.
 //
 // A Pool does no I/O and reads no clock. Its owner reports events with the time,
 // carries out Actions in order after each one, and calls Advance at Deadline.
@@ -15,7 +16,7 @@ type State int
 // The six states of an instance, and Cold for a slot without one.
 const (
 	Cold       State = iota
-	Starting         // launched, and not yet identified; it may be reserved already
+	Starting         // launched or dialled in, and not yet ready; it may be reserved already
 	Idle             // ready and unreserved
 	Connecting       // ready and reserved; no viewer has come
 	Active           // a viewer has come, and some seat is still held
@@ -37,19 +38,24 @@ type Verb int
 const (
 	// Start launches a process in the slot. Exited must follow, even if the launch fails.
 	Start Verb = iota + 1
-	// Stop ends the slot's process and signalling. It comes once for each Start,
-	// also when the process has already gone.
+	// Stop ends the slot's process and signalling. It comes once for each Start or
+	// Arrive, also when the process has already gone.
 	Stop
 	// Evict says that a seat is held no longer. Its socket, if any, is to be closed.
 	Evict
 	// Release says that the last seat of the slot's reservation has gone.
 	Release
+	// Warn says that the slot's viewers have been idle for long; see Pool.Ends.
+	Warn
 )
 
 // Action is work for the Pool's owner.
 type Action struct {
 	Verb Verb
 	Slot int
+	// Share and Args, which follow the command's own, are set with Start.
+	Share Share
+	Args  []string
 	// Seat is set with Evict.
 	Seat ID
 	// Reason is set with Evict, and with the Stop of an instance that failed.

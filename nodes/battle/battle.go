@@ -91,6 +91,7 @@ func (r *Role) Serve(n *node.Node) error {
 	}
 	n.Actors.Limit(kinds.Battle.Spec.Name, n.Entry.Capacity, n.Member.SetAbility)
 	r.door.ServeActor(battles{n}, r.fleet.Handler())
+	r.serveFleet()
 	return nil
 }
 
@@ -103,6 +104,7 @@ func (r *Role) Drain(ctx context.Context) {
 	if count := len(running()); count > 0 && ctx.Err() == nil {
 		n.Log.Info("waiting for battles to end; signal again to end them now", "battles", count)
 	}
+	r.drainFleet(ctx)
 	ended := node.WaitUntil(ctx, empty)
 
 	ctx, cancel := context.WithTimeout(n.Context(), lastCall)

@@ -7,7 +7,6 @@
 package nodev1
 
 import (
-	v1 "github.com/muster/muster/proto/muster/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -370,10 +369,8 @@ func (x *Occupied) GetSinceUnixMs() int64 {
 // StreamEnded tells a streamed battle that its last seat has gone.
 type StreamEnded struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Unset if nobody came.
-	Ending v1.Ending `protobuf:"varint,1,opt,name=ending,proto3,enum=muster.v1.Ending" json:"ending,omitempty"`
 	// What the instance posted to its result URL, if anything.
-	Report        []byte `protobuf:"bytes,2,opt,name=report,proto3" json:"report,omitempty"`
+	Report        []byte `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,13 +405,6 @@ func (*StreamEnded) Descriptor() ([]byte, []int) {
 	return file_node_v1_fleet_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *StreamEnded) GetEnding() v1.Ending {
-	if x != nil {
-		return x.Ending
-	}
-	return v1.Ending(0)
-}
-
 func (x *StreamEnded) GetReport() []byte {
 	if x != nil {
 		return x.Report
@@ -426,7 +416,7 @@ var File_node_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_node_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x13node/v1/fleet.proto\x12\anode.v1\x1a\x16muster/v1/battle.proto\"\xd5\x01\n" +
+	"\x13node/v1/fleet.proto\x12\anode.v1\"\xd5\x01\n" +
 	"\vBeginStream\x12\x16\n" +
 	"\x06viewer\x18\x01 \x01(\tR\x06viewer\x128\n" +
 	"\x06values\x18\x02 \x03(\v2 .node.v1.BeginStream.ValuesEntryR\x06values\x12\x12\n" +
@@ -453,10 +443,9 @@ const file_node_v1_fleet_proto_rawDesc = "" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x18\n" +
 	"\aviewers\x18\x03 \x03(\tR\aviewers\x12\x1c\n" +
 	"\tconnected\x18\x04 \x01(\rR\tconnected\x12\"\n" +
-	"\rsince_unix_ms\x18\x05 \x01(\x03R\vsinceUnixMs\"P\n" +
-	"\vStreamEnded\x12)\n" +
-	"\x06ending\x18\x01 \x01(\x0e2\x11.muster.v1.EndingR\x06ending\x12\x16\n" +
-	"\x06report\x18\x02 \x01(\fR\x06reportB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
+	"\rsince_unix_ms\x18\x05 \x01(\x03R\vsinceUnixMs\"%\n" +
+	"\vStreamEnded\x12\x16\n" +
+	"\x06report\x18\x01 \x01(\fR\x06reportB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
 var (
 	file_node_v1_fleet_proto_rawDescOnce sync.Once
@@ -479,17 +468,15 @@ var file_node_v1_fleet_proto_goTypes = []any{
 	(*Occupied)(nil),    // 4: node.v1.Occupied
 	(*StreamEnded)(nil), // 5: node.v1.StreamEnded
 	nil,                 // 6: node.v1.BeginStream.ValuesEntry
-	(v1.Ending)(0),      // 7: muster.v1.Ending
 }
 var file_node_v1_fleet_proto_depIdxs = []int32{
 	6, // 0: node.v1.BeginStream.values:type_name -> node.v1.BeginStream.ValuesEntry
 	4, // 1: node.v1.WorkerSeats.battles:type_name -> node.v1.Occupied
-	7, // 2: node.v1.StreamEnded.ending:type_name -> muster.v1.Ending
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_fleet_proto_init() }

@@ -1,165 +1,166 @@
 package fleet
 
 import (
-	"context"
-	"crypto/rand"
 	"log/slog"
-	"sync"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/nodes/battle/internal/signal"
-	"github.com/muster/muster/nodes/battle/internal/supervise"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
-// stopGrace is how long an instance has to exit before it is killed.
-const stopGrace = 5 * time.Second
-
 // app is the shell around one seat.Pool: it reports events and carries out actions.
+// Methods that take the time are called under the fleet's lock.
 type app struct {
-	fleet    *Fleet
-	name     string
-	settings seat.App
-	// streamerURL lacks only an instance's token.
-	streamerURL string
-	log         *slog.Logger
+	fleet *Fleet
+	name  string
+	log   *slog.Logger
+	// changed holds a value when the seats may differ from their last report.
+	changed chan struct{}
 
-	mu      sync.Mutex // guards the fields below and all that they point to
-	pool    *seat.Pool
-	timer   *time.Timer
-	slots   []slot
-	viewers map[seat.ID]*viewer
+	settings seat.App
+	pool     *seat.Pool
+	slots    []*slot
+	holders  map[seat.ID]*holder
+	// unseated counts the sockets of viewers who have neither a pass nor a seat.
+	unseated int
 }
 
 type slot struct {
 	// relay belongs to instance, or to the next one while that is nil.
 	relay    *signal.Relay
 	instance *instance
-	// done is the reservation's callback.
-	done func()
+	room     *room
 	// counted is the state under which the metrics show this slot.
 	counted seat.State
 }
 
-// instance is a process from its launch until it is told to stop.
-type instance struct {
-	slot   int
-	token  string
-	stop   context.CancelFunc
-	socket *signal.Socket
-}
-
-func newApp(f *Fleet, name string, settings seat.App, streamerURL string) *app {
-	a := &app{
-		fleet: f, name: name, settings: settings, streamerURL: streamerURL,
-		log:     f.opts.Log.With("app", name),
-		slots:   make([]slot, settings.Slots),
-		viewers: map[seat.ID]*viewer{},
+func newApp(f *Fleet, name string, settings seat.App, machine *seat.Machine) *app {
+	return &app{
+		fleet: f, name: name, log: f.opts.Log.With("app", name), changed: make(chan struct{}, 1),
+		settings: settings, pool: seat.NewPool(settings, machine, time.Now()), holders: map[seat.ID]*holder{},
 	}
-	for i := range a.slots {
-		a.slots[i].relay = signal.NewRelay()
+}
+
+// current returns the settings to a caller who does not hold the lock.
+func (a *app) current() seat.App {
+	a.fleet.mu.Lock()
+	defer a.fleet.mu.Unlock()
+	return a.settings
+}
+
+// act carries out what the pool has asked for. An event that goes on after a call
+// that advances the pool must act first.
+func (a *app) act(now time.Time) {
+	for len(a.slots) < a.pool.Len() {
+		a.slots = append(a.slots, &slot{})
+		a.fleet.metrics.slots.WithLabelValues(a.name, seat.Cold.String()).Inc()
 	}
-	f.metrics.slots.WithLabelValues(name, seat.Cold.String()).Add(float64(settings.Slots))
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.pool = seat.NewPool(settings, time.Now())
-	a.timer = time.AfterFunc(settings.StartTimeout, a.advance)
-	a.act()
-	return a
-}
-
-func (a *app) reserve(viewers int, done func()) ([]seat.ID, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	slot, ids, err := a.pool.Reserve(viewers, time.Now())
-	a.act() // first, since it may release the slot's previous reservation
-	if err == nil {
-		a.slots[slot].done = done
-	}
-	return ids, err
-}
-
-func (a *app) advance() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.pool.Advance(time.Now())
-	a.act()
-}
-
-func (a *app) close() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.pool.Close()
-	a.act()
-}
-
-// act must follow every event given to the pool, under the same hold of the lock.
-func (a *app) act() {
-	for _, action := range a.pool.Actions() {
-		s := &a.slots[action.Slot]
-		switch action.Verb {
-		case seat.Start:
-			s.instance = a.start(action.Slot)
-		case seat.Stop:
-			a.stop(s, action.Reason)
-		case seat.Evict:
-			a.dismiss(action.Seat, action.Reason)
-		case seat.Release:
-			if s.done != nil {
-				go s.done()
-				s.done = nil
+	for actions := a.pool.Actions(); len(actions) > 0; actions = a.pool.Actions() {
+		for _, action := range actions {
+			switch s := a.slots[action.Slot]; action.Verb {
+			case seat.Start:
+				a.start(action)
+			case seat.Stop:
+				a.stop(action.Slot, action.Reason, now)
+			case seat.Evict:
+				a.evict(a.holders[action.Seat], action.Reason, now)
+			case seat.Release:
+				a.release(s)
+			case seat.Warn:
+				a.tell(s.room, now)
 			}
 		}
 	}
-	for i := range a.slots {
-		if s, state := &a.slots[i], a.pool.State(i); s.counted != state {
+}
+
+func (a *app) publish() {
+	for i, s := range a.slots {
+		if state := a.pool.State(i); s.counted != state {
 			a.fleet.metrics.slots.WithLabelValues(a.name, s.counted.String()).Dec()
 			a.fleet.metrics.slots.WithLabelValues(a.name, state.String()).Inc()
 			s.counted = state
 		}
 	}
-	if deadline := a.pool.Deadline(); deadline.IsZero() {
-		a.timer.Stop()
-	} else {
-		a.timer.Reset(time.Until(deadline))
+	select {
+	case a.changed <- struct{}{}:
+	default:
 	}
 }
 
-func (a *app) start(slot int) *instance {
-	ctx, stop := context.WithCancel(context.Background())
-	in := &instance{slot: slot, token: rand.Text(), stop: stop}
-	log := a.log.With("slot", slot)
-	a.fleet.running.Go(func() {
-		state, err := supervise.Run(ctx, supervise.Process{
-			Args:   a.settings.Expand(seat.Values{Self: a.fleet.self, StreamerURL: a.streamerURL + in.token, Slot: slot}),
-			Env:    a.fleet.environment(),
-			Secret: in.token,
-			Grace:  stopGrace,
-			Log:    log,
-		})
-		if err == nil {
-			log.Info("instance ended", "status", state.String())
-		} else if ctx.Err() == nil {
-			log.Error("instance could not be started; check the app's command", "error", err)
-		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.pool.Exited(slot, time.Now())
-		a.act()
-	})
-	return in
+func (a *app) relay(slot int) *signal.Relay {
+	s := a.slots[slot]
+	if s.relay == nil {
+		s.relay = signal.NewRelay(a.settings.Dialect, a.commit)
+	}
+	return s.relay
 }
 
-func (a *app) stop(s *slot, failure *musterv1.Error) {
+// commit keeps ids apart where viewers choose by them.
+func (a *app) commit(wanted string) string {
+	if a.settings.RequirePass {
+		return wanted
+	}
+	taken := map[string]bool{}
+	for _, s := range a.slots {
+		if s.relay != nil {
+			taken[s.relay.ID()] = true
+		}
+	}
+	id := wanted
+	for n := 1; taken[id]; n++ {
+		id = wanted + strconv.Itoa(n)
+	}
+	return id
+}
+
+func (a *app) stop(slot int, failure *musterv1.Error, now time.Time) {
+	s := a.slots[slot]
 	in := s.instance
-	s.instance, s.relay = nil, signal.NewRelay()
-	in.stop()
+	s.instance, s.relay = nil, nil
 	if in.socket != nil {
-		in.socket.Close(musterv1.Errorf(musterv1.Code_CODE_FINISHED, "this instance is being stopped"))
+		in.socket.Close(signal.Final, musterv1.Errorf(musterv1.Code_CODE_FINISHED, "this instance is being stopped"))
 	}
 	if failure != nil {
 		a.fleet.metrics.failures.WithLabelValues(a.name).Inc()
-		a.log.Warn("instance failed", "slot", in.slot, "reason", failure.GetMessage())
+		a.log.Warn("instance failed", "slot", slot, "reason", failure.GetMessage())
 	}
+	if in.process == nil {
+		a.pool.Exited(slot, now)
+		return
+	}
+	in.process.stop()
+	delete(a.fleet.tokens, hashOf(in.process.token))
+}
+
+// Apps lists the apps that the fleet serves.
+func (f *Fleet) Apps() []string {
+	return slices.DeleteFunc(f.opts.Settings.Names(), func(name string) bool { return f.apps[name] == nil })
+}
+
+// Changed holds a value when what Seats returns for one of Apps may have changed.
+func (f *Fleet) Changed(app string) <-chan struct{} { return f.apps[app].changed }
+
+// Seats describes one of Apps. The version is left to the caller.
+func (f *Fleet) Seats(app string) *nodev1.WorkerSeats {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	a := f.apps[app]
+	free, ready := a.pool.Free()
+	seats := &nodev1.WorkerSeats{NodeId: f.opts.NodeID, Free: uint32(free), Ready: uint32(ready)}
+	for _, s := range a.slots {
+		if s.instance != nil {
+			seats.Slots++
+		}
+		if s.room != nil {
+			seats.Battles = append(seats.Battles, s.room.describe())
+		}
+	}
+	if !a.settings.DialIn() {
+		seats.Slots = uint32(a.settings.Instances())
+	}
+	return seats
 }

@@ -26,7 +26,7 @@ var oneBrowser sync.Mutex
 func (r *rig) browse(script string) {
 	r.t.Helper()
 	entrance := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		seats, err := r.Reserve("show", []string{""}, nil)
+		seats, err := r.Reserve(Reservation{App: "show", Viewers: []string{""}})
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusOK)
 			return

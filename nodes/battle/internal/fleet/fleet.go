@@ -2,10 +2,10 @@
 // them, and serves the player page. Video goes from an instance straight to
 // the browser and never passes through here.
 //
-// Each app has one lock, under which events go through its seat.Pool in turn;
-// nothing waits for a process or a peer while holding it. An instance that
-// exits, loses its socket or is late in starting ends its reservation, and its
-// viewers are told why.
+// The apps share the machine's budget and so one lock, under which events go
+// through their seat.Pools in turn; nothing waits for a process or a peer while
+// holding it. An instance that exits, loses its socket or is late in starting ends
+// its reservation, and its viewers are told why.
 package fleet
 
 import (
@@ -13,14 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -29,176 +26,229 @@ import (
 	"github.com/muster/muster/internal/pass"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/nodes/battle/internal/supervise"
-	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-const (
-	pagePath   = "/stream/"
-	socketPath = "/stream/signal"
-	// A pass works while its seat is held, so its own expiry only has to be far off.
-	passLifetime = 365 * 24 * time.Hour
-)
+const loopback = "127.0.0.1"
 
 // Options is what a Fleet needs.
 type Options struct {
+	// Settings must be valid.
 	Settings seat.Settings
 	// NodeID is the door that seats' passes name.
 	NodeID string
 	Keys   *pass.Keys
-	// PublicURL is where viewers reach Handler: http://HOST:PORT.
-	PublicURL string
-	Log       *slog.Logger
+	// URL is where Handler is served: http://HOST:PORT.
+	URL string
+	// Bind is where player ports listen, and PrivateBind where streamer ports do.
+	Bind, PrivateBind string
+	Log               *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 }
 
-// Seat is one viewer's way in. Both URLs hold the pass, so keep them out of logs.
-type Seat struct{ Pass, PageURL, SocketURL string }
-
 // Fleet is the instances of every app on one worker. It is safe for concurrent use.
 type Fleet struct {
 	opts    Options
-	public  *url.URL
+	door    *url.URL
 	self    string
 	apps    map[string]*app
 	metrics *metrics
-	// streamers is the loopback server that instances dial.
-	streamers *http.Server
-	// running counts processes, the sockets of seats and instances, and that server.
+	// inside is the HOST:PORT on loopback that supervised instances dial.
+	inside  string
+	servers []*http.Server
+	// running counts processes, servers, and the sockets of seats and instances.
 	running sync.WaitGroup
+	// closing ends with Close.
+	closing context.Context
+	close   context.CancelFunc
+
+	mu      sync.Mutex // guards the fields below, the apps, and all that they point to
+	ice     seat.ICE
+	timer   *time.Timer
+	battles map[string]*room
+	// tokens holds the supervised instances, by the hash of their token.
+	tokens map[tokenHash]*instance
 }
 
-// Start checks the settings and the apps' programs, and launches the warm
+// Start checks the apps' programs, opens their ports and launches the warm
 // instances. It does not wait for them to be ready.
-func Start(o Options) (*Fleet, error) {
-	public, err := url.Parse(o.PublicURL)
-	if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" {
-		return nil, fmt.Errorf("the worker's public URL is %q; it must look like http://HOST:PORT", o.PublicURL)
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return nil, fmt.Errorf("finding the running program, for {self}: %w", err)
-	}
-	o.Settings.Apps = maps.Clone(o.Settings.Apps)
-	maps.DeleteFunc(o.Settings.Apps, func(_ string, a seat.App) bool { return a.External() })
-	o.Settings.DefaultApp = ""
-	if err := check(o.Settings, self); err != nil {
+func Start(o Options) (_ *Fleet, err error) {
+	f := &Fleet{opts: o, ice: o.Settings.ICE, apps: map[string]*app{}, battles: map[string]*room{}, tokens: map[tokenHash]*instance{}}
+	if f.door, err = url.Parse(o.URL); err != nil {
 		return nil, err
 	}
-	f := &Fleet{opts: o, public: public, self: self, apps: map[string]*app{}}
+	if f.self, err = os.Executable(); err != nil {
+		return nil, fmt.Errorf("finding the running program, for {self}: %w", err)
+	}
+	if err := f.check(o.Settings); err != nil {
+		return nil, err
+	}
 	if f.metrics, err = newMetrics(o.Metrics); err != nil {
 		return nil, err
 	}
-	if len(o.Settings.Apps) == 0 {
-		return f, nil
-	}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, fmt.Errorf("opening the streamer port: %w", err)
-	}
-	for name, settings := range o.Settings.Apps {
-		f.apps[name] = newApp(f, name, settings, "ws://"+listener.Addr().String()+"/"+name+"/")
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{app}/{token}", f.serveStreamer)
-	f.streamers = &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 16 << 10}
-	f.running.Go(func() {
-		if err := f.streamers.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			o.Log.Error("the streamer port failed; new instances cannot dial in", "error", err)
+	f.closing, f.close = context.WithCancel(context.Background())
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	machine := seat.NewMachine(o.Settings.Budget)
+	for _, name := range o.Settings.Names() {
+		if settings := o.Settings.Apps[name]; !settings.External() {
+			f.apps[name] = newApp(f, name, settings, machine)
 		}
-	})
+	}
+	if err := f.listen(); err != nil {
+		return nil, errors.Join(err, f.closeServers())
+	}
+	f.timer = time.AfterFunc(time.Hour, func() { f.do(func(time.Time) {}) })
+	f.settle(time.Now())
 	return f, nil
 }
 
-func check(s seat.Settings, self string) error {
-	if err := s.Validate(); err != nil {
-		return fmt.Errorf("stream: %w", err)
-	}
+func (f *Fleet) check(s seat.Settings) error {
 	for _, name := range s.Names() {
 		app := s.Apps[name]
-		if err := app.Validate(); err != nil {
-			return fmt.Errorf("stream.apps.%s: %w", name, err)
-		}
-		for slot := range app.Slots {
-			if err := supervise.Check(app.Expand(seat.Values{Self: self, Slot: slot})[0]); err != nil {
-				return fmt.Errorf("stream.apps.%s.command: %w", name, err)
+		for key, command := range map[string][]string{"command": app.Command, "ready_probe": app.ReadyProbe} {
+			for slot := 0; slot < app.Instances() && len(command) > 0; slot++ {
+				if err := supervise.Check(seat.Values{Self: f.self, Slot: slot}.Expand(command[:1])[0]); err != nil {
+					return fmt.Errorf("stream.apps.%s.%s: %w", name, key, err)
+				}
 			}
+		}
+		if info, err := os.Stat(app.WebRoot); app.WebRoot != "" && (err != nil || !info.IsDir()) {
+			return fmt.Errorf("stream.apps.%s.web_root: %q is not a folder", name, app.WebRoot)
 		}
 	}
 	return nil
 }
 
-// Handler serves the player page and the viewers' signalling, under /stream/.
-func (f *Fleet) Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+socketPath, f.serveViewer)
-	mux.Handle("GET "+pagePath, http.StripPrefix(pagePath, page()))
-	return mux
+func (f *Fleet) listen() error {
+	open := func(key, host string, port int, h http.Handler) (string, error) {
+		server, addr, err := f.serve(host, port, h)
+		if err != nil {
+			return "", fmt.Errorf("cannot listen on %s: %w; stop what holds that port, or choose another", key, err)
+		}
+		f.servers = append(f.servers, server)
+		return addr.String(), nil
+	}
+	for name, a := range f.apps {
+		var err error
+		if port := a.settings.StreamerPort; port != 0 {
+			_, err = open("stream.apps."+name+".streamer_port", f.opts.PrivateBind, port, http.HandlerFunc(a.serveDialIn))
+		} else if !a.settings.DialIn() && f.inside == "" {
+			f.inside, err = open("loopback", loopback, 0, f.instanceHandler())
+		}
+		if port := a.settings.PlayerPort; port != 0 && err == nil {
+			_, err = open("stream.apps."+name+".player_port", f.opts.Bind, port, a.playerHandler())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// Reserve takes one instance for these viewers, who are player ids or "" for a
-// visitor, and returns their seats in the same order. It never blocks. It fails
-// with CODE_FULL, CODE_NOT_FOUND, CODE_INVALID or, after Close, CODE_UNAVAILABLE.
-//
-// After a success, done runs once on a goroutine of its own, when the last seat
-// has lapsed or been left, the instance has failed, or the fleet closes.
-func (f *Fleet) Reserve(app string, viewers []string, done func()) ([]Seat, error) {
-	a := f.apps[app]
-	if a == nil {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "this worker has no stream app %.64q; see stream.apps", app)
-	}
-	ids, err := a.reserve(len(viewers), done)
+func (f *Fleet) serve(host string, port int, h http.Handler) (*http.Server, *net.TCPAddr, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	seats := make([]Seat, len(ids))
-	for i, id := range ids {
-		seats[i] = f.seat(f.opts.Keys.Sign(pass.Claims{
-			Door:    f.opts.NodeID,
-			Player:  viewers[i],
-			Subject: fmt.Sprintf("%s/%d", app, id),
-			Expires: time.Now().Add(passLifetime),
-		}))
+	server := &http.Server{
+		Handler: h, ReadTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(f.opts.Log.Handler(), slog.LevelDebug),
 	}
-	return seats, nil
+	f.running.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			f.opts.Log.Error("a stream port has failed", "addr", listener.Addr(), "error", err)
+		}
+	})
+	return server, listener.Addr().(*net.TCPAddr), nil
 }
 
-func (f *Fleet) seat(signed string) Seat {
-	query := url.Values{"pass": {signed}}
-	socket := f.public.JoinPath(socketPath)
-	socket.Scheme = strings.Replace(socket.Scheme, "http", "ws", 1)
-	socket.RawQuery = query.Encode()
-	// Epic's stock page drops its own query when it dials, and takes a whole URL from ss.
-	query.Set("ss", socket.String())
-	player := f.public.JoinPath(pagePath)
-	player.RawQuery = query.Encode()
-	return Seat{Pass: signed, PageURL: player.String(), SocketURL: socket.String()}
+// do runs an event under the lock, with all that was due before it and all that
+// follows from it.
+func (f *Fleet) do(event func(now time.Time)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	now := time.Now()
+	f.settle(now)
+	event(now)
+	f.settle(now)
 }
 
-// seatOf returns the seat that a pass names, which may no longer be held.
-func (f *Fleet) seatOf(signed string) (*app, seat.ID, error) {
-	claims, err := f.opts.Keys.Verify(signed, f.opts.NodeID, time.Now())
-	if err != nil {
-		return nil, 0, err
+func (f *Fleet) settle(now time.Time) {
+	wait := time.Hour
+	for _, a := range f.apps {
+		a.pool.Advance(now)
+		a.act(now)
+		a.publish()
+		if deadline := a.pool.Deadline(); !deadline.IsZero() {
+			wait = min(wait, deadline.Sub(now))
+		}
 	}
-	name, number, _ := strings.Cut(claims.Subject, "/")
-	id, err := strconv.ParseUint(number, 10, 64)
-	if err != nil || f.apps[name] == nil {
-		return nil, 0, musterv1.Errorf(musterv1.Code_CODE_PASS_INVALID, "this pass is not for a stream; ask for a seat")
+	if f.closing.Err() == nil {
+		f.timer.Reset(wait)
 	}
-	return f.apps[name], seat.ID(id), nil
+}
+
+// Reload takes over the ICE servers and the apps' settings, or nothing if it fails.
+// What others depend on must stay: the apps' names, ports and number of seats.
+func (f *Fleet) Reload(s seat.Settings) (err error) {
+	if err := f.check(s); err != nil {
+		return err
+	}
+	was := f.opts.Settings
+	for _, name := range append(was.Names(), s.Names()...) {
+		a, b := was.Apps[name], s.Apps[name]
+		if a.Viewers != b.Viewers || a.StreamerPort != b.StreamerPort || a.PlayerPort != b.PlayerPort || a.DialIn() != b.DialIn() {
+			return fmt.Errorf("stream.apps.%s: adding or removing an app, or changing its viewers or ports, needs a restart", name)
+		}
+	}
+	for name, app := range s.Apps {
+		if err := was.Budget.Fits(app); err != nil {
+			return fmt.Errorf("stream.apps.%s: %w; changing the budget needs a restart", name, err)
+		}
+	}
+	f.do(func(now time.Time) {
+		f.ice = s.ICE
+		for name, a := range f.apps {
+			a.settings = s.Apps[name]
+			a.pool.Configure(a.settings, now)
+		}
+	})
+	return nil
+}
+
+// Drain gives out no more instances, and stops each once it has no viewers.
+func (f *Fleet) Drain() {
+	f.do(func(now time.Time) {
+		for _, a := range f.apps {
+			a.pool.Drain(now)
+		}
+	})
+}
+
+// Empty tells whether no seat is held.
+func (f *Fleet) Empty() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, a := range f.apps {
+		if len(a.holders) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Close tells the viewers why, ends the instances and waits until all have
 // gone. If ctx ends first, they are still killed after their grace.
 func (f *Fleet) Close(ctx context.Context) error {
-	for _, a := range f.apps {
-		a.close()
-	}
-	var err error
-	if f.streamers != nil {
-		err = f.streamers.Close()
-	}
+	f.do(func(now time.Time) {
+		f.close()
+		f.timer.Stop()
+		for _, a := range f.apps {
+			a.pool.Close(now)
+		}
+	})
+	err := f.closeServers()
 	ended := make(chan struct{})
 	go func() {
 		f.running.Wait()
@@ -212,11 +262,9 @@ func (f *Fleet) Close(ctx context.Context) error {
 	}
 }
 
-// environment is what instances get beyond the worker's own variables.
-func (f *Fleet) environment() []string {
-	host := f.public.Hostname()
-	if addr, err := netip.ParseAddr(host); host == "localhost" || err == nil && addr.IsLoopback() {
-		return []string{seat.LoopbackVariable + "=1"}
+func (f *Fleet) closeServers() (err error) {
+	for _, server := range f.servers {
+		err = errors.Join(err, server.Close())
 	}
-	return nil
+	return err
 }

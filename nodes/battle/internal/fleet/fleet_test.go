@@ -203,7 +203,7 @@ func TestASecondSocketCannotTakeOverAnInstance(t *testing.T) {
 	r := newRig(t, "puppet", nil)
 	_, streamerURL := r.nextPuppet()
 	engine := r.engine(streamerURL, "first")
-	r.dial(streamerURL).expectClose("conflict: ")
+	r.dial(streamerURL).expectStatus(websocket.StatusPolicyViolation, "conflict: ")
 	engine.send(message{Type: "ping"})
 	engine.expect("pong")
 }
@@ -212,7 +212,7 @@ func TestReserveSaysWhyItRefuses(t *testing.T) {
 	r := newRig(t, "puppet", nil)
 	refused := func(app string, viewers int, want musterv1.Code) {
 		t.Helper()
-		if _, err := r.Reserve(app, make([]string, viewers), func() { t.Error("done ran") }); musterv1.CodeOf(err) != want {
+		if _, err := r.Reserve(Reservation{App: app, Viewers: make([]string, viewers), Done: func([]byte) { t.Error("Done ran") }}); musterv1.CodeOf(err) != want {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
@@ -239,7 +239,7 @@ func TestCloseTellsViewersAndEndsTheInstances(t *testing.T) {
 func TestAMissingProgramIsNamedAtStart(t *testing.T) {
 	app := seat.App{Command: []string{filepath.Join(t.TempDir(), "Game.sh"), "{streamer_url}"}}
 	app.Defaults()
-	_, err := Start(Options{Settings: seat.Settings{Apps: map[string]seat.App{"show": app}}, PublicURL: "http://127.0.0.1:1"})
+	_, err := Start(Options{Settings: seat.Settings{Apps: map[string]seat.App{"show": app}}, URL: "http://127.0.0.1:1"})
 	if err == nil || !strings.HasPrefix(err.Error(), "stream.apps.show.command: cannot run") || !strings.Contains(err.Error(), "Game.sh") {
 		t.Fatalf("got %v", err)
 	}

@@ -50,11 +50,15 @@ func TestMain(m *testing.M) {
 // rig is a fleet with the one app "show", behind an HTTP server.
 type rig struct {
 	*Fleet
-	t       *testing.T
-	url     string
-	keys    *pass.Keys
-	log     logBuffer
-	puppets string
+	t        *testing.T
+	url      string
+	keys     *pass.Keys
+	log      logBuffer
+	puppets  string
+	settings seat.Settings
+	// The fixed ports of the role "dial-in".
+	streamerURL, playerURL string
+	battles                int
 }
 
 type logBuffer struct {
@@ -77,6 +81,15 @@ func (l *logBuffer) String() string {
 // newRig starts a fleet of role. No seat lapses in a test unless adjust says so.
 func newRig(t *testing.T, role string, adjust func(*seat.App)) *rig {
 	t.Helper()
+	return newRigWith(t, role, func(_ *seat.Settings, a *seat.App) {
+		if adjust != nil {
+			adjust(a)
+		}
+	})
+}
+
+func newRigWith(t *testing.T, role string, adjust func(*seat.Settings, *seat.App)) *rig {
+	t.Helper()
 	t.Parallel()
 	r := &rig{t: t, puppets: t.TempDir()}
 	app := seat.App{Command: []string{"{self}", "standin", "-PixelStreamingURL={streamer_url}", "-RenderOffscreen"}}
@@ -85,9 +98,14 @@ func newRig(t *testing.T, role string, adjust func(*seat.App)) *rig {
 	}
 	app.Defaults()
 	app.ConnectTimeout, app.ReconnectGrace = time.Hour, time.Hour
-	if adjust != nil {
-		adjust(&app)
+	if role == "dial-in" {
+		app.Command, app.RequirePass = nil, false
+		app.StreamerPort, app.PlayerPort = testenv.FreePort(t), testenv.FreePort(t)
+		r.streamerURL, r.playerURL = fmt.Sprint("ws://127.0.0.1:", app.StreamerPort), fmt.Sprint("ws://127.0.0.1:", app.PlayerPort)
 	}
+	r.settings.Defaults()
+	adjust(&r.settings, &app)
+	r.settings.Apps = map[string]seat.App{"show": app}
 	var err error
 	if r.keys, err = pass.NewKeys([]string{pass.NewSecret()}); err != nil {
 		t.Fatal(err)
@@ -96,8 +114,8 @@ func newRig(t *testing.T, role string, adjust func(*seat.App)) *rig {
 	t.Cleanup(server.Close)
 	r.url = "http://" + server.Listener.Addr().String()
 	r.Fleet, err = Start(Options{
-		Settings: seat.Settings{Apps: map[string]seat.App{"show": app}},
-		NodeID:   "battle-test", Keys: r.keys, PublicURL: r.url,
+		Settings: r.settings, Bind: loopback, PrivateBind: loopback,
+		NodeID: "battle-test", Keys: r.keys, URL: r.url,
 		Log: slog.New(slog.NewTextHandler(&r.log, nil)), Metrics: prometheus.NewRegistry(),
 	})
 	if err != nil {
@@ -122,7 +140,8 @@ func newRig(t *testing.T, role string, adjust func(*seat.App)) *rig {
 func (r *rig) reserve(viewers int) (seats []Seat, awaitDone func()) {
 	r.t.Helper()
 	done := make(chan struct{})
-	seats, err := r.Reserve("show", make([]string, viewers), func() { close(done) })
+	r.battles++
+	seats, err := r.Reserve(Reservation{App: "show", Battle: fmt.Sprint("b", r.battles), Viewers: make([]string, viewers), Done: func([]byte) { close(done) }})
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -241,8 +260,13 @@ func (p *peer) expect(kind string) message {
 // expectClose wants, before any other message, the close that stops Epic's library from redialling.
 func (p *peer) expectClose(reason string) {
 	p.t.Helper()
+	p.expectStatus(websocket.StatusGoingAway, reason)
+}
+
+func (p *peer) expectStatus(status websocket.StatusCode, reason string) {
+	p.t.Helper()
 	m, err := p.next()
-	if c, _ := errors.AsType[websocket.CloseError](err); c.Code != websocket.StatusGoingAway || !strings.HasPrefix(c.Reason, reason) {
-		p.t.Fatalf("got %+v, %v; want 1001 and %q", m, err, reason)
+	if c, _ := errors.AsType[websocket.CloseError](err); c.Code != status || !strings.HasPrefix(c.Reason, reason) {
+		p.t.Fatalf("got %+v, %v; want %d and %q", m, err, status, reason)
 	}
 }

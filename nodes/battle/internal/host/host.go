@@ -63,7 +63,7 @@ func Handlers(o Options) actor.Part {
 	return spec.Group(
 		kinds.BattleBegin.Handle(w.begin), kinds.BattleAttach.Handle(w.attach), kinds.BattleDetach.Handle(w.detach),
 		kinds.BattleCall.Handle(w.call), kinds.BattleTick.Handle(w.tick), kinds.BattleEnd.Handle(w.end),
-		kinds.BattleRecorded.Handle(w.recorded),
+		kinds.BattleRecorded.Handle(w.recorded), w.streamHandlers(),
 	)
 }
 
@@ -82,7 +82,7 @@ func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *
 	case mode != nil:
 		err = w.beginGame(c, mode, b.GetRoster(), places)
 	default:
-		err = w.beginStream(c, b.GetMode(), places)
+		err = w.beginStream(c, b, places)
 	}
 	if err != nil {
 		c.Stop()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -15,41 +16,45 @@ type Message struct {
 	fields map[string]json.RawMessage
 }
 
-// Parse decodes a message. It reports false for anything but a JSON object
-// with a type, which this dialect ignores.
-func Parse(data []byte) (Message, bool) {
-	var m Message
+// checked are the fields on which the worker acts.
+var checked = []string{"type", "playerId", "sdp"}
+
+// Parse decodes a message. Anything but a JSON object with a type has the Type "".
+func Parse(data []byte) (m Message) {
 	if !utf8.Valid(data) || json.Unmarshal(data, &m.fields) != nil {
-		return Message{}, false
+		return Message{}
 	}
-	// An engine matches keys in any letter case, so another spelling of a
-	// routing field could overrule the one that was checked.
+	// An engine matches keys in any letter case, so another spelling of a field
+	// could overrule the one that was checked.
 	maps.DeleteFunc(m.fields, func(key string, _ json.RawMessage) bool {
-		return key != "type" && strings.EqualFold(key, "type") || key != "playerId" && strings.EqualFold(key, "playerId")
+		return slices.ContainsFunc(checked, func(name string) bool { return key != name && strings.EqualFold(key, name) })
 	})
-	m.kind = m.text("type")
-	return m, m.kind != ""
+	m.kind = m.Text("type")
+	return m
 }
 
-// text returns a string field, or "" if there is none.
-func (m Message) text(key string) string {
-	var s string
-	if json.Unmarshal(m.fields[key], &s) != nil {
-		return ""
-	}
+// Type tells what the message is.
+func (m Message) Type() string { return m.kind }
+
+// Text returns a string field, or "" if there is none.
+func (m Message) Text(key string) (s string) {
+	m.Field(key, &s)
 	return s
 }
 
+// Field decodes a field, and reports whether it is there and fits.
+func (m Message) Field(key string, into any) bool { return json.Unmarshal(m.fields[key], into) == nil }
+
 // player returns playerId, which some engines send as a number.
 func (m Message) player() string {
-	if id := m.text("playerId"); id != "" {
+	if id := m.Text("playerId"); id != "" {
 		return id
 	}
 	return string(m.fields["playerId"])
 }
 
-// withPlayer encodes the message with this playerId, or with none for "".
-func (m Message) withPlayer(id string) []byte {
+// withPlayer returns the message with this playerId, or with none for "".
+func (m Message) withPlayer(id string) object {
 	out := make(object, len(m.fields)+1)
 	for key, value := range m.fields {
 		out[key] = value
@@ -58,10 +63,11 @@ func (m Message) withPlayer(id string) []byte {
 	if id != "" {
 		out["playerId"] = id
 	}
-	return out.encode()
+	return out
 }
 
-func (m Message) pong() []byte {
+// Pong returns the answer to a ping.
+func (m Message) Pong() []byte {
 	pong := object{"type": "pong"}
 	if time, ok := m.fields["time"]; ok {
 		pong["time"] = time

@@ -3,6 +3,8 @@ package signal
 import (
 	"slices"
 	"testing"
+
+	"github.com/muster/muster/internal/seat"
 )
 
 const greeting = `{"peerConnectionOptions":{},"protocolVersion":"1.3.0","type":"config"}`
@@ -25,28 +27,37 @@ func (i *inbox) got(want ...string) {
 
 func parse(t *testing.T, text string) Message {
 	t.Helper()
-	m, ok := Parse([]byte(text))
-	if !ok {
+	m := Parse([]byte(text))
+	if m.Type() == "" {
 		t.Fatalf("%s does not parse", text)
 	}
 	return m
 }
 
+func newRelay() *Relay { return NewRelay(seat.Dialect55, func(id string) string { return id }) }
+
+func join(r *Relay, p Peer) *Viewer {
+	v := &Viewer{Peer: p, Config: Config(r.Dialect(), seat.PeerOptions{}), Input: true}
+	r.Join(v)
+	return v
+}
+
 func readyRelay(t *testing.T) (*Relay, *inbox) {
-	r, engine := NewRelay(), &inbox{t: t}
-	r.Attach(engine)
+	r, engine := newRelay(), &inbox{t: t}
+	r.Attach(engine, []byte(greeting))
 	engine.got(`{"type":"identify"}`, greeting)
-	if !r.FromStreamer(parse(t, `{"type":"endpointId","id":"car"}`)).Ready {
+	if !r.FromStreamer(parse(t, `{"type":"endpointId","id":"car"}`)).Identified {
 		t.Fatal("not ready after endpointId")
 	}
 	engine.got(`{"committedId":"car","type":"endpointIdConfirm"}`)
+	r.Open()
 	return r, engine
 }
 
 func subscriber(t *testing.T, r *Relay, engine *inbox, id string) (*Viewer, *inbox) {
 	t.Helper()
 	browser := &inbox{t: t}
-	v := r.Join(browser)
+	v := join(r, browser)
 	r.FromViewer(v, parse(t, `{"type":"listStreamers"}`))
 	browser.got(greeting, `{"ids":["car"],"type":"streamerList"}`)
 	r.FromViewer(v, parse(t, `{"type":"subscribe","streamerId":"car"}`))
@@ -87,27 +98,29 @@ func TestAViewerSpeaksOnlyForItself(t *testing.T) {
 }
 
 func TestAnEarlyViewerGetsItsListWhenTheInstanceIsReady(t *testing.T) {
-	r, browser := NewRelay(), &inbox{t: t}
-	v := r.Join(browser)
+	r, browser := newRelay(), &inbox{t: t}
+	v := join(r, browser)
 	r.FromViewer(v, parse(t, `{"type":"listStreamers"}`))
 	r.FromViewer(v, parse(t, `{"type":"offer"}`))
-	r.Attach(&inbox{t: t})
+	r.Attach(&inbox{t: t}, nil)
 	browser.got(greeting)
 	r.FromStreamer(parse(t, `{"type":"endpointId","id":""}`))
+	browser.got()
+	r.Open()
 	browser.got(`{"ids":["DefaultStreamer"],"type":"streamerList"}`)
 }
 
 func TestSubscribingToAnotherStreamerFails(t *testing.T) {
 	r, engine := readyRelay(t)
 	browser := &inbox{t: t}
-	r.FromViewer(r.Join(browser), parse(t, `{"type":"subscribe","streamerId":"boat"}`))
+	r.FromViewer(join(r, browser), parse(t, `{"type":"subscribe","streamerId":"boat"}`))
 	browser.got(greeting, `{"message":"This seat has no such streamer.","type":"subscribeFailed"}`)
 	engine.got()
 }
 
 func TestAViewerThatOffersFirstIsSubscribed(t *testing.T) {
 	r, engine := readyRelay(t)
-	r.FromViewer(r.Join(&inbox{t: t}), parse(t, `{"type":"offer"}`))
+	r.FromViewer(join(r, &inbox{t: t}), parse(t, `{"type":"offer"}`))
 	engine.got(`{"dataChannel":true,"playerId":"101","sfu":false,"type":"playerConnected"}`, `{"playerId":"101","type":"offer"}`)
 }
 
@@ -120,9 +133,9 @@ func TestAPingsTimeIsEchoedExactly(t *testing.T) {
 	browser.got(`{"time":9007199254740993,"type":"pong"}`)
 }
 
-func TestWhatIsNotAnObjectWithATypeIsIgnored(t *testing.T) {
+func TestWhatIsNotAnObjectWithATypeHasNoType(t *testing.T) {
 	for _, text := range []string{``, `null`, `[]`, `{}`, `{"type":7}`, `{"type":"offer"`, "{\"type\":\"offer\",\"sdp\":\"\xff\"}"} {
-		if _, ok := Parse([]byte(text)); ok {
+		if Parse([]byte(text)).Type() != "" {
 			t.Errorf("%q was accepted", text)
 		}
 	}

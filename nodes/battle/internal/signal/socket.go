@@ -17,9 +17,6 @@ import (
 )
 
 const (
-	// Pings also keep a proxy from closing the socket of a quiet stream.
-	pingEvery   = 15 * time.Second
-	pongTimeout = 15 * time.Second
 	// closeTimeout bounds the last writes and the closing handshake together.
 	closeTimeout   = 2 * time.Second
 	maxCloseReason = 123 // bytes, by RFC 6455
@@ -27,7 +24,19 @@ const (
 	minCost = 2 << 10
 )
 
-// Limits bounds what one peer may cost, in bytes.
+// Status is a WebSocket close code.
+type Status = websocket.StatusCode
+
+// After any status but Final, Epic's library redials, and for ever if each new socket
+// opens before it closes.
+const (
+	Final     = websocket.StatusGoingAway
+	Violation = websocket.StatusPolicyViolation
+	Dismissed = websocket.StatusInternalError
+	TryAgain  = websocket.StatusTryAgainLater
+)
+
+// Limits bounds what one peer may cost. Sizes are in bytes.
 type Limits struct {
 	// Message is the largest message that it may send.
 	Message int
@@ -35,17 +44,20 @@ type Limits struct {
 	Rate, Burst int
 	// Queue is the most that may wait to be sent to it.
 	Queue int
+	// Silence is how soon a peer that vanished is closed: half of it passes between
+	// pings, which also keep a proxy from closing a quiet socket, and half is for the answer.
+	Silence time.Duration
 }
 
 // ViewerLimits allows 50 small messages a second, and 256 at once.
-func ViewerLimits() Limits {
-	return Limits{Message: 64 << 10, Rate: 100 << 10, Burst: 512 << 10, Queue: 1 << 20}
+func ViewerLimits(silence time.Duration) Limits {
+	return Limits{Message: 64 << 10, Rate: 100 << 10, Burst: 512 << 10, Queue: 1 << 20, Silence: silence}
 }
 
 // StreamerLimits leaves room for all that an instance's viewers can send or ask
 // for together, so that none of them can get it closed.
-func StreamerLimits(viewers int) Limits {
-	return Limits{Message: 256 << 10, Rate: viewers * (4 << 20), Burst: viewers * (32 << 20), Queue: viewers * (4 << 20)}
+func StreamerLimits(viewers int, silence time.Duration) Limits {
+	return Limits{Message: 256 << 10, Rate: viewers * (4 << 20), Burst: viewers * (32 << 20), Queue: viewers * (4 << 20), Silence: silence}
 }
 
 // Socket is one peer's WebSocket. Send and Close are safe from any goroutine.
@@ -55,10 +67,11 @@ type Socket struct {
 	limits Limits
 	wake   chan struct{}
 
-	mu     sync.Mutex // guards queue, queued and reason
+	mu     sync.Mutex // guards the rest
 	queue  [][]byte
 	queued int
 	reason *musterv1.Error
+	status Status
 }
 
 // Accept upgrades a request; Serve must follow. On an error it has answered the request.
@@ -94,7 +107,7 @@ func (s *Socket) Send(message []byte) {
 	case s.reason != nil:
 	case s.queued+len(message) > s.limits.Queue:
 		s.queue = nil
-		s.closeLocked(musterv1.Errorf(musterv1.Code_CODE_TOO_SLOW, "more than %d bytes were waiting to be read", s.limits.Queue))
+		s.closeLocked(TryAgain, musterv1.Errorf(musterv1.Code_CODE_TOO_SLOW, "more than %d bytes were waiting to be read", s.limits.Queue))
 	default:
 		s.queue = append(s.queue, message)
 		s.queued += len(message)
@@ -103,15 +116,15 @@ func (s *Socket) Send(message []byte) {
 }
 
 // Close sends what is queued and then the reason. The first reason counts.
-func (s *Socket) Close(reason *musterv1.Error) {
+func (s *Socket) Close(status Status, reason *musterv1.Error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closeLocked(reason)
+	s.closeLocked(status, reason)
 }
 
-func (s *Socket) closeLocked(reason *musterv1.Error) {
+func (s *Socket) closeLocked(status Status, reason *musterv1.Error) {
 	if s.reason == nil {
-		s.reason = reason
+		s.status, s.reason = status, reason
 		_ = s.raw.SetDeadline(time.Now().Add(closeTimeout))
 		s.wakeWriter()
 	}
@@ -140,7 +153,7 @@ func (s *Socket) Serve(receive func(Message)) *musterv1.Error {
 		defer cancel()
 		s.write(ctx)
 	})
-	s.Close(s.read(ctx, receive))
+	s.Close(Final, s.read(ctx, receive))
 	wg.Wait()
 	return s.closeReason()
 }
@@ -161,9 +174,7 @@ func (s *Socket) read(ctx context.Context, receive func(Message)) *musterv1.Erro
 		case !budget.AllowN(time.Now(), max(len(data), minCost)):
 			return musterv1.Errorf(musterv1.Code_CODE_RATE_LIMITED, "too many signalling messages; slow down")
 		}
-		if m, ok := Parse(data); ok {
-			receive(m)
-		}
+		receive(Parse(data))
 	}
 	return s.closeReason()
 }
@@ -171,12 +182,12 @@ func (s *Socket) read(ctx context.Context, receive func(Message)) *musterv1.Erro
 func (s *Socket) write(ctx context.Context) {
 	for range s.wake {
 		s.mu.Lock()
-		batch, reason := s.queue, s.reason
+		batch, status, reason := s.queue, s.status, s.reason
 		s.queue = nil
 		s.mu.Unlock()
 		for _, message := range batch {
 			if err := s.conn.Write(ctx, websocket.MessageText, message); err != nil {
-				s.Close(gone(err))
+				s.Close(Final, gone(err))
 				break
 			}
 			s.mu.Lock()
@@ -185,7 +196,7 @@ func (s *Socket) write(ctx context.Context) {
 		}
 		if reason != nil {
 			text := reason.Error()
-			_ = s.conn.Close(closeStatus(reason), strings.ToValidUTF8(text[:min(len(text), maxCloseReason)], ""))
+			_ = s.conn.Close(status, strings.ToValidUTF8(text[:min(len(text), maxCloseReason)], ""))
 			return
 		}
 	}
@@ -196,16 +207,16 @@ func (s *Socket) ping(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pingEvery):
+		case <-time.After(s.limits.Silence / 2):
 		}
-		wait, cancel := context.WithTimeout(ctx, pongTimeout)
+		wait, cancel := context.WithTimeout(ctx, s.limits.Silence/2)
 		err := s.conn.Ping(wait)
 		silent := wait.Err() != nil
 		cancel()
 		if err != nil && silent {
-			s.Close(musterv1.Errorf(musterv1.Code_CODE_TIMED_OUT, "no answer to a ping within %v", pongTimeout))
+			s.Close(TryAgain, musterv1.Errorf(musterv1.Code_CODE_TIMED_OUT, "no answer to a ping within %v", s.limits.Silence/2))
 		} else if err != nil {
-			s.Close(gone(err))
+			s.Close(Final, gone(err))
 		}
 	}
 }
@@ -215,13 +226,4 @@ func gone(err error) *musterv1.Error {
 		return musterv1.Errorf(musterv1.Code_CODE_LEFT, "the peer closed the socket")
 	}
 	return musterv1.Errorf(musterv1.Code_CODE_CONNECTION_LOST, "the socket broke")
-}
-
-// closeStatus is 1001 unless a new socket could help. After any other status
-// Epic's library redials, and for ever if each new socket opens before it closes.
-func closeStatus(reason *musterv1.Error) websocket.StatusCode {
-	if code := reason.GetCode(); code == musterv1.Code_CODE_TIMED_OUT || code == musterv1.Code_CODE_TOO_SLOW {
-		return websocket.StatusTryAgainLater
-	}
-	return websocket.StatusGoingAway
 }

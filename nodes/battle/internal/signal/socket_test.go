@@ -15,6 +15,8 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
+const silence = 30 * time.Second
+
 // pipeListener keeps a server inside a synctest bubble.
 type pipeListener chan net.Conn
 
@@ -45,7 +47,7 @@ func withPair(t *testing.T, test func(*testing.T, *pair)) {
 		listener := make(pipeListener, 1)
 		listener <- far
 		server := &http.Server{ReadHeaderTimeout: time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			socket, err := Accept(w, r, ViewerLimits())
+			socket, err := Accept(w, r, ViewerLimits(silence))
 			if err != nil {
 				t.Error(err)
 				return
@@ -101,7 +103,7 @@ func TestAPeerThatAnswersNoPingIsClosed(t *testing.T) {
 			}
 		}()
 		p.endsWith(musterv1.Code_CODE_TIMED_OUT)
-		if took := time.Since(start); took > pingEvery+pongTimeout+closeTimeout {
+		if took := time.Since(start); took > (silence/2)+(silence/2)+closeTimeout {
 			t.Fatalf("took %v", took)
 		}
 	})
@@ -119,7 +121,7 @@ func TestAQuietPeerThatAnswersPingsStays(t *testing.T) {
 func TestWhatWasQueuedArrivesBeforeALongReason(t *testing.T) {
 	withPair(t, func(t *testing.T, p *pair) {
 		p.socket.Send([]byte("last words"))
-		p.socket.Close(musterv1.Errorf(musterv1.Code_CODE_FINISHED, "%s", strings.Repeat("é", 200)))
+		p.socket.Close(Final, musterv1.Errorf(musterv1.Code_CODE_FINISHED, "%s", strings.Repeat("é", 200)))
 		if _, data, err := p.client.Read(t.Context()); string(data) != "last words" {
 			t.Fatal(err)
 		}
@@ -130,7 +132,7 @@ func TestWhatWasQueuedArrivesBeforeALongReason(t *testing.T) {
 
 func TestAPeerThatDoesNotReadIsClosedAsTooSlow(t *testing.T) {
 	withPair(t, func(_ *testing.T, p *pair) {
-		for range ViewerLimits().Queue/1024 + 1 {
+		for range ViewerLimits(silence).Queue/1024 + 1 {
 			p.socket.Send(make([]byte, 1024))
 		}
 		p.endsWith(musterv1.Code_CODE_TOO_SLOW)
@@ -139,7 +141,7 @@ func TestAPeerThatDoesNotReadIsClosedAsTooSlow(t *testing.T) {
 
 func TestAnOversizedMessageClosesTheSocket(t *testing.T) {
 	withPair(t, func(_ *testing.T, p *pair) {
-		p.write(websocket.MessageText, strings.Repeat(" ", ViewerLimits().Message+1))
+		p.write(websocket.MessageText, strings.Repeat(" ", ViewerLimits(silence).Message+1))
 		p.told("too_large: ")
 	})
 }
@@ -161,7 +163,7 @@ func TestHalfAFrameCannotHoldAClosingSocketOpen(t *testing.T) {
 	withPair(t, func(t *testing.T, p *pair) {
 		p.write(websocket.MessageText, "not JSON")
 		// The header of a masked text frame past the limit, and only part of its payload.
-		frame := append([]byte{0x81, 0xff, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0}, make([]byte, ViewerLimits().Message+1)...)
+		frame := append([]byte{0x81, 0xff, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0}, make([]byte, ViewerLimits(silence).Message+1)...)
 		if _, err := p.raw.Write(frame); err != nil {
 			t.Fatal(err)
 		}

@@ -30,6 +30,8 @@ type Process struct {
 	// Grace is the time between being asked to stop and being killed. It must be above zero.
 	Grace time.Duration
 	Log   *slog.Logger
+	// Started may be nil.
+	Started func(pid int)
 }
 
 // Check returns an error that says what to do if program cannot be run.
@@ -67,7 +69,9 @@ func Run(ctx context.Context, p Process) (*os.ProcessState, error) {
 	}
 	defer untie()
 	defer kill(cmd.Process)
-	p.Log.Info("instance started", "pid", cmd.Process.Pid)
+	if p.Started != nil {
+		p.Started(cmd.Process.Pid)
+	}
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return nil, err
 	}

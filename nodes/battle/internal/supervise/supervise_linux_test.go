@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 }
 
 func process(role, dir string, log *slog.Logger) Process {
-	return Process{Args: []string{os.Args[0], role, dir}, Secret: "SECRET", Grace: patience, Log: log}
+	return Process{Args: []string{os.Args[0], role, dir}, Secret: "SECRET", Grace: patience, Log: log, Started: func(int) { log.Info("instance started") }}
 }
 
 func pidOf(t *testing.T, role, dir string) (pid int) {
