@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -104,5 +105,59 @@ func TestACallWithoutAnAnswerHasAnUnknownOutcome(t *testing.T) {
 		}
 		server.socket.Close()
 		wantEnd(t, c, musterv1.Code_CODE_CONNECTION_LOST)
+	})
+}
+
+// resumable opens a link whose first socket breaks at once. Later ones come from redial.
+func resumable(t *testing.T, redial func() (socket.Socket, error)) *conn {
+	welcome := &musterv1.Welcome{Resume: "secret", GraceMs: 30_000}
+	first := answering(&musterv1.Frame{Body: &musterv1.Frame_Welcome{Welcome: welcome}})
+	c, err := open(t.Context(), door{socket: func(context.Context) (socket.Socket, error) { return redial() }}, first, "", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+// answering returns a socket whose server answers the Hello with f and hangs up.
+func answering(f *musterv1.Frame) socket.Socket {
+	near, far := net.Pipe()
+	go func() {
+		server := scripted{socket: socket.Stream(far)}
+		_, _ = server.socket.Read(link.MaxHello)
+		server.send(f)
+		server.socket.Close()
+	}()
+	return socket.Stream(near)
+}
+
+func TestAttemptsToResumeBackOffWithJitterUntilTheGraceEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var waits []time.Duration
+		start, last := time.Now(), time.Now()
+		c := resumable(t, func() (socket.Socket, error) {
+			waits, last = append(waits, time.Since(last)), time.Now()
+			return nil, errors.New("no network")
+		})
+		wantEnd(t, c, musterv1.Code_CODE_CONNECTION_LOST)
+		if took := time.Since(start); took != 30*time.Second {
+			t.Errorf("it gave up after %v", took)
+		}
+		late := waits[len(waits)/2:]
+		if waits[0] > firstBackOff || slices.Max(waits) > maxBackOff || slices.Min(late) == slices.Max(late) || len(waits) > 100 {
+			t.Errorf("the waits were %v", waits)
+		}
+	})
+}
+
+func TestAFullDoorIsTriedAgainAndARefusalEndsTheLinkByName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		codes := []musterv1.Code{musterv1.Code_CODE_FULL, musterv1.Code_CODE_RESUME_FAILED}
+		c := resumable(t, func() (socket.Socket, error) {
+			refusal := &musterv1.Error{Code: codes[0]}
+			codes = codes[1:]
+			return answering(link.CloseFrame(refusal)), nil
+		})
+		wantEnd(t, c, musterv1.Code_CODE_RESUME_FAILED)
 	})
 }

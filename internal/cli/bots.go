@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/internal/swarm"
 )
@@ -56,7 +57,7 @@ func botsCommand(game *spec.Game) *cobra.Command {
 	c.Flags().IntVar(&o.Players, "players", 0, "how many bots")
 	c.Flags().StringVar(&o.Mode, "mode", "", "the mode to play")
 	c.Flags().DurationVar(&o.Duration, "duration", 0, "play battle after battle for this long")
-	c.Flags().StringVar(&o.Addr, "login", "", "dial this Login, as `HOST:PORT` or ws://HOST:PORT/ws, instead of finding one")
+	c.Flags().StringVar(&o.Addr, "login", "", "dial this Login, as `HOST:PORT`, tls://HOST:PORT or a ws:// or wss:// URL, instead of finding one")
 	c.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cobra.CheckErr(errors.Join(c.MarkFlagRequired("players"), c.MarkFlagRequired("mode")))
 	return c
@@ -70,7 +71,7 @@ func (t *target) login(ctx context.Context) (string, error) {
 	}
 	for _, n := range status.Nodes {
 		if n.Role == cluster.Login && n.State == cluster.Serving {
-			return n.PublicAddr, nil
+			return node.ClientAddr(n.PublicAddr, n.TLS), nil
 		}
 	}
 	return "", errors.New("no Login node is serving; start one with `muster run login`")

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -33,6 +34,11 @@ type fixture struct {
 	codec    link.Codec
 	registry *prometheus.Registry
 	sessions chan *session
+
+	// What dial does beyond the carrier's needs.
+	preamble string
+	tls      *tls.Config
+	header   http.Header
 
 	onAdmit   func(ctx context.Context, l *Link, pass string) error
 	onReceive func(ctx context.Context, l *Link, r *musterv1.Request)
@@ -181,12 +187,17 @@ func (f *fixture) dial() *peer {
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Cleanup(func() { _ = raw.Close() })
+	f.Cleanup(socket.Stream(raw).Close)
+	_, _ = raw.Write([]byte(f.preamble))
+	if f.tls != nil {
+		f.tls.ServerName = "127.0.0.1"
+		raw = tls.Client(raw, f.tls)
+	}
 	p := &peer{fixture: f, raw: raw, socket: socket.Stream(raw)}
 	if f.web {
 		transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return raw, nil }}
 		ws, _, err := websocket.Dial(f.Context(), "ws://"+raw.RemoteAddr().String()+link.WebPath, &websocket.DialOptions{ //nolint:bodyclose // the library owns it
-			HTTPClient: &http.Client{Transport: transport}, Subprotocols: []string{"other", string(f.codec)},
+			HTTPClient: &http.Client{Transport: transport}, HTTPHeader: f.header, Subprotocols: []string{"other", string(f.codec)},
 		})
 		if err != nil {
 			f.Fatal(err)

@@ -17,6 +17,9 @@
 //	Ping      sends as many Member events as its token says
 //	Pong      removes the caller's entity; when none is left the highest score wins
 //
+// Every door answers a Zone with an event that repeats it. The Lobby and the battles
+// send each chunk back as it came.
+//
 // A result shows in a profile from the second GetProfile after the battle.
 package gatetest
 
@@ -24,6 +27,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 
@@ -52,7 +56,7 @@ type Cluster struct {
 	TCP, WebSocket string
 
 	faults Faults
-	addrs  map[string][2]int // each node's ports
+	addrs  map[string][3]int // each node's ports
 
 	mu      sync.Mutex // guards the rest; every handler holds it
 	players map[string]*player
@@ -73,7 +77,7 @@ func (p *player) id() string { return p.profile.GetPlayerId() }
 // Start runs a cluster on loopback.
 func Start(t testing.TB, faults Faults) *Cluster {
 	t.Helper()
-	c := &Cluster{faults: faults, addrs: map[string][2]int{}, players: map[string]*player{}}
+	c := &Cluster{faults: faults, addrs: map[string][3]int{}, players: map[string]*player{}}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, d := range map[string]door{
@@ -82,12 +86,17 @@ func Start(t testing.TB, faults Faults) *Cluster {
 		"battle-1": {c, enterBattle, battleRequest},
 		"battle-2": {c, enterBattle, battleRequest},
 	} {
-		g, err := gate.Listen(gate.Options{NodeID: id, Bind: "127.0.0.1", Log: slog.New(slog.DiscardHandler)})
+		g, err := gate.Listen(gate.Options{NodeID: id, Bind: "127.0.0.1", Grace: link.Grace, Log: slog.New(slog.DiscardHandler)})
 		if err != nil {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { _ = g.Close(context.Background()) })
-		c.addrs[id] = [2]int{g.Port(), g.HTTPPort()}
+		if strings.HasPrefix(id, "battle") {
+			if err := g.ListenUDP(0, "battle.udp_port"); err != nil {
+				t.Fatal(err)
+			}
+		}
+		c.addrs[id] = [3]int{g.Port(), g.HTTPPort(), g.UDPPort()}
 		g.Serve(d, nil)
 	}
 	login := c.hop("login-1", "")
@@ -101,7 +110,7 @@ func (c *Cluster) hop(node, pass string) *musterv1.Hop {
 	if node == "lobby-1" && c.faults.LobbyAddr != "" {
 		tcp, web = c.faults.LobbyAddr, c.faults.LobbyAddr
 	}
-	return &musterv1.Hop{NodeId: node, PublicAddr: tcp, WebsocketUrl: "ws://" + web + link.WebPath, Pass: pass}
+	return &musterv1.Hop{NodeId: node, PublicAddr: tcp, WebsocketUrl: "ws://" + web + link.WebPath, UdpPort: uint32(c.addrs[node][2]), Pass: pass}
 }
 
 type door struct {
@@ -117,7 +126,7 @@ type visit struct {
 	player *player
 }
 
-func (d door) Admit(_ context.Context, l *gate.Link, pass string) (gate.Session, error) {
+func (d door) Admit(ctx context.Context, l *gate.Link, pass string) (gate.Session, error) {
 	d.cluster.mu.Lock()
 	defer d.cluster.mu.Unlock()
 	v := &visit{d, l, d.cluster.players[pass]}
@@ -126,6 +135,7 @@ func (d door) Admit(_ context.Context, l *gate.Link, pass string) (gate.Session,
 			return nil, musterv1.Errorf(musterv1.Code_CODE_PASS_INVALID, "no such pass")
 		}
 		d.enter(v)
+		go mirror(ctx, l)
 	}
 	return v, nil
 }
@@ -134,6 +144,11 @@ func (v *visit) Receive(_ context.Context, r *musterv1.Request) {
 	v.cluster.mu.Lock()
 	defer v.cluster.mu.Unlock()
 	m, _ := link.Unpack(r.GetMessage())
+	if echo, ok := m.(*musterv1.Zone); ok {
+		v.link.Event(echo)
+		v.link.Reply(r, nil, nil)
+		return
+	}
 	v.request(v, r, m)
 }
 

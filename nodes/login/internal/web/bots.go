@@ -44,8 +44,8 @@ func (b *bots) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case credential := <-b.idle:
 		go func() {
 			defer func() { b.idle <- credential }()
-			ctx := b.node.Context()
-			if err := swarm.Play(ctx, b.node.Entry.PublicAddr, credential, order.Mode, order.RoomID, brain); err != nil && ctx.Err() == nil {
+			ctx, addr := b.node.Context(), node.ClientAddr(b.node.Entry.PublicAddr, b.node.Entry.TLS)
+			if err := swarm.Play(ctx, addr, credential, order.Mode, order.RoomID, brain); err != nil && ctx.Err() == nil {
 				b.node.Log.Info("a bot did not play", "mode", order.Mode, "error", err)
 			}
 		}()
