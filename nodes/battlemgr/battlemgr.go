@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
 	"time"
 
 	"github.com/muster/muster/cluster"
@@ -15,9 +16,7 @@ import (
 	"github.com/muster/muster/nodes/battlemgr/internal/admin"
 	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
 	"github.com/muster/muster/nodes/battlemgr/internal/app"
-	"github.com/muster/muster/nodes/battlemgr/internal/entrance"
 	"github.com/muster/muster/nodes/battlemgr/internal/queue"
-	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 // Settings is the `battlemgr` key.
@@ -64,7 +63,8 @@ type Role struct {
 	stream   seat.Settings
 
 	adminPort    *node.HTTPPort
-	entrancePort *node.HTTPPort // nil without stream apps
+	entrancePort *node.HTTPPort          // nil without stream apps
+	reportPorts  map[string]net.Listener // by app
 }
 
 // New returns a BattleMgr that has not started.
@@ -80,7 +80,7 @@ func (r *Role) EntranceURL() string {
 	if r.entrancePort == nil {
 		return ""
 	}
-	return "http://" + r.entrancePort.Addr
+	return r.entrancePort.URL
 }
 
 // Name implements node.Role.
@@ -92,28 +92,22 @@ func (r *Role) Open(n *node.Node) (err error) {
 	if r.adminPort, err = n.ListenPrivate("admin.port", r.admin.Port); err != nil || len(r.stream.Apps) == 0 {
 		return err
 	}
-	if r.entrancePort, err = n.ListenPublic("stream.entrance_port", node.Port(r.stream.EntrancePort)); err == nil {
-		n.Entry.PublicAddr = r.entrancePort.Addr
-	}
-	return err
+	return r.openStreams(n)
 }
 
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
 	allocator := allocate.New(n)
-	kinds.Allocate.Serve(n.Actors, allocator.Allocate)
-	if err := errors.Join(queue.Serve(n, allocator.Allocate, r.settings.WorkerWait), app.Serve(n, allocator.Allocate)); err != nil {
+	desks, err := app.Serve(n, r.stream)
+	if err := errors.Join(err, queue.Serve(n, allocator.Allocate, r.settings.WorkerWait)); err != nil {
 		return err
 	}
-	r.adminPort.Serve(admin.Handler(n, cmp.Or(r.admin.Token, n.Keys.AdminToken())))
-	if r.entrancePort != nil {
-		reserve := func(ctx context.Context, name string) (string, error) {
-			place, err := kinds.AppVisit.Ask(n.Actors.Context(ctx), name, &nodev1.Visit{})
-			return place.GetStreamUrl(), err
-		}
-		r.entrancePort.Serve(entrance.Handler(r.stream, reserve, n.Log))
+	kinds.Allocate.Serve(n.Actors, throughQueues(desks, allocator.Allocate))
+	r.adminPort.Serve(admin.Handler(n, cmp.Or(r.admin.Token, n.Keys.AdminToken()), desks))
+	if r.entrancePort == nil {
+		return nil
 	}
-	return nil
+	return r.serveStreams(n, desks)
 }
 
 // Drain implements node.Role. The queues then move to another BattleMgr, if there is one.

@@ -21,13 +21,11 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// App is the state of a stream app's actor.
+// App is the state of a stream app's actor. What must outlive it is in Redis, as Kept.
 type App struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Visitors are not offered a seat before then, since none was free.
-	FullUntilUnixMs int64 `protobuf:"varint,1,opt,name=full_until_unix_ms,json=fullUntilUnixMs,proto3" json:"full_until_unix_ms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *App) Reset() {
@@ -60,16 +58,25 @@ func (*App) Descriptor() ([]byte, []int) {
 	return file_node_v1_app_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *App) GetFullUntilUnixMs() int64 {
-	if x != nil {
-		return x.FullUntilUnixMs
-	}
-	return 0
-}
-
-// Visit asks a stream app for a seat.
+// Visit asks a stream app for a seat, and is answered with Standing.
 type Visit struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Tells one visitor from another. It cannot be turned back into a token.
+	Visitor string `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	// What places are counted against. Empty for no cap.
+	Address string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// The visitor takes a place if it must wait.
+	Queue bool `protobuf:"varint,3,opt,name=queue,proto3" json:"queue,omitempty"`
+	// Only a place or a seat that is held already will do.
+	Resume bool `protobuf:"varint,4,opt,name=resume,proto3" json:"resume,omitempty"`
+	// The room to join, if any.
+	Room string `protobuf:"bytes,5,opt,name=room,proto3" json:"room,omitempty"`
+	// The ids to use if an instance is taken.
+	NewRoom   string `protobuf:"bytes,6,opt,name=new_room,json=newRoom,proto3" json:"new_room,omitempty"`
+	NewBattle string `protobuf:"bytes,7,opt,name=new_battle,json=newBattle,proto3" json:"new_battle,omitempty"`
+	// For a Lobby room: its zone, and how many seats it needs on one instance.
+	Zone          string `protobuf:"bytes,8,opt,name=zone,proto3" json:"zone,omitempty"`
+	Party         uint32 `protobuf:"varint,9,opt,name=party,proto3" json:"party,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -104,14 +111,1212 @@ func (*Visit) Descriptor() ([]byte, []int) {
 	return file_node_v1_app_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *Visit) GetVisitor() string {
+	if x != nil {
+		return x.Visitor
+	}
+	return ""
+}
+
+func (x *Visit) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Visit) GetQueue() bool {
+	if x != nil {
+		return x.Queue
+	}
+	return false
+}
+
+func (x *Visit) GetResume() bool {
+	if x != nil {
+		return x.Resume
+	}
+	return false
+}
+
+func (x *Visit) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *Visit) GetNewRoom() string {
+	if x != nil {
+		return x.NewRoom
+	}
+	return ""
+}
+
+func (x *Visit) GetNewBattle() string {
+	if x != nil {
+		return x.NewBattle
+	}
+	return ""
+}
+
+func (x *Visit) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *Visit) GetParty() uint32 {
+	if x != nil {
+		return x.Party
+	}
+	return 0
+}
+
+// Standing is a visitor's place, or the way to its seat.
+type Standing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counted from 1; 0 for no place.
+	Position uint32 `protobuf:"varint,1,opt,name=position,proto3" json:"position,omitempty"`
+	// As in Board.
+	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Way           *Way   `protobuf:"bytes,3,opt,name=way,proto3" json:"way,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Standing) Reset() {
+	*x = Standing{}
+	mi := &file_node_v1_app_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Standing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Standing) ProtoMessage() {}
+
+func (x *Standing) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Standing.ProtoReflect.Descriptor instead.
+func (*Standing) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Standing) GetPosition() uint32 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *Standing) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Standing) GetWay() *Way {
+	if x != nil {
+		return x.Way
+	}
+	return nil
+}
+
+// Way leads to a seat. An external server's is held already. On a worker it is yet to be
+// asked for, and the outcome goes back as Settle.
+type Way struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Room   string                 `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Worker string                 `protobuf:"bytes,2,opt,name=worker,proto3" json:"worker,omitempty"`
+	Battle string                 `protobuf:"bytes,3,opt,name=battle,proto3" json:"battle,omitempty"`
+	// The battle is yet to be created.
+	Create        bool    `protobuf:"varint,4,opt,name=create,proto3" json:"create,omitempty"`
+	Server        *Server `protobuf:"bytes,5,opt,name=server,proto3" json:"server,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Way) Reset() {
+	*x = Way{}
+	mi := &file_node_v1_app_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Way) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Way) ProtoMessage() {}
+
+func (x *Way) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Way.ProtoReflect.Descriptor instead.
+func (*Way) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Way) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *Way) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *Way) GetBattle() string {
+	if x != nil {
+		return x.Battle
+	}
+	return ""
+}
+
+func (x *Way) GetCreate() bool {
+	if x != nil {
+		return x.Create
+	}
+	return false
+}
+
+func (x *Way) GetServer() *Server {
+	if x != nil {
+		return x.Server
+	}
+	return nil
+}
+
+// Settle says what a worker made of a Way.
+type Settle struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Visitor       string                 `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	Way           *Way                   `protobuf:"bytes,2,opt,name=way,proto3" json:"way,omitempty"`
+	Seated        bool                   `protobuf:"varint,3,opt,name=seated,proto3" json:"seated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Settle) Reset() {
+	*x = Settle{}
+	mi := &file_node_v1_app_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Settle) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Settle) ProtoMessage() {}
+
+func (x *Settle) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Settle.ProtoReflect.Descriptor instead.
+func (*Settle) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Settle) GetVisitor() string {
+	if x != nil {
+		return x.Visitor
+	}
+	return ""
+}
+
+func (x *Settle) GetWay() *Way {
+	if x != nil {
+		return x.Way
+	}
+	return nil
+}
+
+func (x *Settle) GetSeated() bool {
+	if x != nil {
+		return x.Seated
+	}
+	return false
+}
+
+// Leave gives up a place or a seat. The answer's way names a worker that must be told.
+type Leave struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Visitor       string                 `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leave) Reset() {
+	*x = Leave{}
+	mi := &file_node_v1_app_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leave) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leave) ProtoMessage() {}
+
+func (x *Leave) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leave.ProtoReflect.Descriptor instead.
+func (*Leave) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Leave) GetVisitor() string {
+	if x != nil {
+		return x.Visitor
+	}
+	return ""
+}
+
+// ReadBoard is answered with Board.
+type ReadBoard struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadBoard) Reset() {
+	*x = ReadBoard{}
+	mi := &file_node_v1_app_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadBoard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadBoard) ProtoMessage() {}
+
+func (x *ReadBoard) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadBoard.ProtoReflect.Descriptor instead.
+func (*ReadBoard) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{6}
+}
+
+// Board is what an entrance needs to answer those who wait.
+type Board struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Workers and external servers.
+	Hosts uint32 `protobuf:"varint,1,opt,name=hosts,proto3" json:"hosts,omitempty"`
+	// How many visitors can be served at once, and how many more could be now.
+	Seats   uint32 `protobuf:"varint,2,opt,name=seats,proto3" json:"seats,omitempty"`
+	Free    uint32 `protobuf:"varint,3,opt,name=free,proto3" json:"free,omitempty"`
+	Waiting uint32 `protobuf:"varint,4,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Changes when a position may have.
+	Revision uint64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The visitors for whom a seat is set aside.
+	Called []string `protobuf:"bytes,6,rep,name=called,proto3" json:"called,omitempty"`
+	// How long a seat stays taken, on average.
+	SessionMs     int64 `protobuf:"varint,7,opt,name=session_ms,json=sessionMs,proto3" json:"session_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Board) Reset() {
+	*x = Board{}
+	mi := &file_node_v1_app_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Board) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Board) ProtoMessage() {}
+
+func (x *Board) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Board.ProtoReflect.Descriptor instead.
+func (*Board) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Board) GetHosts() uint32 {
+	if x != nil {
+		return x.Hosts
+	}
+	return 0
+}
+
+func (x *Board) GetSeats() uint32 {
+	if x != nil {
+		return x.Seats
+	}
+	return 0
+}
+
+func (x *Board) GetFree() uint32 {
+	if x != nil {
+		return x.Free
+	}
+	return 0
+}
+
+func (x *Board) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *Board) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Board) GetCalled() []string {
+	if x != nil {
+		return x.Called
+	}
+	return nil
+}
+
+func (x *Board) GetSessionMs() int64 {
+	if x != nil {
+		return x.SessionMs
+	}
+	return 0
+}
+
+// Server is an external server as it last described itself.
+type Server struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its serverId, or a cirrus's ADDRESS:PORT.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Where viewers reach it, with no slash at the end. No two servers share one.
+	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	// Its player page below url, if that is not the root.
+	Page string `protobuf:"bytes,3,opt,name=page,proto3" json:"page,omitempty"`
+	// One of the six states, in lower case.
+	State   string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	Viewers uint32 `protobuf:"varint,5,opt,name=viewers,proto3" json:"viewers,omitempty"`
+	Seats   uint32 `protobuf:"varint,6,opt,name=seats,proto3" json:"seats,omitempty"`
+	// Names a cirrus's connection; a later one has a higher number. 0 for a POST.
+	Link int64 `protobuf:"varint,7,opt,name=link,proto3" json:"link,omitempty"`
+	// That connection has ended.
+	Gone bool `protobuf:"varint,8,opt,name=gone,proto3" json:"gone,omitempty"`
+	// How long this description holds.
+	ValidMs int64 `protobuf:"varint,9,opt,name=valid_ms,json=validMs,proto3" json:"valid_ms,omitempty"`
+	// The server's own clock, for the operator's eyes only.
+	TimestampUnixMs int64 `protobuf:"varint,10,opt,name=timestamp_unix_ms,json=timestampUnixMs,proto3" json:"timestamp_unix_ms,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Server) Reset() {
+	*x = Server{}
+	mi := &file_node_v1_app_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Server) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Server) ProtoMessage() {}
+
+func (x *Server) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Server.ProtoReflect.Descriptor instead.
+func (*Server) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Server) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Server) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Server) GetPage() string {
+	if x != nil {
+		return x.Page
+	}
+	return ""
+}
+
+func (x *Server) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Server) GetViewers() uint32 {
+	if x != nil {
+		return x.Viewers
+	}
+	return 0
+}
+
+func (x *Server) GetSeats() uint32 {
+	if x != nil {
+		return x.Seats
+	}
+	return 0
+}
+
+func (x *Server) GetLink() int64 {
+	if x != nil {
+		return x.Link
+	}
+	return 0
+}
+
+func (x *Server) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
+func (x *Server) GetValidMs() int64 {
+	if x != nil {
+		return x.ValidMs
+	}
+	return 0
+}
+
+func (x *Server) GetTimestampUnixMs() int64 {
+	if x != nil {
+		return x.TimestampUnixMs
+	}
+	return 0
+}
+
+// Servers brings descriptions in the order in which they were made.
+type Servers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Servers       []*Server              `protobuf:"bytes,1,rep,name=servers,proto3" json:"servers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Servers) Reset() {
+	*x = Servers{}
+	mi := &file_node_v1_app_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Servers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Servers) ProtoMessage() {}
+
+func (x *Servers) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Servers.ProtoReflect.Descriptor instead.
+func (*Servers) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Servers) GetServers() []*Server {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+// ListHosts is answered with Hosts.
+type ListHosts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListHosts) Reset() {
+	*x = ListHosts{}
+	mi := &file_node_v1_app_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListHosts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListHosts) ProtoMessage() {}
+
+func (x *ListHosts) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListHosts.ProtoReflect.Descriptor instead.
+func (*ListHosts) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{10}
+}
+
+type Hosts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hosts         []*Host                `protobuf:"bytes,1,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	Waiting       uint32                 `protobuf:"varint,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hosts) Reset() {
+	*x = Hosts{}
+	mi := &file_node_v1_app_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hosts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hosts) ProtoMessage() {}
+
+func (x *Hosts) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hosts.ProtoReflect.Descriptor instead.
+func (*Hosts) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Hosts) GetHosts() []*Host {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *Hosts) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+// Host is a worker or an external server, for the operator.
+type Host struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// "worker", "cirrus" or "post".
+	Kind    string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Url     string `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`
+	State   string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	Viewers uint32 `protobuf:"varint,5,opt,name=viewers,proto3" json:"viewers,omitempty"`
+	Seats   uint32 `protobuf:"varint,6,opt,name=seats,proto3" json:"seats,omitempty"`
+	Free    uint32 `protobuf:"varint,7,opt,name=free,proto3" json:"free,omitempty"`
+	// An operator has drained it.
+	Drained         bool  `protobuf:"varint,8,opt,name=drained,proto3" json:"drained,omitempty"`
+	SilentMs        int64 `protobuf:"varint,9,opt,name=silent_ms,json=silentMs,proto3" json:"silent_ms,omitempty"`
+	TimestampUnixMs int64 `protobuf:"varint,10,opt,name=timestamp_unix_ms,json=timestampUnixMs,proto3" json:"timestamp_unix_ms,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Host) Reset() {
+	*x = Host{}
+	mi := &file_node_v1_app_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Host) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Host) ProtoMessage() {}
+
+func (x *Host) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Host.ProtoReflect.Descriptor instead.
+func (*Host) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Host) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Host) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Host) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Host) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Host) GetViewers() uint32 {
+	if x != nil {
+		return x.Viewers
+	}
+	return 0
+}
+
+func (x *Host) GetSeats() uint32 {
+	if x != nil {
+		return x.Seats
+	}
+	return 0
+}
+
+func (x *Host) GetFree() uint32 {
+	if x != nil {
+		return x.Free
+	}
+	return 0
+}
+
+func (x *Host) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
+}
+
+func (x *Host) GetSilentMs() int64 {
+	if x != nil {
+		return x.SilentMs
+	}
+	return 0
+}
+
+func (x *Host) GetTimestampUnixMs() int64 {
+	if x != nil {
+		return x.TimestampUnixMs
+	}
+	return 0
+}
+
+// DrainHost stops a host from being offered, or with undo lets it be again.
+type DrainHost struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Undo          bool                   `protobuf:"varint,2,opt,name=undo,proto3" json:"undo,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainHost) Reset() {
+	*x = DrainHost{}
+	mi := &file_node_v1_app_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainHost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainHost) ProtoMessage() {}
+
+func (x *DrainHost) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainHost.ProtoReflect.Descriptor instead.
+func (*DrainHost) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *DrainHost) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DrainHost) GetUndo() bool {
+	if x != nil {
+		return x.Undo
+	}
+	return false
+}
+
+// Kept is one stored fact of a stream app. A reader skips a kind that it does not know.
+type Kept struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Fact:
+	//
+	//	*Kept_Place
+	//	*Kept_Seat
+	//	*Kept_Drained
+	Fact          isKept_Fact `protobuf_oneof:"fact"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Kept) Reset() {
+	*x = Kept{}
+	mi := &file_node_v1_app_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Kept) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Kept) ProtoMessage() {}
+
+func (x *Kept) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Kept.ProtoReflect.Descriptor instead.
+func (*Kept) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Kept) GetFact() isKept_Fact {
+	if x != nil {
+		return x.Fact
+	}
+	return nil
+}
+
+func (x *Kept) GetPlace() *KeptPlace {
+	if x != nil {
+		if x, ok := x.Fact.(*Kept_Place); ok {
+			return x.Place
+		}
+	}
+	return nil
+}
+
+func (x *Kept) GetSeat() *KeptSeat {
+	if x != nil {
+		if x, ok := x.Fact.(*Kept_Seat); ok {
+			return x.Seat
+		}
+	}
+	return nil
+}
+
+func (x *Kept) GetDrained() string {
+	if x != nil {
+		if x, ok := x.Fact.(*Kept_Drained); ok {
+			return x.Drained
+		}
+	}
+	return ""
+}
+
+type isKept_Fact interface {
+	isKept_Fact()
+}
+
+type Kept_Place struct {
+	Place *KeptPlace `protobuf:"bytes,1,opt,name=place,proto3,oneof"`
+}
+
+type Kept_Seat struct {
+	Seat *KeptSeat `protobuf:"bytes,2,opt,name=seat,proto3,oneof"`
+}
+
+type Kept_Drained struct {
+	// A drained host's name.
+	Drained string `protobuf:"bytes,3,opt,name=drained,proto3,oneof"`
+}
+
+func (*Kept_Place) isKept_Fact() {}
+
+func (*Kept_Seat) isKept_Fact() {}
+
+func (*Kept_Drained) isKept_Fact() {}
+
+type KeptPlace struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Visitor string                 `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// Places are served in this order.
+	Number        uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeptPlace) Reset() {
+	*x = KeptPlace{}
+	mi := &file_node_v1_app_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeptPlace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeptPlace) ProtoMessage() {}
+
+func (x *KeptPlace) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeptPlace.ProtoReflect.Descriptor instead.
+func (*KeptPlace) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *KeptPlace) GetVisitor() string {
+	if x != nil {
+		return x.Visitor
+	}
+	return ""
+}
+
+func (x *KeptPlace) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *KeptPlace) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+// KeptSeat is a seat handed out on an external server.
+type KeptSeat struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Visitor       string                 `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	Url           string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	Room          string                 `protobuf:"bytes,3,opt,name=room,proto3" json:"room,omitempty"`
+	SinceUnixMs   int64                  `protobuf:"varint,4,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	Arrived       bool                   `protobuf:"varint,5,opt,name=arrived,proto3" json:"arrived,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeptSeat) Reset() {
+	*x = KeptSeat{}
+	mi := &file_node_v1_app_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeptSeat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeptSeat) ProtoMessage() {}
+
+func (x *KeptSeat) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_app_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeptSeat.ProtoReflect.Descriptor instead.
+func (*KeptSeat) Descriptor() ([]byte, []int) {
+	return file_node_v1_app_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *KeptSeat) GetVisitor() string {
+	if x != nil {
+		return x.Visitor
+	}
+	return ""
+}
+
+func (x *KeptSeat) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *KeptSeat) GetRoom() string {
+	if x != nil {
+		return x.Room
+	}
+	return ""
+}
+
+func (x *KeptSeat) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+func (x *KeptSeat) GetArrived() bool {
+	if x != nil {
+		return x.Arrived
+	}
+	return false
+}
+
 var File_node_v1_app_proto protoreflect.FileDescriptor
 
 const file_node_v1_app_proto_rawDesc = "" +
 	"\n" +
-	"\x11node/v1/app.proto\x12\anode.v1\"2\n" +
-	"\x03App\x12+\n" +
-	"\x12full_until_unix_ms\x18\x01 \x01(\x03R\x0ffullUntilUnixMs\"\a\n" +
-	"\x05VisitB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
+	"\x11node/v1/app.proto\x12\anode.v1\"\x05\n" +
+	"\x03App\"\xe1\x01\n" +
+	"\x05Visit\x12\x18\n" +
+	"\avisitor\x18\x01 \x01(\tR\avisitor\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
+	"\x05queue\x18\x03 \x01(\bR\x05queue\x12\x16\n" +
+	"\x06resume\x18\x04 \x01(\bR\x06resume\x12\x12\n" +
+	"\x04room\x18\x05 \x01(\tR\x04room\x12\x19\n" +
+	"\bnew_room\x18\x06 \x01(\tR\anewRoom\x12\x1d\n" +
+	"\n" +
+	"new_battle\x18\a \x01(\tR\tnewBattle\x12\x12\n" +
+	"\x04zone\x18\b \x01(\tR\x04zone\x12\x14\n" +
+	"\x05party\x18\t \x01(\rR\x05party\"b\n" +
+	"\bStanding\x12\x1a\n" +
+	"\bposition\x18\x01 \x01(\rR\bposition\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x1e\n" +
+	"\x03way\x18\x03 \x01(\v2\f.node.v1.WayR\x03way\"\x8a\x01\n" +
+	"\x03Way\x12\x12\n" +
+	"\x04room\x18\x01 \x01(\tR\x04room\x12\x16\n" +
+	"\x06worker\x18\x02 \x01(\tR\x06worker\x12\x16\n" +
+	"\x06battle\x18\x03 \x01(\tR\x06battle\x12\x16\n" +
+	"\x06create\x18\x04 \x01(\bR\x06create\x12'\n" +
+	"\x06server\x18\x05 \x01(\v2\x0f.node.v1.ServerR\x06server\"Z\n" +
+	"\x06Settle\x12\x18\n" +
+	"\avisitor\x18\x01 \x01(\tR\avisitor\x12\x1e\n" +
+	"\x03way\x18\x02 \x01(\v2\f.node.v1.WayR\x03way\x12\x16\n" +
+	"\x06seated\x18\x03 \x01(\bR\x06seated\"!\n" +
+	"\x05Leave\x12\x18\n" +
+	"\avisitor\x18\x01 \x01(\tR\avisitor\"\v\n" +
+	"\tReadBoard\"\xb4\x01\n" +
+	"\x05Board\x12\x14\n" +
+	"\x05hosts\x18\x01 \x01(\rR\x05hosts\x12\x14\n" +
+	"\x05seats\x18\x02 \x01(\rR\x05seats\x12\x12\n" +
+	"\x04free\x18\x03 \x01(\rR\x04free\x12\x18\n" +
+	"\awaiting\x18\x04 \x01(\rR\awaiting\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\x04R\brevision\x12\x16\n" +
+	"\x06called\x18\x06 \x03(\tR\x06called\x12\x1d\n" +
+	"\n" +
+	"session_ms\x18\a \x01(\x03R\tsessionMs\"\xf7\x01\n" +
+	"\x06Server\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
+	"\x04page\x18\x03 \x01(\tR\x04page\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\x12\x18\n" +
+	"\aviewers\x18\x05 \x01(\rR\aviewers\x12\x14\n" +
+	"\x05seats\x18\x06 \x01(\rR\x05seats\x12\x12\n" +
+	"\x04link\x18\a \x01(\x03R\x04link\x12\x12\n" +
+	"\x04gone\x18\b \x01(\bR\x04gone\x12\x19\n" +
+	"\bvalid_ms\x18\t \x01(\x03R\avalidMs\x12*\n" +
+	"\x11timestamp_unix_ms\x18\n" +
+	" \x01(\x03R\x0ftimestampUnixMs\"4\n" +
+	"\aServers\x12)\n" +
+	"\aservers\x18\x01 \x03(\v2\x0f.node.v1.ServerR\aservers\"\v\n" +
+	"\tListHosts\"F\n" +
+	"\x05Hosts\x12#\n" +
+	"\x05hosts\x18\x01 \x03(\v2\r.node.v1.HostR\x05hosts\x12\x18\n" +
+	"\awaiting\x18\x02 \x01(\rR\awaiting\"\xfd\x01\n" +
+	"\x04Host\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x10\n" +
+	"\x03url\x18\x03 \x01(\tR\x03url\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\x12\x18\n" +
+	"\aviewers\x18\x05 \x01(\rR\aviewers\x12\x14\n" +
+	"\x05seats\x18\x06 \x01(\rR\x05seats\x12\x12\n" +
+	"\x04free\x18\a \x01(\rR\x04free\x12\x18\n" +
+	"\adrained\x18\b \x01(\bR\adrained\x12\x1b\n" +
+	"\tsilent_ms\x18\t \x01(\x03R\bsilentMs\x12*\n" +
+	"\x11timestamp_unix_ms\x18\n" +
+	" \x01(\x03R\x0ftimestampUnixMs\"3\n" +
+	"\tDrainHost\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04undo\x18\x02 \x01(\bR\x04undo\"\x7f\n" +
+	"\x04Kept\x12*\n" +
+	"\x05place\x18\x01 \x01(\v2\x12.node.v1.KeptPlaceH\x00R\x05place\x12'\n" +
+	"\x04seat\x18\x02 \x01(\v2\x11.node.v1.KeptSeatH\x00R\x04seat\x12\x1a\n" +
+	"\adrained\x18\x03 \x01(\tH\x00R\adrainedB\x06\n" +
+	"\x04fact\"W\n" +
+	"\tKeptPlace\x12\x18\n" +
+	"\avisitor\x18\x01 \x01(\tR\avisitor\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\"\x88\x01\n" +
+	"\bKeptSeat\x12\x18\n" +
+	"\avisitor\x18\x01 \x01(\tR\avisitor\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
+	"\x04room\x18\x03 \x01(\tR\x04room\x12\"\n" +
+	"\rsince_unix_ms\x18\x04 \x01(\x03R\vsinceUnixMs\x12\x18\n" +
+	"\aarrived\x18\x05 \x01(\bR\aarrivedB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
 var (
 	file_node_v1_app_proto_rawDescOnce sync.Once
@@ -125,17 +1330,39 @@ func file_node_v1_app_proto_rawDescGZIP() []byte {
 	return file_node_v1_app_proto_rawDescData
 }
 
-var file_node_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_node_v1_app_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_node_v1_app_proto_goTypes = []any{
-	(*App)(nil),   // 0: node.v1.App
-	(*Visit)(nil), // 1: node.v1.Visit
+	(*App)(nil),       // 0: node.v1.App
+	(*Visit)(nil),     // 1: node.v1.Visit
+	(*Standing)(nil),  // 2: node.v1.Standing
+	(*Way)(nil),       // 3: node.v1.Way
+	(*Settle)(nil),    // 4: node.v1.Settle
+	(*Leave)(nil),     // 5: node.v1.Leave
+	(*ReadBoard)(nil), // 6: node.v1.ReadBoard
+	(*Board)(nil),     // 7: node.v1.Board
+	(*Server)(nil),    // 8: node.v1.Server
+	(*Servers)(nil),   // 9: node.v1.Servers
+	(*ListHosts)(nil), // 10: node.v1.ListHosts
+	(*Hosts)(nil),     // 11: node.v1.Hosts
+	(*Host)(nil),      // 12: node.v1.Host
+	(*DrainHost)(nil), // 13: node.v1.DrainHost
+	(*Kept)(nil),      // 14: node.v1.Kept
+	(*KeptPlace)(nil), // 15: node.v1.KeptPlace
+	(*KeptSeat)(nil),  // 16: node.v1.KeptSeat
 }
 var file_node_v1_app_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	3,  // 0: node.v1.Standing.way:type_name -> node.v1.Way
+	8,  // 1: node.v1.Way.server:type_name -> node.v1.Server
+	3,  // 2: node.v1.Settle.way:type_name -> node.v1.Way
+	8,  // 3: node.v1.Servers.servers:type_name -> node.v1.Server
+	12, // 4: node.v1.Hosts.hosts:type_name -> node.v1.Host
+	15, // 5: node.v1.Kept.place:type_name -> node.v1.KeptPlace
+	16, // 6: node.v1.Kept.seat:type_name -> node.v1.KeptSeat
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_app_proto_init() }
@@ -143,13 +1370,18 @@ func file_node_v1_app_proto_init() {
 	if File_node_v1_app_proto != nil {
 		return
 	}
+	file_node_v1_app_proto_msgTypes[14].OneofWrappers = []any{
+		(*Kept_Place)(nil),
+		(*Kept_Seat)(nil),
+		(*Kept_Drained)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_app_proto_rawDesc), len(file_node_v1_app_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
