@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/actor"
+	"github.com/muster/muster/examples/arena"
 	pb "github.com/muster/muster/internal/actorsys/proto/sample/v1"
 	"github.com/muster/muster/internal/e2e/rig"
 )
@@ -101,7 +102,7 @@ func freeze() error {
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && (os.Args[1] == "run" || os.Args[1] == "status") {
-		muster.Main(game)
+		muster.Main(game, arena.Game()) // the configuration names its modes
 	}
 	os.Exit(m.Run())
 }
