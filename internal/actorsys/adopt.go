@@ -45,8 +45,9 @@ func (s *System) adopt(ctx context.Context, m *nodev1.Adopt) error {
 func (c *cell) unpackMail(runs []*nodev1.Run) ([]letter, error) {
 	var letters []letter
 	for _, run := range runs {
-		if len(run.GetTraces()) != len(run.GetBodies()) {
-			return nil, musterv1.Errorf(invalid, "the mail of %s is malformed", c.key())
+		h := c.kind.handlers[run.GetType()]
+		if h == nil {
+			return nil, errNoHandler(c.kind.Name, run.GetType())
 		}
 		t := decodeTerms(run.GetTerms(), nil)
 		if caller := run.GetTerms().GetCaller(); caller != nil && caller.GetName() != c.sys.peers.name() {
@@ -55,12 +56,14 @@ func (c *cell) unpackMail(runs []*nodev1.Run) ([]letter, error) {
 				t.call = 0 // nobody is left to answer
 			}
 		}
-		for i, body := range run.GetBodies() {
-			method, msg, err := c.kind.decode(run.GetType(), body)
-			if err != nil {
-				return nil, err
-			}
-			letters = append(letters, letter{method: method, msg: msg, size: len(body), trace: run.GetTraces()[i], terms: t})
+		var ok bool
+		if letters, ok = unpack(letters, run.GetMessages(), letter{method: h.Method, terms: t}); !ok {
+			return nil, musterv1.Errorf(invalid, "the mail of %s is malformed", c.key())
+		}
+	}
+	for i := range letters {
+		if err := letters[i].open(); err != nil {
+			return nil, err
 		}
 	}
 	return letters, nil

@@ -98,7 +98,7 @@ func (s *System) wait(ctx context.Context, c *call, deadline time.Time) (body []
 func (s *System) answer(t *terms, body []byte, err error) {
 	f := encodeFailure(err)
 	if t.caller != nil {
-		t.caller.post(&nodev1.Run{Answers: t.call, Failure: f, Bodies: [][]byte{body}})
+		t.caller.post(&nodev1.Run{Answers: t.call, Failure: f, Body: body})
 		return
 	}
 	s.calls.find(t.call).complete(body, decodeFailure(f))

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 type phase uint8
@@ -95,44 +96,33 @@ func (c *cell) offer(l *letter) bool {
 	return true
 }
 
-// roomFor says how many letters p may bring for this epoch, or why none.
-func (c *cell) roomFor(p *peer, epoch uint64, fresh bool) (int, musterv1.Code) {
+// accept takes all of a run's letters, or none. Once it has refused a peer for lack of
+// room it keeps doing so, or that peer's later letters would overtake the refused ones.
+func (c *cell) accept(p *peer, run *nodev1.Run, letters []letter) musterv1.Code {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if fresh {
-		delete(c.blocked, p)
-	}
-	return c.kind.Mailbox - c.waiting, c.judge(p, epoch)
-}
-
-// accept takes all of the letters from p, or none.
-func (c *cell) accept(p *peer, epoch uint64, letters []letter) musterv1.Code {
-	c.mu.Lock()
-	if verdict := c.judge(p, epoch); verdict != accepted {
+	_, blocked := c.blocked[p]
+	switch {
+	case c.phase != active || c.at.Epoch != run.GetEpoch():
 		c.mu.Unlock()
-		return verdict
+		return notFound
+	case c.isFull() || blocked && !run.GetFresh():
+		if c.blocked == nil {
+			c.blocked = map[*peer]struct{}{}
+		}
+		c.blocked[p] = struct{}{}
+		c.mu.Unlock()
+		return mailboxFull
 	}
+	delete(c.blocked, p)
 	for i := range letters {
 		c.put(&letters[i])
 	}
-	c.wake()
+	if len(letters) == 0 {
+		c.mu.Unlock()
+	} else {
+		c.wake()
+	}
 	return accepted
-}
-
-// judge keeps refusing a peer that it has refused once, or that peer's later
-// letters would overtake the refused ones.
-func (c *cell) judge(p *peer, epoch uint64) musterv1.Code {
-	if c.phase != active || c.at.Epoch != epoch {
-		return notFound
-	}
-	if _, blocked := c.blocked[p]; !blocked && !c.isFull() {
-		return accepted
-	}
-	if c.blocked == nil {
-		c.blocked = map[*peer]struct{}{}
-	}
-	c.blocked[p] = struct{}{}
-	return mailboxFull
 }
 
 func (c *cell) put(l *letter) {
@@ -158,8 +148,6 @@ func (c *cell) order(do func()) bool {
 	return true
 }
 
-type wakeUp struct{}
-
 // wake makes sure that the actor's goroutine runs. It is entered with mu held and
 // releases it.
 func (c *cell) wake() {
@@ -168,7 +156,7 @@ func (c *cell) wake() {
 	c.scheduled = c.scheduled || idle
 	c.mu.Unlock()
 	if idle {
-		c.sys.engine.Root.Send(pid, wakeUp{})
+		c.sys.engine.Root.Send(pid, c)
 	}
 }
 

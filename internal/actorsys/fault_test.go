@@ -173,8 +173,8 @@ func TestMalformedBatchesStopNoNode(t *testing.T) {
 	c := testcluster.Start(t, 1, s.parts())
 	must(s.get.Ask(c.Context(), "a", nil))(t)
 	for name, damage := range map[string]func(*nodev1.Run){
-		"body":    func(r *nodev1.Run) { r.Bodies[0] = []byte{0xff} },
-		"traces":  func(r *nodev1.Run) { r.Traces = nil },
+		"body":    func(r *nodev1.Run) { r.Messages[len(r.Messages)-1] = 0xff },
+		"length":  func(r *nodev1.Run) { r.Messages[11] = 0xff },
 		"no kind": func(r *nodev1.Run) { r.Kind = "" },
 	} {
 		c.Lose(func(_, _ string, b *nodev1.Batch) bool {

@@ -1,6 +1,8 @@
 package actorsys
 
 import (
+	"encoding/binary"
+
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -44,18 +46,46 @@ func decodeTerms(t *nodev1.Terms, caller *peer) *terms {
 	return &terms{call: t.GetCall(), caller: caller, chain: t.GetChain(), operation: t.GetOperation()}
 }
 
-// encode appends the message to buffer, makes that the letter's body, and returns
-// the rest of the buffer.
-func (l *letter) encode(buffer []byte) ([]byte, error) {
+// letterHead is the trace id and the length ahead of each message in a run.
+const letterHead = 12
+
+// appendTo adds the letter to the messages of a run.
+func (l *letter) appendTo(messages []byte) ([]byte, error) {
+	start := len(messages)
+	messages = append(binary.LittleEndian.AppendUint64(messages, l.trace), 0, 0, 0, 0)
 	if l.msg == nil {
-		return buffer, nil
+		messages = append(messages, l.body...)
+	} else {
+		var err error
+		if messages, err = (proto.MarshalOptions{}).MarshalAppend(messages, l.msg); err != nil {
+			return nil, because(err, invalid, "%s cannot be encoded", l.method.Name)
+		}
 	}
-	body, err := proto.MarshalOptions{}.MarshalAppend(buffer, l.msg)
-	if err != nil {
-		return buffer, because(err, invalid, "%s cannot be encoded", l.method.Name)
+	binary.LittleEndian.PutUint32(messages[start+8:], uint32(len(messages)-start-letterHead))
+	return messages, nil
+}
+
+// unpack appends the messages of a run to letters, each like the model, still encoded.
+func unpack(letters []letter, messages []byte, model letter) (_ []letter, ok bool) {
+	for len(messages) >= letterHead {
+		size := binary.LittleEndian.Uint32(messages[8:])
+		if uint64(size) > uint64(len(messages)-letterHead) {
+			break
+		}
+		model.trace, model.size = binary.LittleEndian.Uint64(messages), int(size)
+		model.body, messages = messages[letterHead:letterHead+size], messages[letterHead+size:]
+		letters = append(letters, model)
 	}
-	l.msg, l.body = nil, body[:len(body):len(body)]
-	return body[len(body):], nil
+	return letters, len(messages) == 0
+}
+
+// open decodes a letter that has only its bytes.
+func (l *letter) open() (err error) {
+	if l.msg == nil {
+		l.msg, err = decode(l.method.Message, l.body)
+		l.body = nil
+	}
+	return err
 }
 
 func decode(t protoreflect.MessageType, body []byte) (proto.Message, error) {

@@ -22,7 +22,7 @@ const (
 	// Requests that a node serves at once, outside any actor.
 	maxServing = 1 << 16
 
-	// A batch closes once it is this large, and so may exceed it by one body.
+	// A batch closes once it is this large, and so may exceed it by one run.
 	batchBytes = 128 << 10
 	// Messages handled between two readings of the clock.
 	turnsPerLease = 64

@@ -162,22 +162,23 @@ func (c *cell) moveTo(node cluster.Entry) error {
 
 // packMail takes the mail out and encodes it, leaving the letters usable.
 func (c *cell) packMail(self string) (letters []letter, runs []*nodev1.Run) {
-	var buffer []byte
 	for _, l := range c.takeMail() {
-		encoded := l
-		if cap(buffer) < l.size {
-			buffer = make([]byte, 0, max(l.size, 16<<10))
+		n := len(letters)
+		joins := n > 0 && l.terms == nil && letters[n-1].terms == nil && letters[n-1].method == l.method
+		var run *nodev1.Run
+		if joins {
+			run = runs[len(runs)-1]
+		} else {
+			run = &nodev1.Run{Type: l.method.Name, Terms: l.terms.encode()}
 		}
-		var err error
-		if buffer, err = encoded.encode(buffer); err != nil {
+		messages, err := l.appendTo(run.Messages)
+		if err != nil {
 			c.sys.fail(c.key(), &l, err)
 			continue
 		}
-		if n := len(letters); n == 0 || l.terms != nil || letters[n-1].terms != nil || letters[n-1].method != l.method {
-			runs = append(runs, &nodev1.Run{Type: l.method.Name, Terms: l.terms.encode()})
+		if run.Messages = messages; !joins {
+			runs = append(runs, run)
 		}
-		run := runs[len(runs)-1]
-		run.Bodies, run.Traces = append(run.Bodies, encoded.body), append(run.Traces, l.trace)
 		if l.isAsk() {
 			run.Terms.Caller = &nodev1.Peer{Name: self, Addr: c.sys.transport.Addr()}
 			if p := l.terms.caller; p != nil {
@@ -211,7 +212,7 @@ func (c *cell) forwardCalls(letters []letter, target *peer) {
 		case l.terms.caller == nil:
 			c.sys.followCall(c.sys.calls.find(l.terms.call), to)
 		default:
-			l.terms.caller.post(&nodev1.Run{Answers: l.terms.call, MovedTo: to, Bodies: [][]byte{nil}})
+			l.terms.caller.post(&nodev1.Run{Answers: l.terms.call, MovedTo: to})
 		}
 	}
 }

@@ -81,8 +81,8 @@ func (l *networkLine) kick() {
 		n.mu.Lock()
 		receive, lose, closed := n.nodes[l.to], n.lose, l.from.closed
 		n.mu.Unlock()
-		if b != nil && receive != nil && !closed && (lose == nil || !lose(l.from.addr, l.to, b)) {
-			receive(proto.CloneOf(b))
+		if b = proto.CloneOf(b); b != nil && receive != nil && !closed && (lose == nil || !lose(l.from.addr, l.to, b)) {
+			receive(b)
 		}
 	}()
 }

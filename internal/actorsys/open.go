@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	protoactor "github.com/asynkron/protoactor-go/actor"
-
 	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -127,7 +125,7 @@ func newLife() uint64 { return rand.Uint64() | 1 }
 
 // launch gives the cell its process and opens the mailbox.
 func (c *cell) launch(life uint64) {
-	pid := c.sys.engine.Root.Spawn(protoactor.PropsFromProducer(func() protoactor.Actor { return c }))
+	pid := c.sys.engine.Root.Spawn(c.sys.props)
 	c.mu.Lock()
 	c.pid, c.life, c.phase = pid, life, active
 	c.signal()

@@ -15,17 +15,27 @@ const (
 	peerTick = 20 * time.Millisecond
 	// Silence is probed after this many ticks, then ever more rarely up to the second.
 	firstProbe, lastProbe = 2, 25
-	// What a parcel costs beside its body.
-	parcelOverhead = 128
+	// What a parcel costs beside its bytes.
+	parcelOverhead = 256
+	// A run is accepted whole, so a mailbox may overfill by this many letters or a quarter.
+	maxRun = 256
 )
 
-// parcel is one numbered message: a letter on a route, or a run made by the node.
+// parcel is a run that waits for its verdict.
 type parcel struct {
-	letter
-	route *route
-	epoch uint64
-	fresh bool
-	run   *nodev1.Run
+	run *nodev1.Run
+	// The rest is set for letters.
+	route       *route
+	model       letter // what they have in common
+	count, size int    // size is what they count for on the route
+}
+
+func (x *parcel) bytes() int { return len(x.run.GetMessages()) + len(x.run.GetBody()) + parcelOverhead }
+
+// takes is true if l may share the run.
+func (x *parcel) takes(r *route, l *letter) bool {
+	return x != nil && x.route == r && x.model.method == l.method && x.model.sender == l.sender && l.terms == nil &&
+		x.count < min(maxRun, r.kind.Mailbox/4)
 }
 
 // peer is another node incarnation, as seen from this one.
@@ -36,11 +46,13 @@ type peer struct {
 	line       line
 
 	receiving sync.Mutex // held while a batch is taken in; old and new connections may overlap
+	unpacked  []letter   // guarded by receiving
 
 	mu      sync.Mutex // guards the rest
-	window  window.Window[parcel]
+	window  window.Window[*parcel]
+	open    *parcel // the last one, while it has never left and may grow
 	bytes   int
-	buffer  []byte // bodies are encoded into its spare capacity
+	buffer  []byte // empty; the open parcel grows into its capacity
 	kicked  bool   // the transport owes us a call of pull
 	owesAck bool
 	urgent  bool
@@ -64,33 +76,50 @@ func (p *peer) carry(r *route, l *letter) (taken bool, err error) {
 		p.mu.Unlock()
 		return false, nil
 	}
-	if cap(p.buffer) < l.size {
-		p.buffer = make([]byte, 0, max(l.size, 16<<10))
+	if need := letterHead + l.size; cap(p.buffer) < need {
+		p.buffer, p.open = make([]byte, 0, max(need, 32<<10)), nil
 	}
-	if p.buffer, err = l.encode(p.buffer); err != nil {
+	x, messages := p.open, p.buffer
+	joins := x.takes(r, l)
+	if joins {
+		messages = x.run.Messages
+	}
+	before := len(messages)
+	if messages, err = l.appendTo(messages); err != nil {
 		p.mu.Unlock()
 		return false, err
 	}
-	p.push(&parcel{letter: *l, route: r, epoch: r.at.epoch, fresh: r.flying == 0})
+	if !joins {
+		x = &parcel{route: r, model: letter{method: l.method, terms: l.terms, sender: l.sender}, run: &nodev1.Run{
+			Kind: r.to.kind, Id: r.to.id, Epoch: r.at.epoch, Fresh: r.flying == 0, Type: l.method.Name, Terms: l.terms.encode(),
+		}}
+		if p.push(x); l.terms == nil {
+			p.open = x
+		}
+		// An Ask's acknowledgement can ride on its reply.
+		p.urgent = p.urgent || !l.isAsk()
+	}
+	x.run.Messages, x.count, x.size = messages, x.count+1, x.size+l.size
+	p.buffer, p.bytes = messages[len(messages):], p.bytes+len(messages)-before
+	p.kick()
 	return true, nil
 }
 
-// post queues a run of one body. Answers are always taken, since each was asked for.
+// post queues a request or an answer. Answers are always taken, since each was asked for.
 func (p *peer) post(run *nodev1.Run) (taken bool) {
 	p.mu.Lock()
 	if p.dead || run.GetAnswers() == 0 && p.bytes >= 2*peerBytes {
 		p.mu.Unlock()
 		return false
 	}
-	p.push(&parcel{letter: letter{size: len(run.GetBodies()[0])}, run: run})
+	p.push(&parcel{run: run})
+	p.kick()
 	return true
 }
 
-// push is entered with mu held and releases it.
 func (p *peer) push(x *parcel) {
-	p.window.Push(*x)
-	p.bytes += x.size + parcelOverhead
-	p.kick()
+	p.window.Push(x)
+	p.bytes, p.open = p.bytes+x.bytes(), nil
 }
 
 // kick has the transport pull a batch when it can write. A lone message so leaves at
@@ -115,47 +144,19 @@ func (p *peer) pull() *nodev1.Batch {
 	}
 	b := &nodev1.Batch{From: p.self, To: p.name, FromAddr: p.sys.transport.Addr(), Urgent: p.urgent}
 	unsent := p.window.Unsent()
-	n := 0
-	for size := 0; n < len(unsent) && size < batchBytes; n++ {
-		size += unsent[n].size + 16
+	for size := 0; len(b.Runs) < len(unsent) && size < batchBytes; {
+		x := unsent[len(b.Runs)]
+		b.Runs, size = append(b.Runs, x.run), size+x.bytes()
 	}
-	pack(b, unsent[:n])
-	p.window.Stamp(b, n)
-	p.kicked, p.owesAck, p.urgent = false, false, false
-	if n < len(unsent) {
+	p.window.Stamp(b, len(b.Runs))
+	p.kicked, p.owesAck = false, false
+	if len(b.Runs) < len(unsent) {
 		p.kick()
-	} else {
-		p.mu.Unlock()
+		return b
 	}
+	p.open, p.urgent = nil, false
+	p.mu.Unlock()
 	return b
-}
-
-// pack puts parcels into b. Plain Tells of one type to one actor share a run.
-func pack(b *nodev1.Batch, parcels []parcel) {
-	for len(parcels) > 0 {
-		first, n := &parcels[0], 1
-		if first.run != nil {
-			b.Runs, parcels = append(b.Runs, first.run), parcels[1:]
-			continue
-		}
-		for first.terms == nil && n < len(parcels) && parcels[n].follows(first) {
-			n++
-		}
-		run := &nodev1.Run{
-			Kind: first.route.to.kind, Id: first.route.to.id, Epoch: first.epoch, Type: first.method.Name,
-			Fresh: first.fresh, Terms: first.terms.encode(), Bodies: make([][]byte, n), Traces: make([]uint64, n),
-		}
-		for i := range n {
-			run.Bodies[i], run.Traces[i] = parcels[i].body, parcels[i].trace
-		}
-		// An Ask's acknowledgement can ride on its reply.
-		b.Urgent = b.Urgent || !first.isAsk()
-		b.Runs, parcels = append(b.Runs, run), parcels[n:]
-	}
-}
-
-func (x *parcel) follows(first *parcel) bool {
-	return x.route == first.route && x.method == first.method && x.epoch == first.epoch && x.terms == nil && !x.fresh
 }
 
 func (p *peer) tickSoon() {
@@ -191,14 +192,15 @@ func (p *peer) tick() {
 func (p *peer) settle(b *nodev1.Batch) {
 	p.mu.Lock()
 	answers, rewound := p.window.Settle(b)
-	for i := range answers.Items {
-		p.bytes -= answers.Items[i].size + parcelOverhead
+	for _, x := range answers.Items {
+		p.bytes -= x.bytes()
 	}
 	if len(answers.Items) > 0 || rewound {
 		p.quiet, p.probeAt = 0, firstProbe
 	}
 	if rewound {
 		p.sys.metrics.resends.Inc()
+		p.urgent = true
 		p.kick()
 	} else {
 		p.mu.Unlock()
@@ -207,24 +209,14 @@ func (p *peer) settle(b *nodev1.Batch) {
 }
 
 // land gives each parcel's verdict to whoever waits for it.
-func (p *peer) land(parcels []parcel, verdict func(i int) musterv1.Code) {
-	for i := 0; i < len(parcels); {
-		r := parcels[i].route
-		if r == nil {
-			p.landRequest(parcels[i].run, verdict(i))
-			i++
-			continue
-		}
-		var failures []failed
-		r.mu.Lock()
-		for ; i < len(parcels) && parcels[i].route == r; i++ {
-			if err := r.landed(p, &parcels[i].letter, verdict(i)); err != nil {
-				failures = append(failures, failed{parcels[i].letter, err})
+func (p *peer) land(parcels []*parcel, verdict func(i int) musterv1.Code) {
+	for i, x := range parcels {
+		if x.route == nil {
+			p.landRequest(x.run, verdict(i))
+		} else if err := x.route.landed(p, x, verdict(i)); err != nil {
+			for range x.count {
+				p.sys.fail(x.route.to, &x.model, err)
 			}
-		}
-		r.mu.Unlock()
-		for k := range failures {
-			p.sys.fail(r.to, &failures[k].letter, failures[k].cause)
 		}
 	}
 	clear(parcels) // the window's array outlives them

@@ -22,26 +22,16 @@ func (s *System) receive(b *nodev1.Batch) {
 	if dead {
 		return
 	}
-	type verdict struct {
-		n    int
-		code musterv1.Code
-	}
-	verdicts := make([]verdict, 0, 8)
+	verdicts := make([]musterv1.Code, 0, 16)
 	urgent := b.GetUrgent() || !inOrder
-	for _, run := range b.GetRuns() {
-		done := int(min(repeats, uint64(len(run.GetBodies()))))
-		repeats -= uint64(done)
-		for inOrder && done < len(run.GetBodies()) {
-			n, code := s.take(p, run, done)
-			verdicts = append(verdicts, verdict{n, code})
-			urgent = urgent || code != accepted
-			done += n
-		}
+	for i := repeats; inOrder && i < uint64(len(b.GetRuns())); i++ {
+		verdict := s.take(p, b.GetRuns()[i])
+		verdicts, urgent = append(verdicts, verdict), urgent || verdict != accepted
 	}
 
 	p.mu.Lock()
-	for _, v := range verdicts {
-		p.window.Answer(v.n, v.code)
+	for _, verdict := range verdicts {
+		p.window.Answer(verdict)
 	}
 	if urgent {
 		p.kick()
@@ -54,47 +44,46 @@ func (s *System) receive(b *nodev1.Batch) {
 	p.mu.Unlock()
 }
 
-// take deals with one or more of a run's bodies, starting at from, that share a verdict.
-func (s *System) take(p *peer, run *nodev1.Run, from int) (n int, verdict musterv1.Code) {
-	bodies := run.GetBodies()[from:]
-	switch {
-	case run.GetAnswers() != 0:
+func (s *System) take(p *peer, run *nodev1.Run) musterv1.Code {
+	if run.GetAnswers() != 0 {
 		s.takeAnswer(run)
-		return len(bodies), accepted
-	case len(run.GetTraces()) != len(run.GetBodies()):
-		return len(bodies), invalid
-	case run.GetKind() == "":
-		return len(bodies), s.takeRequest(p, run)
+		return accepted
+	} else if run.GetKind() == "" {
+		return s.takeRequest(p, run)
 	}
-
 	c := s.cells.get(key{run.GetKind(), run.GetId()})
 	if c == nil {
-		return len(bodies), notFound
+		return notFound
 	}
 	// Refusals are looked for first: what will be sent again need not be decoded.
-	room, verdict := c.roomFor(p, run.GetEpoch(), run.GetFresh() && from == 0)
-	if verdict != accepted {
-		return len(bodies), verdict
+	if verdict := c.accept(p, run, nil); verdict != accepted {
+		return verdict
 	}
 	h := c.kind.handlers[run.GetType()]
 	if h == nil {
-		return len(bodies), unknownMessage
+		return unknownMessage
 	}
-	var chunk [64]letter
-	letters := chunk[:0]
-	for i, body := range bodies[:min(len(bodies), len(chunk), room)] {
-		msg, err := decode(h.Method.Message, body)
-		if err != nil {
-			break
+	letters, ok := unpack(p.unpacked[:0], run.GetMessages(), letter{method: h.Method, terms: decodeTerms(run.GetTerms(), p)})
+	p.unpacked = letters
+	defer clear(letters)
+	if !ok {
+		return invalid
+	}
+	// One that cannot be read does not take the others with it.
+	var unreadable []failed
+	readable := letters[:0]
+	for i := range letters {
+		if err := letters[i].open(); err != nil {
+			unreadable = append(unreadable, failed{letters[i], err})
+		} else {
+			readable = append(readable, letters[i])
 		}
-		letters = append(letters, letter{
-			method: h.Method, msg: msg, size: len(body), trace: run.GetTraces()[from+i], terms: decodeTerms(run.GetTerms(), p),
-		})
 	}
-	if len(letters) == 0 {
-		return 1, invalid
+	verdict := c.accept(p, run, readable)
+	for i := 0; verdict == accepted && i < len(unreadable); i++ {
+		s.fail(c.key(), &unreadable[i].letter, unreadable[i].cause)
 	}
-	return len(letters), c.accept(p, run.GetEpoch(), letters)
+	return verdict
 }
 
 func (s *System) takeAnswer(run *nodev1.Run) {
@@ -102,7 +91,7 @@ func (s *System) takeAnswer(run *nodev1.Run) {
 	if to := run.GetMovedTo(); to != nil {
 		s.followCall(c, to)
 	} else {
-		c.complete(run.GetBodies()[0], decodeFailure(run.GetFailure()))
+		c.complete(run.GetBody(), decodeFailure(run.GetFailure()))
 	}
 }
 

@@ -123,11 +123,11 @@ func (r *route) forget() {
 	r.at = place{}
 }
 
-// release takes l, which was accepted or has failed, off the route's account.
-func (r *route) release(l *letter) {
-	r.bytes -= l.size
-	if l.sender != nil {
-		l.sender.unaccepted.Add(-1)
+// release takes letters of one sender off the route's account: they were accepted or have failed.
+func (r *route) release(sender *cell, count, size int) {
+	r.bytes -= size
+	if sender != nil {
+		sender.unaccepted.Add(int32(-count))
 	}
 	if r.room != nil {
 		close(r.room)
@@ -135,12 +135,14 @@ func (r *route) release(l *letter) {
 	}
 }
 
-// landed takes p's verdict on a flying letter and returns the letter's failure, if
-// that is what it comes to. The caller holds mu.
-func (r *route) landed(p *peer, l *letter, verdict musterv1.Code) (err error) {
-	r.flying--
+// landed takes p's verdict on flying letters and returns their failure, if that is
+// what it comes to.
+func (r *route) landed(p *peer, x *parcel, verdict musterv1.Code) (err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	defer r.mendSoon()
-	switch verdict {
+	r.flying -= x.count
+	switch l := &x.model; verdict {
 	case accepted:
 		if l.isAsk() {
 			if c := r.sys.calls.find(l.terms.call); c != nil {
@@ -149,7 +151,8 @@ func (r *route) landed(p *peer, l *letter, verdict musterv1.Code) (err error) {
 		}
 	case notFound, mailboxFull:
 		r.forget()
-		r.refused = append(r.refused, *l)
+		r.refused, _ = unpack(r.refused, x.run.GetMessages(), *l)
+		r.bytes += len(x.run.GetMessages()) - x.count*letterHead - x.size // 0, unless one was changed after its sending
 		return nil
 	case outcomeUnknown:
 		r.forget()
@@ -159,7 +162,7 @@ func (r *route) landed(p *peer, l *letter, verdict musterv1.Code) (err error) {
 	default:
 		err = musterv1.Errorf(verdict, "node %s cannot read this %s", p.name, l.method.Name)
 	}
-	r.release(l)
+	r.release(x.model.sender, x.count, x.size)
 	return err
 }
 
@@ -227,7 +230,7 @@ func (r *route) flush(at place) (failures []failed) {
 		taken, err := r.deliver(l)
 		if err != nil {
 			failures = append(failures, failed{*l, err})
-			r.release(l)
+			r.release(l.sender, 1, l.size)
 		} else if !taken {
 			break
 		}
@@ -245,14 +248,11 @@ func (r *route) deliver(l *letter) (taken bool, err error) {
 	if r.at.peer != nil {
 		return r.fly(l)
 	}
-	if l.msg == nil {
-		if l.msg, err = decode(l.method.Message, l.body); err != nil {
-			return false, err
-		}
-		l.body = nil
+	if err := l.open(); err != nil {
+		return false, err
 	}
 	if taken = r.at.cell.offer(l); taken {
-		r.release(l)
+		r.release(l.sender, 1, l.size)
 	}
 	return taken, nil
 }
@@ -267,7 +267,7 @@ func (r *route) giveUp(cause error, all bool) (failures []failed) {
 			return false
 		}
 		failures = append(failures, failed{l, cause})
-		r.release(&l)
+		r.release(l.sender, 1, l.size)
 		return true
 	})
 	return failures
@@ -281,7 +281,7 @@ func (r *route) withdraw(call uint64) error {
 	if i < 0 {
 		return nil
 	}
-	r.release(&r.queue[i])
+	r.release(r.queue[i].sender, 1, r.queue[i].size)
 	r.queue = slices.Delete(r.queue, i, i+1)
 	if r.trouble != nil {
 		return r.trouble

@@ -105,7 +105,7 @@ func callPeer[R proto.Message](ctx context.Context, p *peer, m proto.Message) (R
 	c := p.sys.calls.begin()
 	defer p.sys.calls.end(c)
 	c.holder.Store(p)
-	if !p.post(&nodev1.Run{Type: name, Bodies: [][]byte{body}, Traces: []uint64{trace}, Terms: &nodev1.Terms{Call: c.id}}) {
+	if !p.post(&nodev1.Run{Type: name, Body: body, Trace: trace, Terms: &nodev1.Terms{Call: c.id}}) {
 		return none, passing("node " + p.name + " takes no requests")
 	}
 	deadline, _ := ctx.Deadline()
@@ -155,11 +155,11 @@ func (s *System) serveRequest(v service, run *nodev1.Run) (body []byte, err erro
 			err = musterv1.Errorf(musterv1.Code_CODE_PANIC, "%s panicked on node %s", run.GetType(), s.id)
 		}
 	}()
-	m, err := decode(v.request, run.GetBodies()[0])
+	m, err := decode(v.request, run.GetBody())
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := bounded(spec.WithOrigin(s.ctx, spec.Origin{Runtime: s, Trace: run.GetTraces()[0]}))
+	ctx, cancel := bounded(spec.WithOrigin(s.ctx, spec.Origin{Runtime: s, Trace: run.GetTrace()}))
 	defer cancel()
 	reply, err := v.handle(ctx, m)
 	if err != nil {

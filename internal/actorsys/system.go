@@ -46,6 +46,7 @@ type System struct {
 	transport Transport
 	store     Store
 	engine    *protoactor.ActorSystem
+	props     *protoactor.Props
 	log       *slog.Logger
 	metrics   *metrics
 	id        string
@@ -78,7 +79,7 @@ func New(o Options) (*System, error) {
 	self := o.Member.Self()
 	s := &System{
 		member: o.Member, directory: o.Directory, transport: o.Transport, store: o.Store,
-		engine: o.Transport.engine(), log: o.Log, metrics: newMetrics(o.Metrics),
+		engine: o.Transport.engine(), props: protoactor.PropsFromFunc(runCell), log: o.Log, metrics: newMetrics(o.Metrics),
 		id: self.ID, role: self.Role, oneHost: o.OneHost, zone: self.Zone,
 		hosted: map[string]*hosted{}, gameMethods: map[key]bool{}, services: map[string]service{},
 		onDeadLetter: spec.All[spec.DeadLetterFunc](o.Game),

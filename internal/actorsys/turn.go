@@ -11,10 +11,10 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// Receive implements protoactor's Actor. The mail itself stays in the cell, where
-// it can be counted, refused and moved.
-func (c *cell) Receive(ctx protoactor.Context) {
-	if _, ok := ctx.Message().(wakeUp); ok {
+// runCell is the protoactor actor of any cell, whose only message is the cell itself.
+// The mail stays in the cell, where it can be counted, refused and moved.
+func runCell(ctx protoactor.Context) {
+	if c, ok := ctx.Message().(*cell); ok {
 		c.run()
 	}
 }

@@ -94,18 +94,17 @@ func (w *Window[T]) Arrive(b *nodev1.Batch) (repeats uint64, ok bool) {
 	return w.received + 1 - b.GetFirst(), true
 }
 
-// Answer gives the next n incoming items a verdict; CODE_UNSPECIFIED accepts them.
-func (w *Window[T]) Answer(n int, verdict musterv1.Code) {
-	first := w.received + 1
-	w.received += uint64(n)
-	if verdict == musterv1.Code_CODE_UNSPECIFIED || n == 0 {
+// Answer gives the next incoming item its verdict; CODE_UNSPECIFIED accepts it.
+func (w *Window[T]) Answer(verdict musterv1.Code) {
+	w.received++
+	if verdict == musterv1.Code_CODE_UNSPECIFIED {
 		return
 	}
-	if k := len(w.refusals) - 1; k >= 0 && w.refusals[k].Last+1 == first && w.refusals[k].Code == verdict {
+	if k := len(w.refusals) - 1; k >= 0 && w.refusals[k].Last+1 == w.received && w.refusals[k].Code == verdict {
 		w.refusals[k].Last = w.received
 		return
 	}
-	w.refusals = append(w.refusals, &nodev1.Refusal{First: first, Last: w.received, Code: verdict})
+	w.refusals = append(w.refusals, &nodev1.Refusal{First: w.received, Last: w.received, Code: verdict})
 }
 
 // Abandon returns the unanswered items of a window that is no longer used.

@@ -45,7 +45,7 @@ func (e *end) receive(t rapid.TB, b batch) {
 		if b.items[i] != e.handled {
 			t.Fatalf("item %d is handled, when %d is due", b.items[i], e.handled)
 		}
-		e.Answer(1, verdictOf(e.handled))
+		e.Answer(verdictOf(e.handled))
 		e.handled++
 	}
 }

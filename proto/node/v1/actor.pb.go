@@ -90,14 +90,14 @@ type Batch struct {
 	From     string `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
 	To       string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
 	FromAddr string `protobuf:"bytes,3,opt,name=from_addr,json=fromAddr,proto3" json:"from_addr,omitempty"`
-	// The number of the first body in runs; the others count on from it.
+	// The number of the first run; the others count on from it.
 	First uint64 `protobuf:"varint,4,opt,name=first,proto3" json:"first,omitempty"`
 	Runs  []*Run `protobuf:"bytes,5,rep,name=runs,proto3" json:"runs,omitempty"`
 	// Rises each time the sender goes back to resend.
 	Round uint64 `protobuf:"varint,6,opt,name=round,proto3" json:"round,omitempty"`
 	// Asks for an acknowledgement at once.
 	Urgent bool `protobuf:"varint,7,opt,name=urgent,proto3" json:"urgent,omitempty"`
-	// Every body up to this number was accepted, except those in refusals.
+	// Every run up to this number was accepted, except those in refusals.
 	Ack      uint64     `protobuf:"varint,8,opt,name=ack,proto3" json:"ack,omitempty"`
 	Refusals []*Refusal `protobuf:"bytes,9,rep,name=refusals,proto3" json:"refusals,omitempty"`
 	// The highest ack that the sender has seen. Refusals up to it need no repeating.
@@ -215,7 +215,7 @@ func (x *Batch) GetGapInRound() uint64 {
 	return 0
 }
 
-// Refusal names bodies that were not and will not be handled.
+// Refusal names runs that were not and will not be handled.
 type Refusal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	First         uint64                 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
@@ -276,24 +276,28 @@ func (x *Refusal) GetCode() v1.Code {
 	return v1.Code(0)
 }
 
-// Run is consecutive messages of one type for one receiver: an actor if kind is
-// set, a waiting caller if answers is set, and otherwise the node itself.
+// Run is the unit that is numbered, and accepted or refused. It holds consecutive
+// messages of one type for an actor if kind is set, an answer for a waiting caller
+// if answers is set, and otherwise a request to the node itself.
 type Run struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Kind   string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	Id     string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	Epoch  uint64                 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Type   string                 `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
-	Bodies [][]byte               `protobuf:"bytes,5,rep,name=bodies,proto3" json:"bodies,omitempty"`
-	// One for each body.
-	Traces []uint64 `protobuf:"fixed64,6,rep,packed,name=traces,proto3" json:"traces,omitempty"`
-	Terms  *Terms   `protobuf:"bytes,7,opt,name=terms,proto3" json:"terms,omitempty"`
-	// The first body starts its route afresh: all that came before it is answered.
-	Fresh   bool     `protobuf:"varint,11,opt,name=fresh,proto3" json:"fresh,omitempty"`
-	Answers uint64   `protobuf:"varint,8,opt,name=answers,proto3" json:"answers,omitempty"`
-	Failure *Failure `protobuf:"bytes,9,opt,name=failure,proto3" json:"failure,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Id    string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Epoch uint64                 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// It starts its route afresh: all that came before it is answered.
+	Fresh bool   `protobuf:"varint,4,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	Type  string `protobuf:"bytes,5,opt,name=type,proto3" json:"type,omitempty"`
+	// For each message its trace id (8 bytes), its length (4 bytes), both little-endian,
+	// and its bytes. Only plain Tells share a run.
+	Messages []byte `protobuf:"bytes,6,opt,name=messages,proto3" json:"messages,omitempty"`
+	Terms    *Terms `protobuf:"bytes,7,opt,name=terms,proto3" json:"terms,omitempty"`
+	// Of a request or an answer.
+	Body    []byte   `protobuf:"bytes,8,opt,name=body,proto3" json:"body,omitempty"`
+	Trace   uint64   `protobuf:"fixed64,9,opt,name=trace,proto3" json:"trace,omitempty"`
+	Answers uint64   `protobuf:"varint,10,opt,name=answers,proto3" json:"answers,omitempty"`
+	Failure *Failure `protobuf:"bytes,11,opt,name=failure,proto3" json:"failure,omitempty"`
 	// Instead of an answer: the call has moved with its actor to this node.
-	MovedTo       *Peer `protobuf:"bytes,10,opt,name=moved_to,json=movedTo,proto3" json:"moved_to,omitempty"`
+	MovedTo       *Peer `protobuf:"bytes,12,opt,name=moved_to,json=movedTo,proto3" json:"moved_to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,6 +353,13 @@ func (x *Run) GetEpoch() uint64 {
 	return 0
 }
 
+func (x *Run) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
 func (x *Run) GetType() string {
 	if x != nil {
 		return x.Type
@@ -356,16 +367,9 @@ func (x *Run) GetType() string {
 	return ""
 }
 
-func (x *Run) GetBodies() [][]byte {
+func (x *Run) GetMessages() []byte {
 	if x != nil {
-		return x.Bodies
-	}
-	return nil
-}
-
-func (x *Run) GetTraces() []uint64 {
-	if x != nil {
-		return x.Traces
+		return x.Messages
 	}
 	return nil
 }
@@ -377,11 +381,18 @@ func (x *Run) GetTerms() *Terms {
 	return nil
 }
 
-func (x *Run) GetFresh() bool {
+func (x *Run) GetBody() []byte {
 	if x != nil {
-		return x.Fresh
+		return x.Body
 	}
-	return false
+	return nil
+}
+
+func (x *Run) GetTrace() uint64 {
+	if x != nil {
+		return x.Trace
+	}
+	return 0
 }
 
 func (x *Run) GetAnswers() uint64 {
@@ -1226,20 +1237,21 @@ const file_node_v1_actor_proto_rawDesc = "" +
 	"\aRefusal\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x04R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x04R\x04last\x12#\n" +
-	"\x04code\x18\x03 \x01(\x0e2\x0f.muster.v1.CodeR\x04code\"\xaf\x02\n" +
+	"\x04code\x18\x03 \x01(\x0e2\x0f.muster.v1.CodeR\x04code\"\xc5\x02\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
-	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x12\n" +
-	"\x04type\x18\x04 \x01(\tR\x04type\x12\x16\n" +
-	"\x06bodies\x18\x05 \x03(\fR\x06bodies\x12\x16\n" +
-	"\x06traces\x18\x06 \x03(\x06R\x06traces\x12$\n" +
-	"\x05terms\x18\a \x01(\v2\x0e.node.v1.TermsR\x05terms\x12\x14\n" +
-	"\x05fresh\x18\v \x01(\bR\x05fresh\x12\x18\n" +
-	"\aanswers\x18\b \x01(\x04R\aanswers\x12*\n" +
-	"\afailure\x18\t \x01(\v2\x10.node.v1.FailureR\afailure\x12(\n" +
-	"\bmoved_to\x18\n" +
-	" \x01(\v2\r.node.v1.PeerR\amovedTo\"v\n" +
+	"\x05epoch\x18\x03 \x01(\x04R\x05epoch\x12\x14\n" +
+	"\x05fresh\x18\x04 \x01(\bR\x05fresh\x12\x12\n" +
+	"\x04type\x18\x05 \x01(\tR\x04type\x12\x1a\n" +
+	"\bmessages\x18\x06 \x01(\fR\bmessages\x12$\n" +
+	"\x05terms\x18\a \x01(\v2\x0e.node.v1.TermsR\x05terms\x12\x12\n" +
+	"\x04body\x18\b \x01(\fR\x04body\x12\x14\n" +
+	"\x05trace\x18\t \x01(\x06R\x05trace\x12\x18\n" +
+	"\aanswers\x18\n" +
+	" \x01(\x04R\aanswers\x12*\n" +
+	"\afailure\x18\v \x01(\v2\x10.node.v1.FailureR\afailure\x12(\n" +
+	"\bmoved_to\x18\f \x01(\v2\r.node.v1.PeerR\amovedTo\"v\n" +
 	"\x05Terms\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12%\n" +
 	"\x06caller\x18\x02 \x01(\v2\r.node.v1.PeerR\x06caller\x12\x14\n" +
