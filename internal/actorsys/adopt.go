@@ -61,10 +61,5 @@ func (c *cell) unpackMail(runs []*nodev1.Run) ([]letter, error) {
 			return nil, musterv1.Errorf(invalid, "the mail of %s is malformed", c.key())
 		}
 	}
-	for i := range letters {
-		if err := letters[i].open(); err != nil {
-			return nil, err
-		}
-	}
 	return letters, nil
 }

@@ -117,11 +117,7 @@ func (c *cell) accept(p *peer, run *nodev1.Run, letters []letter) musterv1.Code 
 	for i := range letters {
 		c.put(&letters[i])
 	}
-	if len(letters) == 0 {
-		c.mu.Unlock()
-	} else {
-		c.wake()
-	}
+	c.wake()
 	return accepted
 }
 

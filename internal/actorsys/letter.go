@@ -57,7 +57,8 @@ func (l *letter) appendTo(messages []byte) ([]byte, error) {
 		messages = append(messages, l.body...)
 	} else {
 		var err error
-		if messages, err = (proto.MarshalOptions{}).MarshalAppend(messages, l.msg); err != nil {
+		// The sender has just measured it.
+		if messages, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(messages, l.msg); err != nil {
 			return nil, because(err, invalid, "%s cannot be encoded", l.method.Name)
 		}
 	}
@@ -79,7 +80,8 @@ func unpack(letters []letter, messages []byte, model letter) (_ []letter, ok boo
 	return letters, len(messages) == 0
 }
 
-// open decodes a letter that has only its bytes.
+// open decodes a letter that has only its bytes. That is left to the actor's own
+// goroutine, so that a link never waits for it and refused or moved mail is spared it.
 func (l *letter) open() (err error) {
 	if l.msg == nil {
 		l.msg, err = decode(l.method.Message, l.body)

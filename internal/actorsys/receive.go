@@ -1,6 +1,8 @@
 package actorsys
 
 import (
+	"cmp"
+
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -55,13 +57,10 @@ func (s *System) take(p *peer, run *nodev1.Run) musterv1.Code {
 	if c == nil {
 		return notFound
 	}
-	// Refusals are looked for first: what will be sent again need not be decoded.
-	if verdict := c.accept(p, run, nil); verdict != accepted {
-		return verdict
-	}
 	h := c.kind.handlers[run.GetType()]
 	if h == nil {
-		return unknownMessage
+		// Only the present owner can say so, and only in turn.
+		return cmp.Or(c.accept(p, run, nil), unknownMessage)
 	}
 	letters, ok := unpack(p.unpacked[:0], run.GetMessages(), letter{method: h.Method, terms: decodeTerms(run.GetTerms(), p)})
 	p.unpacked = letters
@@ -69,21 +68,7 @@ func (s *System) take(p *peer, run *nodev1.Run) musterv1.Code {
 	if !ok {
 		return invalid
 	}
-	// One that cannot be read does not take the others with it.
-	var unreadable []failed
-	readable := letters[:0]
-	for i := range letters {
-		if err := letters[i].open(); err != nil {
-			unreadable = append(unreadable, failed{letters[i], err})
-		} else {
-			readable = append(readable, letters[i])
-		}
-	}
-	verdict := c.accept(p, run, readable)
-	for i := 0; verdict == accepted && i < len(unreadable); i++ {
-		s.fail(c.key(), &unreadable[i].letter, unreadable[i].cause)
-	}
-	return verdict
+	return c.accept(p, run, letters)
 }
 
 func (s *System) takeAnswer(run *nodev1.Run) {

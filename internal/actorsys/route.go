@@ -248,9 +248,6 @@ func (r *route) deliver(l *letter) (taken bool, err error) {
 	if r.at.peer != nil {
 		return r.fly(l)
 	}
-	if err := l.open(); err != nil {
-		return false, err
-	}
 	if taken = r.at.cell.offer(l); taken {
 		r.release(l.sender, 1, l.size)
 	}

@@ -6,6 +6,7 @@ import (
 
 	protoactor "github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -97,7 +98,7 @@ func (c *cell) runOwnWork() (idle bool) {
 		c.reload()
 	case c.starting:
 		c.starting = false
-		c.handle(&letter{method: c.kind.start.Method, trace: newTrace()}, c.kind.start, nil)
+		c.handle(&letter{method: c.kind.start.Method, msg: &emptypb.Empty{}, trace: newTrace()}, c.kind.start, nil)
 		c.starting = c.state != nil && c.durable != nil && c.durable.stale // its save may be lost
 	case c.alarms.ringing && (!c.alarms.rang || c.hand == nil):
 		c.ring()
@@ -121,6 +122,10 @@ func (c *cell) handlerOf(m *spec.Method) *spec.Handler {
 func (c *cell) handle(l *letter, h *spec.Handler, rung *alarm) {
 	if h == nil {
 		c.sys.fail(c.key(), l, errNoHandler(c.kind.Name, l.method.Name))
+		return
+	}
+	if err := l.open(); err != nil {
+		c.sys.fail(c.key(), l, err)
 		return
 	}
 	c.turns.Add(1)
