@@ -4,6 +4,7 @@ modules:
   - path: examples/transfer/proto
   - path: internal/actorsys/proto
   - path: examples/arena/proto
+  - path: examples/switch/proto
   - path: game/battle/internal/proto
 lint:
   use: [STANDARD]

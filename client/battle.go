@@ -11,42 +11,34 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-const (
-	maxUpdates     = 8192
-	maxUpdateBytes = 16 << 20
-)
-
-// Battle is a player's link to one battle, and its view of the entities.
+// Battle is a player's link to a battle, and its view of the entities. If the game
+// sends the player into another battle, it follows and is then that battle.
 type Battle struct {
-	conn    *conn
-	hop     *musterv1.Hop
-	joined  *musterv1.Joined // set before greeted is closed
-	greeted chan struct{}
+	dialer  dialer
 	arrived chan struct{} // holds a token when there may be news for Next
+	// ctx ends with Close, and trips counts the goroutines that use it.
+	ctx    context.Context
+	cancel context.CancelFunc
+	trips  sync.WaitGroup
 
-	mu          sync.Mutex // guards the rest
-	updates     []waiting
-	updateBytes int
-	result      *musterv1.Result
-	tick        uint32
-	entities    map[uint32]Entity[proto.Message]
+	mu        sync.Mutex // guards the rest, and every leg
+	leg       *leg       // the one that Next has come to
+	listeners []listener
 }
 
-// waiting is a frame that Next has yet to take.
-type waiting struct {
-	frame *musterv1.Frame
-	size  int
-}
-
-// Update is one step of a battle. With neither Event nor Refusal, it is a delta:
-// the entities have changed.
+// Update is one step of a battle. With none of Event, Refusal and Travelled, it is a
+// delta: the entities have changed.
 type Update struct {
 	// Tick is that of the newest delta.
 	Tick uint32
 	// Event is a message from the game; an *anypb.Any if this program lacks its type.
 	Event proto.Message
-	// Refusal is why the server refused a Send.
+	// Refusal is why the server refused a Send or an Input; the entities already hold
+	// the server's state. Or it is why the player could not follow into another battle.
 	Refusal *musterv1.Error
+	// Travelled says that the player is now in another battle. The entities of the
+	// old one have been removed.
+	Travelled bool
 }
 
 // Join follows the hop to the battle.
@@ -54,132 +46,166 @@ func (s *Session) Join(ctx context.Context, a *musterv1.Assigned) (*Battle, erro
 	if a.GetStreamUrl() != "" {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "mode %s is streamed; open the assignment's stream URL in a browser instead", a.GetMode())
 	}
-	b := &Battle{
-		hop: a.GetBattle(), greeted: make(chan struct{}), arrived: make(chan struct{}, 1),
-		entities: map[uint32]Entity[proto.Message]{},
-	}
-	var err error
-	if b.conn, err = follow(ctx, b.hop, s.dialer, b.receive); err != nil {
+	b := &Battle{dialer: s.dialer, arrived: make(chan struct{}, 1)}
+	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	first, err := b.enter(ctx, a.GetBattle())
+	if err != nil {
+		b.cancel()
 		return nil, err
 	}
-	if err := b.conn.await(ctx, b.greeted, "Joined"); err != nil {
-		return nil, err
-	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.leg = first
 	return b, nil
 }
 
+// Watch joins a running battle as a spectator, if its mode allows that.
+func (s *Session) Watch(ctx context.Context, battleID string) (*Battle, error) {
+	place := new(musterv1.Assigned)
+	if err := s.conn.call(ctx, aim{}, &musterv1.WatchBattle{BattleId: battleID}, place, nil); err != nil {
+		return nil, err
+	}
+	return s.Join(ctx, place)
+}
+
+func (b *Battle) present() *leg {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.leg
+}
+
 // ID is the battle's id.
-func (b *Battle) ID() string { return b.joined.GetBattleId() }
+func (b *Battle) ID() string { return b.present().joined.GetBattleId() }
 
 // PlayerID is this player's id, as in the roster and in Entity.Owner.
-func (b *Battle) PlayerID() string { return b.joined.GetPlayerId() }
+func (b *Battle) PlayerID() string { return b.present().joined.GetPlayerId() }
+
+// Spectator reports whether this client only watches.
+func (b *Battle) Spectator() bool { return b.present().joined.GetSpectator() }
 
 // Mode is the mode's name.
-func (b *Battle) Mode() string { return b.joined.GetMode() }
+func (b *Battle) Mode() string { return b.present().joined.GetMode() }
 
 // TickRate is the battle's ticks a second.
-func (b *Battle) TickRate() int { return int(b.joined.GetTickRate()) }
+func (b *Battle) TickRate() int { return int(b.present().joined.GetTickRate()) }
 
 // Hop is the hop that led to the battle's worker.
-func (b *Battle) Hop() *musterv1.Hop { return b.hop }
+func (b *Battle) Hop() *musterv1.Hop { return b.present().hop }
 
-// Roster lists the players and their teams.
-func (b *Battle) Roster() []*musterv1.Participant { return b.joined.GetRoster() }
+// Roster lists the players and their teams. An Arrived event says that it has changed.
+func (b *Battle) Roster() []*musterv1.Participant {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.leg.roster
+}
 
 // Result returns the saved result, or nil until it has come.
 func (b *Battle) Result() *musterv1.Result {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.result
+	return b.leg.result
 }
 
 // Close leaves the battle.
-func (b *Battle) Close() { b.conn.close() }
+func (b *Battle) Close() {
+	b.mu.Lock()
+	b.cancel()
+	b.mu.Unlock()
+	b.trips.Wait()
+	for l := b.present(); l != nil; l = l.next {
+		l.conn.close()
+		l.reporter.Stop()
+	}
+}
 
-// Next waits for the next update and, if it is a delta, applies it. After the
-// last one it returns io.EOF if the Result has come, or else why the link closed.
+// Next waits for the next update. If it is a delta, Next applies it and runs the
+// listeners of OnChange. After the last one it returns io.EOF if the Result has
+// come, or else why the link closed.
 func (b *Battle) Next(ctx context.Context) (Update, error) {
-	for ended := false; ctx.Err() == nil; {
-		if update, ok, err := b.take(); ok {
-			signal(b.arrived) // for any other caller that waits
-			return update, err
+	for ctx.Err() == nil {
+		b.mu.Lock()
+		l := b.leg
+		closed, ended := l.conn.done, false
+		select {
+		case <-closed:
+			closed, ended = nil, !l.travelling
+		default:
 		}
-		if ended {
-			return Update{}, b.conn.reason()
+		update, changes, ok := b.takeLocked()
+		listeners, over := b.listeners, l.result != nil && !l.travelling
+		b.mu.Unlock()
+		if ok || over || ended {
+			signal(b.arrived) // for any other caller that waits
+		}
+		switch {
+		case ok:
+			notify(listeners, changes)
+			return update, nil
+		case over:
+			return Update{}, io.EOF
+		case ended:
+			return Update{}, l.conn.reason()
 		}
 		select {
 		case <-b.arrived:
-		case <-b.conn.done:
-			ended = true
+		case <-closed:
 		case <-ctx.Done():
 		}
 	}
 	return Update{}, gaveUp(ctx, musterv1.Code_CODE_TIMED_OUT, "the battle's next update")
 }
 
-// Send makes a call on an entity, or with 0 on the battle, without waiting for
-// the verdict. A refusal comes through Next. Once the Result has come it does nothing.
-func (b *Battle) Send(entity uint32, m proto.Message) error {
-	if err := b.conn.send(0, aim{entity: entity}, m); b.Result() == nil {
-		return err
+// takeLocked is Next without the wait.
+func (b *Battle) takeLocked() (update Update, changes []change, ok bool) {
+	l := b.leg
+	if len(l.updates) == 0 {
+		if l.next == nil {
+			return Update{}, nil, false
+		}
+		b.leg = l.next
+		return Update{Travelled: true}, l.removeAll(), true
 	}
-	return nil
+	next := l.updates[0]
+	l.updates[0], l.updates = waiting{}, l.updates[1:]
+	l.updateBytes -= next.size
+
+	l.tick = max(l.tick, next.tick)
+	changes = l.apply(next.changes, len(b.listeners) > 0)
+	if next.event != nil {
+		if update.Event, _ = link.Unpack(next.event); update.Event == nil {
+			update.Event = next.event
+		}
+	}
+	if arrived, ok := update.Event.(*musterv1.Arrived); ok {
+		l.enrol(arrived.GetParticipant())
+	}
+	update.Tick, update.Refusal = l.tick, next.refusal
+	return update, changes, true
+}
+
+// Send makes a reliable call on an entity, or with 0 on the battle, without waiting
+// for the verdict. A refusal comes through Next. Once the Result has come it does nothing.
+func (b *Battle) Send(entity uint32, m proto.Message) error {
+	l, to := b.aim(entity, m)
+	return l.unlessOver(l.conn.send(0, to, m))
 }
 
 // Call is Send, but waits for the verdict. It returns io.EOF if it failed and
 // the Result has come.
 func (b *Battle) Call(ctx context.Context, entity uint32, m proto.Message) error {
-	err := b.conn.call(ctx, aim{entity: entity}, m, nil, nil)
+	l, to := b.aim(entity, m)
+	err := l.conn.call(ctx, to, m, nil, nil)
 	if err != nil && b.Result() != nil {
 		return io.EOF
 	}
 	return err
 }
 
-func (b *Battle) receive(f *musterv1.Frame, size int) *musterv1.Error {
-	if b.joined == nil {
-		b.joined = new(musterv1.Joined)
-		if err := f.GetEvent().UnmarshalTo(b.joined); err != nil {
-			return musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, "the battle did not begin with Joined: %v", err)
-		}
-		close(b.greeted)
-		return nil
-	}
-	defer signal(b.arrived)
+func (b *Battle) aim(entity uint32, m proto.Message) (*leg, aim) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if f.GetEvent().MessageIs((*musterv1.Result)(nil)) {
-		result, err := link.Unpack(f.GetEvent())
-		b.result, _ = result.(*musterv1.Result)
-		return err
+	if m != nil {
+		b.leg.count(proto.MessageName(m), proto.Size(m))
 	}
-	if len(b.updates) >= maxUpdates || b.updateBytes+size > maxUpdateBytes {
-		return musterv1.Errorf(musterv1.Code_CODE_TOO_SLOW, "%d updates are waiting; call Next more often", len(b.updates))
-	}
-	b.updates = append(b.updates, waiting{f, size})
-	b.updateBytes += size
-	return nil
-}
-
-// take is Next without the wait.
-func (b *Battle) take() (update Update, ok bool, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.updates) == 0 {
-		return Update{}, b.result != nil, io.EOF
-	}
-	next := b.updates[0]
-	b.updates[0], b.updates = waiting{}, b.updates[1:]
-	b.updateBytes -= next.size
-
-	if delta := next.frame.GetDelta(); delta != nil {
-		b.applyLocked(delta)
-	}
-	if packed := next.frame.GetEvent(); packed != nil {
-		if update.Event, _ = link.Unpack(packed); update.Event == nil {
-			update.Event = packed
-		}
-	}
-	update.Tick, update.Refusal = b.tick, next.frame.GetResponse().GetError()
-	return update, true, nil
+	return b.leg, aim{entity: entity, seenTick: b.leg.seenTick()}
 }

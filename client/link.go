@@ -26,7 +26,7 @@ func (s *Session) Stats() Stats { return s.conn.stats() }
 // ServerTime estimates the Lobby's clock.
 func (s *Session) ServerTime() time.Time { return s.conn.serverTime() }
 
-func (b *Battle) link() *conn { return b.conn }
+func (b *Battle) link() *conn { return b.present().conn }
 
 // Stats describes the link to the battle.
 func (b *Battle) Stats() Stats { return b.link().stats() }

@@ -31,13 +31,14 @@ func shoot(b *battle.Battle, _ *pb.Round, f fighter, m *pb.Shoot) error {
 
 	direction := heading(float64(s.Aim))
 	shot := &pb.Bullet{X: s.X, Y: s.Y, Team: s.Team, FiredMs: now(b), Range: float32(reach(field, at(s), direction, 0))}
+	shot.LagMs = uint32(b.Lag().Milliseconds())
 	shot.SpeedX, shot.SpeedY = direction.times(bulletSpeed).floats()
 	bullets.Spawn(b, f.Owner(), shot)
 	return nil
 }
 
 // fly checks the stretch that a bullet covers in this tick. It passes through
-// its own team.
+// its own team, and meets the others where its shooter sees them.
 func fly(b *battle.Battle, s *pb.Round, shot battle.Entity[*pb.Bullet]) {
 	var (
 		m         = shot.View()
@@ -53,7 +54,11 @@ func fly(b *battle.Battle, s *pb.Round, shot battle.Entity[*pb.Bullet]) {
 		if f.View().Team == m.Team || f.View().Health == 0 {
 			continue
 		}
-		offset := at(f.View()).minus(at(m))
+		seen, existed := f.Ago(time.Duration(m.LagMs) * time.Millisecond)
+		if !existed || seen.Health == 0 {
+			continue
+		}
+		offset := at(seen).minus(at(m))
 		along := min(max(offset.dot(direction), from), to)
 		if offset.distance(direction.times(along)) <= hitRadius {
 			victim, struck, to = f, true, along // only a nearer fighter can take it now

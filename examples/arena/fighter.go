@@ -20,6 +20,8 @@ const (
 	pickupReach   = 1
 	dashRange     = 3.5
 
+	// catchUp is how much walking may come at once, after a stall of the network.
+	catchUp      = 300 * time.Millisecond
 	dashInterval = 2 * time.Second
 	respawnDelay = 1500 * time.Millisecond
 	shieldTime   = 1500 * time.Millisecond
@@ -89,11 +91,33 @@ func steer(_ *battle.Battle, _ *pb.Round, f fighter, m *pb.Steer) error {
 	return nil
 }
 
-func walk(b *battle.Battle, f fighter) {
-	if move := vecOf(f.View().MoveX, f.View().MoveY); move != (vec{}) {
-		s := f.Edit()
-		s.X, s.Y = settle(field, at(s).plus(move.times(walkSpeed*b.TickDuration().Seconds()))).floats()
+func walk(b *battle.Battle, f fighter) { stride(b, f, vecOf(f.View().MoveX, f.View().MoveY)) }
+
+// step does nothing to a fighter who is down but turn it.
+func step(b *battle.Battle, _ *pb.Round, f fighter, m *pb.Step) error {
+	move := at(m)
+	if move.length() > 1 {
+		move = move.unit()
 	}
+	f.Edit().Aim = wrapped(m.Aim)
+	if f.View().Health > 0 && !stride(b, f, move) {
+		return errTooSoon
+	}
+	return nil
+}
+
+// stride walks for one tick, unless the fighter has used up its time.
+func stride(b *battle.Battle, f fighter, move vec) bool {
+	if move == (vec{}) {
+		return true
+	}
+	if f.View().WalkedMs > now(b) {
+		return false
+	}
+	s := f.Edit()
+	s.WalkedMs = max(s.WalkedMs, in(b, -min(catchUp, b.Elapsed()))) + uint32(b.TickDuration().Milliseconds())
+	s.X, s.Y = settle(field, at(s).plus(move.times(walkSpeed*b.TickDuration().Seconds()))).floats()
+	return true
 }
 
 func dash(b *battle.Battle, _ *pb.Round, f fighter, m *pb.Dash) error {

@@ -11,19 +11,19 @@ import (
 var (
 	fields      = battle.NewClass[*pb.Field](battle.Everyone())
 	scoreboards = battle.NewClass[*pb.Scoreboard](battle.Everyone())
-	fighters    = battle.NewClass[*pb.Fighter](battle.Everyone())
+	fighters    = battle.NewClass[*pb.Fighter](battle.Everyone(), battle.OwnerFields("ammo", "next_shot_ms", "walked_ms"), battle.Priority(3))
 	bullets     = battle.NewClass[*pb.Bullet](battle.Everyone())
 	pickups     = battle.NewClass[*pb.Pickup](battle.Everyone())
 	classes     = battle.Classes{fields, scoreboards, fighters, bullets, pickups}
 
 	rules = []battle.Hook[*pb.Round]{
 		battle.OnStart(start), battle.OnJoin(join), battle.OnLeave(leave), battle.OnTick(tick), battle.OnRank(rank),
-		battle.OnOwnerCall(steer), battle.OnOwnerCall(dash), battle.OnOwnerCall(shoot),
+		battle.OnOwnerCall(steer), battle.OnOwnerCall(step), battle.OnOwnerCall(dash), battle.OnOwnerCall(shoot),
 		battle.OnTimer(respawn), battle.OnTimer(restock), battle.OnTimer(rollCall),
 	}
 
-	duel  = battle.Define("duel", battle.Config{Teams: []int{1, 1}, Classes: classes, TimeLimit: time.Minute}, rules...)
-	arena = battle.Define("arena", battle.Config{Teams: []int{5, 5}, Classes: classes, TimeLimit: 2 * time.Minute}, rules...)
+	duel  = battle.Define("duel", battle.Config{Teams: []int{1, 1}, Classes: classes, TimeLimit: time.Minute, Spectators: 8}, rules...)
+	arena = battle.Define("arena", battle.Config{Teams: []int{5, 5}, Classes: classes, TimeLimit: 2 * time.Minute, Spectators: 8}, rules...)
 )
 
 const rollCallDelay = 3 * time.Second

@@ -31,7 +31,8 @@ func (b *Battle) Log() *slog.Logger { return b.core().Log() }
 func (b *Battle) Rand() *rand.Rand { return b.core().Rand() }
 
 // Players returns the roster, always in the same order, with those who are not
-// present. A room may start a battle with places, or whole teams, empty.
+// present. A room may start a battle with places, or whole teams, empty, and those
+// who travel here are added.
 func (b *Battle) Players() []PlayerID {
 	roster := b.core().Roster()
 	ids := make([]PlayerID, len(roster))
@@ -41,7 +42,8 @@ func (b *Battle) Players() []PlayerID {
 	return ids
 }
 
-// Present reports whether p has joined and not left.
+// Present reports whether p has joined and not left. A player whose link is broken
+// stays present while it may still resume.
 func (b *Battle) Present(p PlayerID) bool { return b.core().Present(string(p)) }
 
 // Name is the name that p chose.
@@ -74,7 +76,35 @@ func (b *Battle) Cancel(timer uint64) { b.core().Cancel(timer) }
 
 // Send sends m, as it is now, to those of the audience who are present. They get
 // it reliably, in order, and after the entity changes made before it.
-func (b *Battle) Send(to Audience, m proto.Message) { b.core().Send(to.includes, m) }
+func (b *Battle) Send(to Audience, m proto.Message) { b.core().Send(to.pick(b.core()), m, true) }
+
+// SendUnreliable sends m, of at most 1000 bytes, with the next tick's changes. It may
+// be lost, but is never handled twice or after a later unreliable event.
+func (b *Battle) SendUnreliable(to Audience, m proto.Message) {
+	b.core().Send(to.pick(b.core()), m, false)
+}
+
+// Chunk is a piece of a raw stream, such as voice or a file.
+type Chunk struct {
+	// Channel is from 0 to 63. What each carries is the game's choice.
+	Channel int
+	// Data holds at most 8 KiB, or 1100 bytes if the chunk is unreliable.
+	Data       []byte
+	Unreliable bool
+}
+
+// SendChunk sends a copy of c on a custom channel, behind the game's own traffic.
+// A client that is too far behind to take a reliable chunk is closed as too slow.
+func (b *Battle) SendChunk(to Audience, c Chunk) {
+	b.core().SendChunk(to.pick(b.core()), c.Channel, c.Data, !c.Unreliable)
+}
+
+// Lag is how far in the past the caller of the call being handled was looking, at
+// most [Config.Rewind]. It is zero in other hooks.
+func (b *Battle) Lag() time.Duration { return b.core().Lag() }
+
+// Spectators counts those who watch.
+func (b *Battle) Spectators() int { return b.core().Spectators() }
 
 // AddScore adds points, which may be negative, to p's score.
 func (b *Battle) AddScore(p PlayerID, points int) { b.core().AddScore(string(p), points) }

@@ -89,7 +89,7 @@ func TestAHandlersOwnErrorIsLoggedAndNotShown(t *testing.T) {
 	}))
 	h.ding()
 	var got *musterv1.Error
-	h.Flush(func(_ string, f *musterv1.Frame) { got = f.GetResponse().GetError() })
+	h.Flush(func(_ string, f *musterv1.Frame, _ bool) { got = f.GetResponse().GetError() })
 	if got.GetCode() != musterv1.Code_CODE_INTERNAL || strings.Contains(got.Error(), "private") || !strings.Contains(h.log.String(), "private detail") {
 		t.Errorf("the caller got %v and the log %q", got, h.log.String())
 	}

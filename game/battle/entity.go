@@ -2,8 +2,10 @@ package battle
 
 import (
 	"iter"
+	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/muster/muster/internal/replica"
 	"github.com/muster/muster/internal/sim"
@@ -16,11 +18,35 @@ type Class[T proto.Message] struct{ def *replica.Class }
 // Classes lists values of [Class], each with a message type of its own.
 type Classes []interface{ definition() *replica.Class }
 
+// ClassOption is [OwnerFields] or [Priority].
+type ClassOption struct{ apply func(*replica.Class) }
+
+// OwnerFields names top-level fields, as in the .proto file, that only an entity's
+// owner is sent. Everyone else sees their zero values.
+func OwnerFields(names ...string) ClassOption {
+	return ClassOption{func(c *replica.Class) {
+		for _, name := range names {
+			c.Private = append(c.Private, protoreflect.Name(name))
+		}
+	}}
+}
+
+// Priority is a class's share when a client's [Config.Bandwidth] is short: an entity
+// of priority 3 is sent three times as often as one of the default, 1.
+func Priority(weight float32) ClassOption {
+	return ClassOption{func(c *replica.Class) { c.Priority = weight }}
+}
+
 // NewClass makes a class. List it in the [Config] of each mode that uses it.
-func NewClass[T proto.Message](seenBy Relevancy) Class[T] {
-	def := &replica.Class{Type: typeOf[T]()}
+func NewClass[T proto.Message](seenBy Relevancy, options ...ClassOption) Class[T] {
+	def := &replica.Class{Type: typeOf[T](), Priority: 1}
 	if seenBy != nil {
 		def.Rule = seenBy.rule()
+	}
+	for _, o := range options {
+		if o.apply != nil {
+			o.apply(def)
+		}
 	}
 	return Class[T]{def}
 }
@@ -79,7 +105,20 @@ func (e Entity[T]) SetOwner(owner PlayerID) { e.battle.SetOwner(e.entity, string
 // View returns the state for reading. Clients do not hear of a write through it.
 func (e Entity[T]) View() T { return e.entity.State.(T) }
 
-// Edit returns the state for writing. If it then differs, clients are sent it.
+// Seen returns, for reading, the state at the tick that the caller was looking at
+// when it made the call being handled. It is [Entity.Ago] with [Battle.Lag].
+func (e Entity[T]) Seen() (T, bool) { return e.Ago(e.battle.Lag()) }
+
+// Ago returns, for reading, the state of so long ago, rounded to ticks and at most
+// [Config.Rewind]. It returns false if the entity did not exist then.
+func (e Entity[T]) Ago(d time.Duration) (T, bool) {
+	m, ok := e.battle.Ago(e.entity, d)
+	state, _ := m.(T)
+	return state, ok
+}
+
+// Edit returns the state for writing. If it then differs, clients are sent
+// the fields that do.
 func (e Entity[T]) Edit() T {
 	e.battle.Edit(e.entity)
 	return e.View()

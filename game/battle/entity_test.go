@@ -133,7 +133,7 @@ func TestTheSeedDecidesTheBattle(t *testing.T) {
 	frames := func(seed uint64) (all []string) {
 		h := newHost(t, sim.Params{Seed: seed}, battle.OnStart(start), battle.OnJoin(join), battle.OnTimer(timeUp))
 		h.join("a", "c")
-		h.Flush(func(_ string, f *musterv1.Frame) { all = append(all, f.String()) })
+		h.Flush(func(_ string, f *musterv1.Frame, _ bool) { all = append(all, f.String()) })
 		return all
 	}
 	if first := frames(1); !slices.Equal(first, frames(1)) || slices.Equal(first, frames(2)) {

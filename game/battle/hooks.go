@@ -106,6 +106,30 @@ func OnOwnerCall[S, E, M proto.Message](f func(*Battle, S, Entity[E], M) error) 
 	})
 }
 
+// OnValidate checks each call of type M after the check of ownership. If it returns
+// an error, that is the call's and the handler does not run.
+func OnValidate[S, M proto.Message](f func(*Battle, S, PlayerID, M) error) Hook[S] {
+	t := typeOf[M]()
+	if f == nil || t == nil {
+		return Hook[S]{}
+	}
+	name := t.Descriptor().FullName()
+	return Hook[S]{"the validator of " + string(name), func(mode *sim.Mode) {
+		mode.Validators[name] = func(b *sim.Battle, p string, m proto.Message) error {
+			return f((*Battle)(b), b.State().(S), PlayerID(p), m.(M))
+		}
+	}}
+}
+
+// OnChunk handles what players send on custom channels. Without it, that is dropped.
+func OnChunk[S proto.Message](f func(*Battle, S, PlayerID, Chunk)) Hook[S] {
+	return hook[S]("OnChunk", f != nil, func(m *sim.Mode) {
+		m.OnChunk = func(b *sim.Battle, p string, c *musterv1.Chunk) {
+			f((*Battle)(b), b.State().(S), PlayerID(p), Chunk{int(c.GetChannel()), c.GetData(), c.GetUnreliable()})
+		}
+	})
+}
+
 func callHook[S proto.Message](c sim.Call) Hook[S] {
 	if c.Type == nil {
 		return Hook[S]{}
@@ -114,9 +138,15 @@ func callHook[S proto.Message](c sim.Call) Hook[S] {
 	return Hook[S]{"the call " + string(name), func(m *sim.Mode) { m.Calls[name] = c }}
 }
 
-// Reject is the error with which a handler refuses a call. The client gets
-// CODE_REJECTED and the reason, a short name such as "too_far". Two rejections
-// with one reason match under errors.Is.
-func Reject(reason string) error {
+// Reject is the error with which a handler refuses a call. The client gets the
+// present state of its entities, then CODE_REJECTED and the reason, a short name such
+// as "too_far". Two rejections with one reason match under errors.Is.
+func Reject(reason string) error { return rejection(reason) }
+
+// Disconnect is [Reject] for a call that no honest client makes: the caller leaves
+// the battle for good, and its link is closed with the rejection.
+func Disconnect(reason string) error { return sim.Disconnection{Reason: rejection(reason)} }
+
+func rejection(reason string) *musterv1.Error {
 	return &musterv1.Error{Code: musterv1.Code_CODE_REJECTED, Reason: strings.ToValidUTF8(reason, "\uFFFD")}
 }

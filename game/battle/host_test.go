@@ -11,6 +11,7 @@ import (
 
 	"github.com/muster/muster/game/battle"
 	pb "github.com/muster/muster/game/battle/internal/proto/coins/v1"
+	"github.com/muster/muster/internal/replica"
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -22,8 +23,9 @@ var notes = battle.NewClass[*pb.Note](battle.OwnerOnly())
 // players are a and b in team 0, c in team 1 and d in team 2; team 3 is empty.
 type host struct {
 	*sim.Battle
-	t   *testing.T
-	log strings.Builder
+	t       *testing.T
+	log     strings.Builder
+	mirrors map[string]*replica.Mirror
 }
 
 func newHost(t *testing.T, p sim.Params, hooks ...hook) *host {
@@ -33,7 +35,7 @@ func newHost(t *testing.T, p sim.Params, hooks ...hook) *host {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := &host{t: t}
+	h := &host{t: t, mirrors: map[string]*replica.Mirror{}}
 	p.ID, p.Log = "b1", slog.New(slog.NewTextHandler(&h.log, nil))
 	p.Roster = []*musterv1.Participant{{PlayerId: "a"}, {PlayerId: "b"}, {PlayerId: "c", Team: 1}, {PlayerId: "d", Team: 2}}
 	h.Battle = sim.New(spec.All[*sim.Mode](game)[0], p)
@@ -72,15 +74,27 @@ func (h *host) request(id, entity uint32, m proto.Message) *musterv1.Request {
 // removal, an event's name, and "ok" or the code of a response.
 func (h *host) flush() map[string]string {
 	got := map[string]string{}
-	h.Flush(func(player string, f *musterv1.Frame) {
+	h.Flush(func(player string, f *musterv1.Frame, reliable bool) {
 		words := strings.Fields(got[player])
-		for _, e := range f.GetDelta().GetEntities() {
-			words = append(words, fmt.Sprint("+", e.GetId()))
+		if f.GetEvent().MessageIs((*musterv1.Joined)(nil)) {
+			h.mirrors[player] = replica.NewMirror(len(h.Mode().Classes))
 		}
-		for _, id := range f.GetDelta().GetRemoved() {
-			words = append(words, fmt.Sprint("-", id))
+		if d := f.GetDelta(); d != nil {
+			changes, err := h.mirrors[player].Apply(d, reliable)
+			if err != nil {
+				h.t.Fatal(err)
+			}
+			for _, c := range changes {
+				sign := "+"
+				if c.Kind == replica.Removed {
+					sign = "-"
+				}
+				words = append(words, fmt.Sprint(sign, c.ID))
+			}
 		}
 		switch {
+		case f.GetClose() != nil:
+			words = append(words, "close:"+f.GetClose().GetCode().Name())
 		case f.GetEvent() != nil:
 			words = append(words, string(f.GetEvent().MessageName().Name()))
 		case f.GetResponse().GetError() != nil:
@@ -90,6 +104,9 @@ func (h *host) flush() map[string]string {
 		}
 		got[player] = strings.Join(words, " ")
 	})
+	for player, mirror := range h.mirrors {
+		h.Report(player, mirror.Report())
+	}
 	return got
 }
 

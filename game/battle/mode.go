@@ -5,9 +5,10 @@
 // mode's private state, which every hook is given, its entities and its timers.
 // Keep nothing elsewhere, and take time and chance only from the [Battle].
 //
-// The hooks of one battle run one at a time and must not block. A call is handled
-// when it arrives. A tick fires the due timers, runs [OnTick] and then checks the
-// time limit. A client sees the state that was set before an event, or newer
+// The hooks of one battle run one at a time and must not block. A reliable call is
+// handled when it arrives; inputs, unreliable calls and chunks just before the next
+// tick. A tick fires the due timers, runs [OnTick] and then checks the
+// time limit. A client sees the state that was set before a reliable event, or newer
 // state, ahead of that event.
 //
 // A panic ends that battle alone, as ENDING_FAULT, and is logged with its stack.
@@ -30,7 +31,11 @@ import (
 	"github.com/muster/muster/internal/spec"
 )
 
-const defaultTickRate = 20
+const (
+	defaultTickRate  = 20
+	defaultRewind    = 300 * time.Millisecond
+	defaultBandwidth = 64 << 10
+)
 
 // Config is the shape of a mode.
 type Config struct {
@@ -44,19 +49,30 @@ type Config struct {
 	// TimeLimit finishes the battle, ranked as [OnRank] says. Zero means none.
 	// The setting modes.NAME.time_limit replaces it.
 	TimeLimit time.Duration
+	// Spectators is how many may watch a battle at once. Zero means none.
+	Spectators int
+	// Rewind limits how far back [Entity.Seen] and [Entity.Ago] read. Zero means 300 ms.
+	Rewind time.Duration
+	// Bandwidth is each client's budget for deltas, in bytes a second. Zero means 64 KiB.
+	Bandwidth int
 }
 
 // Define makes a mode to pass to muster.Main. S, its private state, is inferred
 // from the hooks. An invalid mode stops the program at start, with the reason.
 func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) spec.Part {
 	mode := &sim.Mode{
-		Name:      name,
-		Teams:     slices.Clone(c.Teams),
-		TickRate:  cmp.Or(c.TickRate, defaultTickRate),
-		TimeLimit: c.TimeLimit,
-		State:     typeOf[S](),
-		Timers:    map[protoreflect.FullName]func(*sim.Battle, proto.Message){},
-		Calls:     map[protoreflect.FullName]sim.Call{},
+		Name:       name,
+		Teams:      slices.Clone(c.Teams),
+		TickRate:   cmp.Or(c.TickRate, defaultTickRate),
+		TimeLimit:  c.TimeLimit,
+		Spectators: c.Spectators,
+		Rewind:     cmp.Or(c.Rewind, defaultRewind),
+		Bandwidth:  cmp.Or(c.Bandwidth, defaultBandwidth),
+		State:      typeOf[S](),
+		Timers:     map[protoreflect.FullName]func(*sim.Battle, proto.Message){},
+		Calls:      map[protoreflect.FullName]sim.Call{},
+		Validators: map[protoreflect.FullName]func(*sim.Battle, string, proto.Message) error{},
+		Arrivals:   map[protoreflect.FullName]func(*sim.Battle, string, proto.Message){},
 	}
 	for _, class := range c.Classes {
 		var def *replica.Class

@@ -6,6 +6,7 @@ import (
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/spec"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
@@ -24,4 +25,15 @@ var (
 	BattleTick     = actor.NewMethod[*nodev1.Tick, actor.None](Battle.Kind)
 	BattleEnd      = actor.NewMethod[*nodev1.End, actor.None](Battle.Kind)
 	BattleRecorded = actor.NewMethod[*nodev1.Recorded, actor.None](Battle.Kind)
+)
+
+// How spectators and travellers get into a battle. A battle asks another only off
+// its mailbox.
+var (
+	BattleWatch       = actor.NewMethod[*musterv1.Member, *musterv1.Assigned](Battle.Kind)
+	BattleInvite      = actor.NewMethod[*nodev1.Invite, *musterv1.Assigned](Battle.Kind)
+	BattleInvited     = actor.NewMethod[*nodev1.Invited, actor.None](Battle.Kind)
+	BattleTripOverdue = actor.NewMethod[*nodev1.TripOverdue, actor.None](Battle.Kind)
+	BattleWithdraw    = actor.NewMethod[*nodev1.Withdraw, actor.None](Battle.Kind)
+	BattleTripEnded   = actor.NewMethod[*nodev1.TripEnded, actor.None](Battle.Kind)
 )

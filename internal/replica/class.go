@@ -11,6 +11,10 @@ import (
 type Class struct {
 	Type protoreflect.MessageType
 	Rule Rule
+	// Private names the top-level fields that only the owner is sent.
+	Private []protoreflect.Name
+	// Priority weighs an entity's waiting time when the budget is short. Zero means 1.
+	Priority float32
 }
 
 // Name is the full name of the class's message.
@@ -21,6 +25,10 @@ type Rule struct {
 	Scope Scope
 	// Radius is for the scope Near.
 	Radius float32
+	// Test is for the scope Tested. game is the World's.
+	Test func(game any, viewer string, e *Entity) bool
+	// Of is the class that Test is written for, if it is not for any.
+	Of protoreflect.MessageType
 }
 
 // Scope is a kind of Rule.
@@ -32,6 +40,8 @@ const (
 	Everyone
 	// Near shows an entity to those who own one within the radius of it.
 	Near
+	// Tested asks the rule's Test, for every viewer after every commit.
+	Tested
 )
 
 // Positioned is a message with the float fields x and y, and perhaps z.

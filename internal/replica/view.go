@@ -6,105 +6,197 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// maxDeltaBytes is where a delta is split, so that a large world fits a link's frames.
-const maxDeltaBytes = 48 << 10
+// maxFlights is how many deltas back an acknowledgement still counts.
+const maxFlights = 256
 
-// View is what one viewer has been told of a world.
+// Viewer is someone who is told about a world.
+type Viewer struct {
+	ID string
+	// Spectator sees every entity but those of the scope OwnerOnly.
+	Spectator bool
+	// Budget is in bytes for each call of View.Tick.
+	Budget int
+}
+
+// View is what one viewer has been told of a world, and what it has acknowledged.
 type View struct {
-	viewer   string
-	revision uint64
-	// known is in order of id. spare is its previous array, kept for reuse.
-	known, spare []*musterv1.Entity
+	viewer Viewer
+	world  *World
+	begun  bool
+
+	slots map[uint32]*slot
+	// due holds every slot about which the viewer may have to be told, and near
+	// every slot in view of a class with the scope Near.
+	due, near []*slot
+	credit    int
+
+	// The serials of the last delta and the last reliable one, sent and acknowledged.
+	serial, reliable           uint32
+	ackedSerial, ackedReliable uint32
+	flights                    [maxFlights]flight
+	picks                      []pick
 }
 
-// NewView returns the view of a player who has been told nothing.
-func NewView(viewer string) *View { return &View{viewer: viewer} }
-
-// Update returns what brings the viewer up to date with w, which must have no
-// uncommitted change: nothing if it sees no difference, and several deltas of the
-// same tick if one would be too large.
-func (v *View) Update(w *World, tick uint32) []*musterv1.Delta {
-	if v.revision == w.revision {
-		return nil
-	}
-	v.revision = w.revision
-
-	var (
-		out     = deltas{tick: tick}
-		eyes    = v.eyes(w)
-		old     = v.known
-		now     = v.spare[:0]
-		removed []uint32
-	)
-	for _, e := range w.all {
-		if !v.sees(e, eyes) {
-			continue
-		}
-		for ; len(old) > 0 && old[0].GetId() < e.ID; old = old[1:] {
-			removed = append(removed, old[0].GetId())
-		}
-		var told *musterv1.Entity
-		if len(old) > 0 && old[0].GetId() == e.ID {
-			told, old = old[0], old[1:]
-		}
-		if told != e.wire {
-			const framing = 24 // tags, lengths and the id
-			d := out.roomFor(framing + len(e.Owner) + len(e.wire.GetState().GetTypeUrl()) + len(e.wire.GetState().GetValue()))
-			d.Entities = append(d.Entities, e.wire)
-		}
-		now = append(now, e.wire)
-	}
-	for _, gone := range old {
-		removed = append(removed, gone.GetId())
-	}
-	for _, id := range removed {
-		const longestVarint = 5
-		d := out.roomFor(longestVarint)
-		d.Removed = append(d.Removed, id)
-	}
-	clear(v.known)
-	v.known, v.spare = now, v.known
-	return out.list
+// slot is one viewer's knowledge of one entity.
+type slot struct {
+	entity *Entity
+	// The viewer has the state of acked or later, and will have that of queued before
+	// any further reliable delta. Zero is no state.
+	acked, queued stamp
+	// since is the serial of the first delta after hidden last changed.
+	since uint32
+	// waited grows by the priority with every tick in which the slot is due.
+	waited float32
+	// hidden is for an entity that has left the view, until the viewer knows that.
+	hidden, sent, dropped, due, near bool
 }
 
-// eyes returns where the viewer's own entities are.
-func (v *View) eyes(w *World) []point {
-	var eyes []point
-	for _, e := range w.all {
-		if e.Owner != v.viewer {
-			continue
-		}
-		if p, ok := e.State.(Positioned); ok {
-			eyes = append(eyes, pointOf(p))
-		}
-	}
-	return eyes
+// flight is what a delta told.
+type flight struct {
+	serial   uint32
+	reliable bool
+	told     []told
 }
 
-func (v *View) sees(e *Entity, eyes []point) bool {
-	rule := e.Class.Rule
-	if rule.Scope == Everyone || e.Owner == v.viewer {
-		return true
+type told struct {
+	slot  *slot
+	stamp stamp
+}
+
+// NewView returns the view of someone who has been told nothing.
+func NewView(w *World, viewer Viewer) *View {
+	return &View{viewer: viewer, world: w, slots: map[uint32]*slot{}}
+}
+
+// Observe must follow every Commit. It runs the rules of the classes.
+func (v *View) Observe() {
+	w := v.world
+	for _, g := range w.groups {
+		if !v.begun || g.Rule.Scope == Tested {
+			for _, e := range g.all {
+				v.check(e)
+			}
+		}
 	}
-	p, ok := e.State.(Positioned)
-	if rule.Scope != Near || !ok {
+	v.begun = true
+	moved := false
+	for _, e := range w.changed {
+		v.check(e)
+		moved = moved || e.placed && (e.owner == v.viewer.ID || e.formerOwner == v.viewer.ID)
+	}
+	if moved {
+		for _, s := range v.near {
+			v.check(s.entity)
+		}
+		for _, eye := range w.eyes[v.viewer.ID] {
+			for _, g := range w.groups {
+				if g.Rule.Scope == Near {
+					g.grid.around(eye.at, v.check)
+				}
+			}
+		}
+	}
+	if w.near && len(w.changed) > 0 {
+		v.near = slices.DeleteFunc(v.near, func(s *slot) bool {
+			s.near = !s.hidden
+			return s.hidden
+		})
+	}
+}
+
+func (v *View) sees(e *Entity) bool {
+	switch rule := &e.Class.Rule; {
+	case e.removed || e.whole == 0:
 		return false
+	case rule.Scope == Everyone || e.owner == v.viewer.ID:
+		return true
+	case rule.Scope == Tested:
+		return v.viewer.Spectator || rule.Test(v.world.game, v.viewer.ID, e)
+	case rule.Scope == Near:
+		inSight := func(eye *Entity) bool { return eye.at.distance(e.at) <= rule.Radius }
+		return v.viewer.Spectator || slices.ContainsFunc(v.world.eyes[v.viewer.ID], inSight)
 	}
-	at := pointOf(p)
-	return slices.ContainsFunc(eyes, func(eye point) bool { return eye.distance(at) <= rule.Radius })
+	return false
 }
 
-// deltas collects one update, in pieces of at most maxDeltaBytes.
-type deltas struct {
-	tick uint32
-	list []*musterv1.Delta
-	used int
+// check brings e's slot in line with whether the viewer sees e.
+func (v *View) check(e *Entity) {
+	s, seen := v.slots[e.ID], v.sees(e)
+	if s == nil {
+		if !seen {
+			return
+		}
+		s = &slot{entity: e, hidden: true}
+		v.slots[e.ID] = s
+	}
+	if s.hidden == seen {
+		s.hidden, s.acked, s.queued, s.since = !seen, 0, 0, v.serial+1
+	}
+	if s.hidden && !s.sent {
+		v.drop(s)
+	}
+	if !s.due && v.owes(s) {
+		s.due, v.due = true, append(v.due, s)
+	}
+	if seen && !s.near && e.Class.Rule.Scope == Near {
+		s.near, v.near = true, append(v.near, s)
+	}
 }
 
-func (d *deltas) roomFor(size int) *musterv1.Delta {
-	if len(d.list) == 0 || d.used+size > maxDeltaBytes {
-		d.list, d.used = append(d.list, &musterv1.Delta{Tick: d.tick}), 0
+func (v *View) drop(s *slot) {
+	if !s.dropped {
+		s.dropped = true
+		delete(v.slots, s.entity.ID)
 	}
-	d.used += size
-	return d.list[len(d.list)-1]
+}
+
+func (v *View) owns(s *slot) bool { return s.entity.owner == v.viewer.ID }
+
+// latest is the stamp of the last change that is for this viewer.
+func (v *View) latest(s *slot) stamp {
+	if v.owns(s) {
+		return s.entity.ownChanged
+	}
+	return s.entity.changed
+}
+
+// owes reports whether something is neither acknowledged nor on the reliable channel.
+func (v *View) owes(s *slot) bool {
+	return !s.dropped && (s.hidden || v.latest(s) > max(s.acked, s.queued))
+}
+
+// Acknowledge takes in what the viewer says it has applied. A lie harms only the liar.
+func (v *View) Acknowledge(r *musterv1.Report) {
+	if last := r.GetDelta(); last > v.ackedSerial && last <= v.serial {
+		for back := range min(last-v.ackedSerial, 33) {
+			if back == 0 || r.GetEarlier()>>(back-1)&1 != 0 {
+				v.land(last-back, false)
+			}
+		}
+		v.ackedSerial = last
+	}
+	if last := r.GetReliable(); last > v.ackedReliable && last <= v.reliable {
+		for back := range min(last-v.ackedReliable, maxFlights) {
+			v.land(last-back, true)
+		}
+		v.ackedReliable = last
+	}
+}
+
+func (v *View) land(serial uint32, onlyReliable bool) {
+	f := &v.flights[serial%maxFlights]
+	if f.serial != serial || onlyReliable && !f.reliable {
+		return
+	}
+	for _, t := range f.told {
+		switch s := t.slot; {
+		case serial < s.since:
+		case s.hidden:
+			v.drop(s)
+		default:
+			s.acked = max(s.acked, t.stamp)
+		}
+	}
+	clear(f.told)
+	f.told = f.told[:0]
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -65,6 +66,30 @@ func (b *Battle) Entity(class *replica.Class, id uint32) *replica.Entity {
 func (b *Battle) Entities(class *replica.Class) iter.Seq[*replica.Entity] {
 	b.checkClass(class)
 	return b.world.All(class)
+}
+
+// Lag is how far behind the player whose call is being handled was looking.
+func (b *Battle) Lag() time.Duration {
+	return time.Duration(b.lag) * time.Second / time.Duration(b.mode.TickRate)
+}
+
+// Ago returns e's state as it was so long ago, at most the mode's Rewind.
+func (b *Battle) Ago(e *replica.Entity, d time.Duration) (proto.Message, bool) {
+	ticks := b.ticksIn(min(max(d, 0), b.mode.Rewind))
+	if ticks == 0 {
+		return e.State, true
+	}
+	return e.At(b.tick - min(ticks, b.tick))
+}
+
+// ticksIn rounds a short time to ticks.
+func (b *Battle) ticksIn(d time.Duration) uint32 {
+	return uint32((d*time.Duration(b.mode.TickRate) + time.Second/2) / time.Second) //nolint:durationcheck // the rate is a count.
+}
+
+// OwnersNear returns the players who own an entity within radius of p.
+func (b *Battle) OwnersNear(p replica.Positioned, radius float32) map[string]bool {
+	return b.world.OwnersNear(p, radius)
 }
 
 // Edit marks e as changed.

@@ -3,7 +3,8 @@
 // the same seed and inputs give the same battle. A Battle is not safe for
 // concurrent use.
 //
-// The host drives a battle with the methods in this file, Call and Flush. The
+// The host drives a battle with the methods in this file, Call, Report, Chunk,
+// Flush and those of travel.go that say so. The
 // mode's hooks use the rest, through package game/battle; those methods panic
 // when misused.
 //
@@ -23,9 +24,12 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/replica"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 // Params describes one battle of a mode.
@@ -38,30 +42,42 @@ type Params struct {
 	TimeLimit time.Duration
 	// Log may be nil.
 	Log *slog.Logger
+	// Connection describes a player's link. It may be nil.
+	Connection func(player string) link.Stats
 }
 
 // Battle is a running or ended battle.
 type Battle struct {
-	mode   *Mode
-	id     string
-	log    *slog.Logger
-	limit  time.Duration
-	roster []*musterv1.Participant
+	mode  *Mode
+	id    string
+	log   *slog.Logger
+	limit time.Duration
+	links func(player string) link.Stats
 
 	// All that a battle knows between two inputs is in this group.
 	tick    uint32
 	state   proto.Message
-	world   replica.World
+	world   *replica.World
 	timers  timers
 	source  rand.PCG
+	roster  []*musterv1.Participant
 	players []*player // in roster order
+	guests  []*guest
+	visited bool
+	trips   uint64 // counts those that began here
 	result  *musterv1.Result
 
 	rand     *rand.Rand // has no state but source
 	byID     map[string]*player
-	finished *Ranking // set by Finish, until the hook returns
-	events   int      // since the last tick began
-	due      bool     // Flush has work
+	viewers  []*player // those present, and the spectators
+	finished *Ranking  // set by Finish, until the hook returns
+	lag      uint32    // in ticks, of the call being handled
+	events   int       // since the last tick began
+	due      bool      // Flush has work
+	ticked   bool      // since the last Flush
+	hurried  bool
+	leaving  []Departure
+	stats    Stats
 }
 
 type presence int
@@ -76,8 +92,14 @@ type player struct {
 	*musterv1.Participant
 	presence presence
 	score    int32
-	calls    int // since the last tick
-	outbox   outbox
+	input    uint32 // the number of the last one handled
+	// trip is set while the player is on its way out; cameBy if it travelled here.
+	trip   *trip
+	cameBy *nodev1.Trip
+
+	spectator bool
+	calls     int // since the last tick
+	outbox    outbox
 }
 
 // New starts a battle of a valid mode and runs OnStart.
@@ -87,10 +109,13 @@ func New(mode *Mode, p Params) *Battle {
 		id:     p.ID,
 		log:    cmp.Or(p.Log, slog.Default()),
 		limit:  cmp.Or(p.TimeLimit, mode.TimeLimit),
+		links:  p.Connection,
 		roster: p.Roster,
+		stats:  Stats{Sent: map[protoreflect.FullName]*replica.Traffic{}, Received: map[protoreflect.FullName]*replica.Traffic{}},
 		state:  mode.State.New().Interface(),
 		byID:   make(map[string]*player, len(p.Roster)),
 	}
+	b.world = replica.NewWorld(mode.Classes, b.ticksIn(mode.Rewind), b)
 	// Two odd multiples, so that neighbouring seeds share no half of the state.
 	b.source.Seed(p.Seed*0x9e3779b97f4a7c15, ^p.Seed*0xbf58476d1ce4e5b9)
 	b.rand = rand.New(&b.source)
@@ -115,44 +140,110 @@ func New(mode *Mode, p Params) *Battle {
 // frames are dropped; OnJoin runs only for the first. Join fails for a stranger,
 // for a player who has left, and once the battle has ended.
 func (b *Battle) Join(id string) error {
+	if b.result != nil && (b.byID[id] != nil || b.guest(id) != nil) {
+		return errOver()
+	}
+	arrival := b.admitGuest(id)
 	p := b.byID[id]
 	switch {
 	case p == nil:
 		return musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "you are not in this battle")
-	case b.result != nil:
-		return errOver()
 	case p.presence == gone:
 		return musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "you have left this battle; queue for another")
 	}
 	first := p.presence == expected
-	p.presence = present
-	p.outbox = outbox{view: replica.NewView(id), greeting: &musterv1.Joined{
-		BattleId: b.id, Mode: b.mode.Name, PlayerId: id, Roster: b.roster,
-		TickRate: uint32(b.mode.TickRate),
-	}}
-	b.due = true
+	b.greet(p)
 	if first && b.mode.OnJoin != nil {
 		b.run(func() { b.mode.OnJoin(b, id) })
+	}
+	if arrival != nil {
+		b.run(func() { b.mode.Arrivals[proto.MessageName(arrival)](b, id, arrival) })
 	}
 	return nil
 }
 
-// Leave says that the player is gone for good, so it is not for a link that a
-// newer one replaced. It does nothing unless the player is present.
+// CanWatch says why this player cannot watch, if that is so.
+func (b *Battle) CanWatch(id string) error {
+	switch {
+	case b.result != nil:
+		return errOver()
+	case b.mode.Spectators == 0:
+		return musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "mode %s allows no spectators", b.mode.Name)
+	case b.byID[id] != nil && b.byID[id].presence != gone:
+		return musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "you play in this battle, so you cannot watch it")
+	case b.Spectators() >= b.mode.Spectators:
+		return musterv1.Errorf(musterv1.Code_CODE_FULL, "the battle has its %d spectators; try again later", b.mode.Spectators)
+	}
+	return nil
+}
+
+// Watch is Join for a spectator, whose id is no player's. No hook runs.
+func (b *Battle) Watch(id string) error {
+	p := b.viewer(id)
+	if p == nil || b.result != nil {
+		if err := b.CanWatch(id); err != nil {
+			return err
+		}
+		p = &player{Participant: &musterv1.Participant{PlayerId: id}, spectator: true}
+	}
+	b.greet(p)
+	return nil
+}
+
+// Spectators counts those who watch.
+func (b *Battle) Spectators() (count int) {
+	for _, p := range b.viewers {
+		if p.spectator {
+			count++
+		}
+	}
+	return count
+}
+
+// viewer returns the player or spectator of this id if it is present, or nil.
+func (b *Battle) viewer(id string) *player {
+	if p := b.byID[id]; p != nil && p.presence == present {
+		return p
+	}
+	for _, p := range b.viewers {
+		if p.GetPlayerId() == id && p.presence == present {
+			return p
+		}
+	}
+	return nil
+}
+
+// Leave says that the player or spectator is gone for good, so it is not for a
+// link that a newer one replaced. It does nothing unless it is present.
 func (b *Battle) Leave(id string) {
-	p := b.byID[id]
-	if p == nil || p.presence != present {
+	if p := b.viewer(id); p != nil {
+		b.dismiss(p, nil)
+	}
+}
+
+// dismiss takes p out. With a reason, the next Flush closes its link.
+func (b *Battle) dismiss(p *player, reason *musterv1.Error) {
+	p.presence, p.trip, p.outbox, b.due = gone, nil, outbox{farewell: reason}, true
+	if reason == nil {
+		b.viewers = slices.DeleteFunc(b.viewers, func(other *player) bool { return other == p })
+	}
+	if p.spectator {
 		return
 	}
-	p.presence, p.outbox = gone, outbox{}
 	if b.mode.OnLeave != nil {
-		b.run(func() { b.mode.OnLeave(b, id) })
+		b.run(func() { b.mode.OnLeave(b, p.GetPlayerId()) })
 	}
 	// Before the first tick, those still expected may yet come.
 	if !b.anyone(present) && (b.tick > 0 || !b.anyone(expected)) {
 		b.Abort(musterv1.Ending_ENDING_ABANDONED)
 	}
 }
+
+// Awaited reports whether someone of the roster has yet to come.
+func (b *Battle) Awaited() bool { return b.anyone(expected) }
+
+// Visited reports whether any player has come.
+func (b *Battle) Visited() bool { return b.visited }
 
 // Tick advances the battle by one step. With nobody present it ends the battle
 // as abandoned.
@@ -164,8 +255,8 @@ func (b *Battle) Tick() {
 		return
 	}
 	b.tick++
-	b.events, b.due = 0, true
-	for _, p := range b.players {
+	b.events, b.due, b.ticked = 0, true, true
+	for _, p := range b.viewers {
 		p.calls = 0
 	}
 	for b.result == nil {
@@ -188,7 +279,7 @@ func (b *Battle) Tick() {
 func (b *Battle) Abort(ending musterv1.Ending) {
 	b.run(func() {
 		switch {
-		case !b.anyone(present) && !b.anyone(gone):
+		case !b.visited:
 			b.end(ending, nil)
 		case b.mode.OnRank != nil:
 			b.end(ending, b.checked(b.mode.OnRank(b)))
@@ -224,8 +315,8 @@ func (b *Battle) run(hook func()) {
 // more of them, nor the events that rest on them.
 func (b *Battle) fault(cause any, attrs ...any) {
 	b.log.Error("battle failed", append([]any{"battle", b.id, "mode", b.mode.Name, "tick", b.tick, "cause", fmt.Sprint(cause)}, attrs...)...)
-	for _, p := range b.players {
-		p.outbox.view = nil
+	for _, p := range b.viewers {
+		p.outbox.view, p.outbox.events = nil, nil
 		p.outbox.frames = slices.DeleteFunc(p.outbox.frames, func(f *musterv1.Frame) bool { return f.GetEvent() != nil })
 	}
 	if b.result == nil {

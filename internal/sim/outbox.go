@@ -1,77 +1,191 @@
 package sim
 
 import (
+	"bytes"
 	"fmt"
+	"runtime/debug"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
+	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/replica"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// outbox is what a player's link has yet to get, in the order of its fields.
+// outbox is what a viewer's link has yet to get.
 type outbox struct {
 	greeting *musterv1.Joined
 	view     *replica.View
-	frames   []*musterv1.Frame
+	frames   []*musterv1.Frame // events and responses
+	chunks   []*musterv1.Frame
+	events   []*anypb.Any // unreliable ones
+	// owesInput says that the client has yet to hear which input was the last.
+	owesInput bool
+	farewell  *musterv1.Error
 }
 
-// Flush hands over what is queued. Each player gets Joined if its link is new,
-// then the entities as they are now, then its events and responses in order. So
-// an event never overtakes the state that was set before it. What a call changes
-// waits for the next tick, unless an event or a response has to follow it.
-//
-// One frame may go to several players, and send must neither change it nor call
-// the battle. Seq and ack are unset, and the Result is not among the frames.
-func (b *Battle) Flush(send func(player string, f *musterv1.Frame)) {
+// Sender takes a frame for a viewer's link: a delta or a chunk on either channel, or
+// a reliable event, response or close. One frame may go to several viewers, and a
+// Sender must neither change it nor call the battle.
+type Sender func(viewer string, f *musterv1.Frame, reliable bool)
+
+// Audience picks those who get something. A spectator's team is -1.
+type Audience func(id string, team int) bool
+
+func (p *player) in(to Audience) bool {
+	if p.spectator {
+		return p.presence == present && to(p.GetPlayerId(), -1)
+	}
+	return p.presence == present && to(p.GetPlayerId(), int(p.GetTeam()))
+}
+
+// greet starts p's link afresh.
+func (b *Battle) greet(p *player) {
+	if !slices.Contains(b.viewers, p) {
+		b.viewers = append(b.viewers, p)
+	}
+	id := p.GetPlayerId()
+	classes, schemas, _ := replica.Describe(b.mode.Classes) // Validate has tried it
+	p.presence, b.visited, b.due = present, b.visited || !p.spectator, true
+	p.outbox = outbox{
+		view: replica.NewView(b.world, replica.Viewer{ID: id, Spectator: p.spectator, Budget: b.mode.Bandwidth / b.mode.TickRate}),
+		greeting: &musterv1.Joined{
+			BattleId: b.id, Mode: b.mode.Name, PlayerId: id, Roster: b.roster, TickRate: uint32(b.mode.TickRate),
+			Classes: classes, Schemas: schemas, Input: p.input, Spectator: p.spectator,
+		},
+	}
+}
+
+// Hurry makes the next Flush bring every viewer up to date, without a tick.
+func (b *Battle) Hurry() { b.hurried, b.due = true, true }
+
+// Flush hands over what is queued. A viewer gets Joined if its link is new. If it has
+// reliable events or responses, all the state that it has not acknowledged goes ahead
+// of them on their channel, so that none overtakes the state set before it; so it
+// does before the first tick and at the end. Other changes go unreliably after a tick.
+// The Result is not among the frames.
+func (b *Battle) Flush(send Sender) {
 	if !b.due {
 		return
 	}
 	if b.result.GetEnding() != musterv1.Ending_ENDING_FAULT {
-		if err := b.world.Commit(); err != nil {
-			b.fault(err)
-		}
+		b.commit()
 	}
-	for _, p := range b.players {
-		id, out := p.GetPlayerId(), &p.outbox
-		if out.greeting != nil {
-			if f, err := eventFrame(out.greeting); err != nil {
-				b.fault(err)
-			} else {
-				send(id, f)
-			}
-			out.greeting = nil
-		}
-		if out.view != nil {
-			for _, d := range out.view.Update(&b.world, b.tick) {
-				send(id, &musterv1.Frame{Body: &musterv1.Frame_Delta{Delta: d}})
-			}
-		}
-		for _, f := range out.frames {
-			send(id, f)
-		}
-		clear(out.frames)
-		out.frames = out.frames[:0]
+	for _, p := range b.viewers {
+		b.flush(p, send)
 	}
-	b.due = false
+	b.viewers = slices.DeleteFunc(b.viewers, func(p *player) bool { return p.presence != present })
+	b.due, b.ticked, b.hurried = false, false, false
 }
 
-// Send queues m, as it is now, for those present whom to accepts.
-func (b *Battle) Send(to func(*musterv1.Participant) bool, m proto.Message) {
-	if b.events++; b.events > MaxEvents {
-		panic(fmt.Sprintf("more than %d events in one tick", MaxEvents))
+// commit runs the mode's rules of relevancy, also once the battle has ended.
+func (b *Battle) commit() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			b.fault(cause, "stack", string(debug.Stack()))
+		}
+	}()
+	tick := b.tick
+	if !b.ticked {
+		tick++
 	}
-	f, err := eventFrame(m)
+	if err := b.world.Commit(tick); err != nil {
+		b.fault(err)
+	}
+	for _, p := range b.viewers {
+		if p.outbox.view != nil {
+			p.outbox.view.Observe()
+		}
+	}
+}
+
+func (b *Battle) flush(p *player, send Sender) {
+	id, out := p.GetPlayerId(), &p.outbox
+	if out.farewell != nil {
+		send(id, &musterv1.Frame{Body: &musterv1.Frame_Close{Close: out.farewell}}, true)
+		return
+	}
+	sync := out.greeting != nil || len(out.frames) > 0 || b.tick == 0 || b.result != nil || b.hurried
+	if out.greeting != nil {
+		if packed, err := musterv1.Pack(out.greeting); err != nil {
+			b.fault(err)
+		} else {
+			send(id, eventFrame(packed), true)
+		}
+		out.greeting = nil
+	}
+	batch := replica.Batch{Tick: b.tick, Input: p.input, Events: out.events, Always: out.owesInput}
+	sendDelta := func(d *musterv1.Delta, reliable bool) {
+		send(id, &musterv1.Frame{Body: &musterv1.Frame_Delta{Delta: d}}, reliable)
+	}
+	if sync && out.view != nil {
+		out.view.Sync(batch, sendDelta)
+	}
+	for _, f := range out.frames {
+		send(id, f, true)
+	}
+	if (b.ticked || b.hurried || b.result != nil) && out.view != nil {
+		out.view.Tick(batch, sendDelta)
+		out.events, out.owesInput = nil, false
+	}
+	for _, f := range out.chunks {
+		send(id, f, !f.GetChunk().GetUnreliable())
+	}
+	clear(out.frames)
+	out.frames, out.chunks = out.frames[:0], nil
+}
+
+// Send queues m, as it is now, for those of the audience who are present.
+func (b *Battle) Send(to Audience, m proto.Message, reliable bool) {
+	b.countEvent()
+	packed, err := musterv1.Pack(m)
 	if err != nil {
 		panic(err)
 	}
-	if size := len(f.GetEvent().GetValue()); size > MaxEventBytes {
-		panic(fmt.Sprintf("a %s takes %d bytes and the limit of an event is %d", proto.MessageName(m), size, MaxEventBytes))
+	name, size := proto.MessageName(m), len(packed.GetValue())
+	if size > MaxEventBytes {
+		panic(fmt.Sprintf("a %s takes %d bytes and the limit of an event is %d", name, size, MaxEventBytes))
 	}
-	for _, p := range b.players {
-		if p.presence == present && to(p.Participant) {
-			b.queue(p, f)
+	if !reliable && replica.EventSize(packed) > replica.MaxPayload {
+		panic(fmt.Sprintf("a %s takes %d bytes, too many for a datagram: send it reliably", name, size))
+	}
+	f := eventFrame(packed)
+	for _, p := range b.viewers {
+		if !p.in(to) {
+			continue
 		}
+		count(b.stats.Sent, name, size)
+		if reliable {
+			b.queue(p, f)
+		} else {
+			p.outbox.events = append(p.outbox.events, packed)
+		}
+	}
+}
+
+// SendChunk queues a copy of data for a custom channel.
+func (b *Battle) SendChunk(to Audience, channel int, data []byte, reliable bool) {
+	b.countEvent()
+	most := link.MaxChunk
+	if !reliable {
+		most = link.MaxUnreliableChunk
+	}
+	if channel < 0 || channel > link.MaxChannel || len(data) > most {
+		panic(fmt.Sprintf("a chunk of %d bytes on channel %d: the limits are %d and %d", len(data), channel, most, link.MaxChannel))
+	}
+	f := &musterv1.Frame{Body: &musterv1.Frame_Chunk{Chunk: &musterv1.Chunk{Channel: uint32(channel), Data: bytes.Clone(data), Unreliable: !reliable}}}
+	for _, p := range b.viewers {
+		if p.in(to) {
+			p.outbox.chunks, b.due = append(p.outbox.chunks, f), true
+		}
+	}
+}
+
+func (b *Battle) countEvent() {
+	if b.events++; b.events > MaxEvents {
+		panic(fmt.Sprintf("more than %d events in one tick", MaxEvents))
 	}
 }
 
@@ -80,10 +194,6 @@ func (b *Battle) queue(p *player, f *musterv1.Frame) {
 	b.due = true
 }
 
-func eventFrame(m proto.Message) (*musterv1.Frame, error) {
-	packed, err := musterv1.Pack(m)
-	if err != nil {
-		return nil, err
-	}
-	return &musterv1.Frame{Body: &musterv1.Frame_Event{Event: packed}}, nil
+func eventFrame(packed *anypb.Any) *musterv1.Frame {
+	return &musterv1.Frame{Body: &musterv1.Frame_Event{Event: packed}}
 }

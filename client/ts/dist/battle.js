@@ -1,24 +1,28 @@
 import { Deferred } from "./deferred.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
+import { Inputs } from "./inputs.js";
+import { History } from "./interpolation.js";
 import { unpack } from "./message.js";
-import { Joined, Result } from "./wire.js";
-/** A player's link to one battle, and its view of the entities. Failures are MusterErrors. */
-export class Battle extends Emitter {
-    hop;
-    id;
-    mode;
-    playerId;
-    /** Ticks a second. */
-    tickRate;
-    roster;
-    /** The saved result. Rejects if the link closes before it. */
-    result;
-    #link;
-    #entities = new Map();
-    #tick = 0;
-    /** Use Session.join. */
-    static join(link, hop) {
+import { count, Mirror } from "./mirror.js";
+import { Arrived, Assigned, Joined, Result } from "./wire.js";
+const reportKey = 1;
+/** A stay in one battle. */
+class Leg {
+    link;
+    visit;
+    joined;
+    mirror;
+    history;
+    inputs;
+    messages = new Map();
+    /** Whether the player is shown the delayed picture. */
+    interpolating = false;
+    /** While the player follows into another battle: what has come here meanwhile. */
+    postponed;
+    /** Resolves at Joined, and holds back what follows it until the next task. */
+    static async enter(follow, hop) {
+        const [link, visit] = await follow(hop);
         return new Promise((resolve, reject) => {
             link.receiver = {
                 close: reject,
@@ -28,51 +32,136 @@ export class Battle extends Emitter {
                         return;
                     }
                     link.hold();
-                    resolve(new Battle(link, hop, Joined.fill(fields)));
+                    resolve(new Leg(link, visit, Joined.fill(fields)));
                 },
             };
         });
     }
-    constructor(link, hop, joined) {
+    constructor(link, visit, joined) {
+        this.link = link;
+        this.visit = visit;
+        this.joined = joined;
+        this.mirror = new Mirror(joined.classes, joined.schemas);
+        this.history = new History(joined.tickRate);
+        this.inputs = new Inputs(this.mirror, joined, (report) => link.sendUnreliable(reportKey, { report }));
+    }
+    /** What the player is looking at, for the server to judge a call by. */
+    get seenTick() {
+        return this.interpolating ? Math.round(this.history.shown(performance.now())) : this.history.tick;
+    }
+    counted(message) {
+        count(this.messages, message.type, JSON.stringify(message.fields).length);
+        return message;
+    }
+}
+function entityOf(type, { id, owner, fields }) {
+    return { id, owner, state: type.fill(fields) };
+}
+/**
+ * A player's link to a battle, and its view of the entities. If the game sends the player
+ * into another battle, it follows and is then that battle. Failures are MusterErrors.
+ */
+export class Battle extends Emitter {
+    #result = new Deferred();
+    /** The saved result of the last battle. Rejects if the link closes before it. */
+    result = this.#result.promise;
+    #follow;
+    #leg;
+    #left = false;
+    /** Use Session.join. */
+    static async join(follow, hop) {
+        return new Battle(follow, await Leg.enter(follow, hop));
+    }
+    constructor(follow, leg) {
         super();
-        this.hop = hop;
-        this.id = joined.battleId;
-        this.mode = joined.mode;
-        this.playerId = joined.playerId;
-        this.tickRate = joined.tickRate;
-        this.roster = joined.roster;
-        this.#link = link;
-        const result = new Deferred();
-        this.result = result.promise;
-        link.receiver = {
-            delta: (delta) => this.#apply(delta),
-            refusal: (error) => this.emit("refusal", error),
-            event: (message) => {
-                if (message.type === Result.name)
-                    result.resolve(Result.fill(message.fields));
-                else
-                    this.emit("event", message);
-            },
-            close: (reason) => {
-                result.reject(reason);
-                this.emit("close", reason);
-            },
-        };
+        this.#follow = follow;
+        this.#leg = leg;
+        this.#listen(leg);
+    }
+    get id() {
+        return this.#leg.joined.battleId;
+    }
+    get mode() {
+        return this.#leg.joined.mode;
+    }
+    get playerId() {
+        return this.#leg.joined.playerId;
+    }
+    /** Whether this client only watches. */
+    get spectator() {
+        return this.#leg.joined.spectator;
+    }
+    /** Ticks a second. */
+    get tickRate() {
+        return this.#leg.joined.tickRate;
+    }
+    get roster() {
+        return this.#leg.joined.roster;
+    }
+    get hop() {
+        return this.#leg.visit;
     }
     /** The tick of the newest delta. */
     get tick() {
-        return this.#tick;
+        return this.#leg.history.tick;
+    }
+    /** The tick that interpolated() shows now, with its fraction. */
+    get shownTick() {
+        return this.#leg.history.shown(performance.now());
     }
     /** Why the link closed, once it has. */
     get error() {
-        return this.#link.error;
+        return this.#leg.postponed ? undefined : this.#leg.link.error;
     }
-    /** The entities of one class that are in view, by id. */
+    /** This battle's traffic so far. */
+    get stats() {
+        const { link, messages, mirror } = this.#leg;
+        return { ...link.stats, loss: mirror.loss, messages: new Map(messages), classes: new Map(mirror.received) };
+    }
+    /** Estimates the worker's clock, in milliseconds since 1970. */
+    serverTime() {
+        return this.#leg.link.serverTime();
+    }
+    /** The entities of one class that are in view, by id. Do not write to what is inside their states. */
     entities(type) {
-        return [...this.#entities.values()]
-            .filter(({ state }) => state.type === type.name)
-            .map((entity) => ({ ...entity, state: type.fill(entity.state.fields) }))
-            .sort((a, b) => a.id - b.id);
+        return this.#leg.mirror
+            .all()
+            .filter((copy) => copy.type === type.name)
+            .map((copy) => entityOf(type, copy));
+    }
+    /**
+     * The entities of one class as they were two ticks ago, which moves smoothly with the
+     * time. blend makes a state that lies a share, from 0 to 1, of the way between two.
+     * Calls made from then on are judged by this delayed picture.
+     */
+    interpolated(type, blend) {
+        const tick = this.shownTick;
+        this.#leg.interpolating = true;
+        return this.entities(type).map((entity) => {
+            const { from, to, share } = this.#leg.history.between(entity.id, tick);
+            return { ...entity, state: share > 0 ? blend(type.fill(from), type.fill(to), share) : type.fill(from) };
+        });
+    }
+    /**
+     * A copy of an entity's state on which step has replayed each input that it does not
+     * include yet, oldest first. So an input shows at once, and whatever the server made
+     * of it replaces the guess.
+     */
+    predicted(type, id, step) {
+        const copy = this.#leg.mirror.get(id);
+        if (copy?.type !== type.name)
+            return undefined;
+        const state = structuredClone(type.fill(copy.fields));
+        for (const input of this.#leg.inputs.after(copy))
+            step(state, input);
+        return state;
+    }
+    /** Listens for changes to the entities of one class, and returns the function that stops it. */
+    onChange(type, listener) {
+        return this.on("change", ({ kind, now, before }) => {
+            if (now.type === type.name)
+                listener({ kind, ...entityOf(type, now), before: before && entityOf(type, before) });
+        });
     }
     /** Listens for the game's events of one type, and returns the function that stops it. */
     onEvent(type, listener) {
@@ -82,14 +171,42 @@ export class Battle extends Emitter {
         });
     }
     /**
-     * Makes a call on an entity, or with 0 on the battle, without waiting. A failure
-     * comes as the event "refusal". Once the link has closed it does nothing.
+     * Makes a reliable call on an entity, or with 0 on the battle, without waiting. A
+     * failure comes as the event "refusal". Once the link has closed it does nothing.
      */
     send(entity, type, fields = {}) {
-        if (this.error)
+        this.#attempt((leg) => leg.link.send(leg.counted({ type: type.name, fields }), entity, 0, leg.seenTick));
+    }
+    /** As send, for a call that may be lost. It is never handled twice, or after a later unreliable call. */
+    sendUnreliable(entity, type, fields = {}) {
+        this.#attempt((leg) => leg.inputs.add(entity, leg.counted({ type: type.name, fields }), leg.seenTick, false));
+    }
+    /**
+     * As send, for a numbered call that is repeated on the unreliable channel until the server
+     * has handled it, once and in order with the other inputs. predicted() replays it until then.
+     */
+    input(entity, type, fields = {}) {
+        this.#attempt((leg) => leg.inputs.add(entity, leg.counted({ type: type.name, fields }), leg.seenTick, true));
+    }
+    /** Makes a reliable call and waits for the server's verdict. */
+    async call(entity, type, fields = {}) {
+        const leg = this.#leg;
+        await leg.link.request(leg.counted({ type: type.name, fields }), entity, leg.seenTick);
+    }
+    /** Sends on a custom channel. Throws for a chunk that is too large, or while too many wait. */
+    sendChunk(channel, data, reliable) {
+        this.#leg.link.sendChunk(channel, data, reliable);
+    }
+    /** Leaves the battle. */
+    close() {
+        this.#left = true;
+        this.#leg.link.close();
+    }
+    #attempt(send) {
+        if (this.#leg.link.error)
             return;
         try {
-            this.#link.send({ type: type.name, fields }, entity);
+            send(this.#leg);
         }
         catch (error) {
             if (!(error instanceof MusterError))
@@ -97,20 +214,82 @@ export class Battle extends Emitter {
             this.emit("refusal", error);
         }
     }
-    /** Makes a call and waits for the server's verdict. */
-    async call(entity, type, fields = {}) {
-        await this.#link.request({ type: type.name, fields }, entity);
+    #listen(leg) {
+        // These end the battle only if the player turns out to stay in it.
+        const unlessTravelling = (end) => (leg.postponed ? leg.postponed.push(end) : end());
+        const event = (message) => {
+            if (message.type === Result.name)
+                unlessTravelling(() => this.#result.resolve(Result.fill(message.fields)));
+            else
+                this.#event(leg, message);
+        };
+        leg.link.receiver = {
+            event,
+            delta: (delta) => this.#apply(leg, delta, true),
+            unreliable: ({ delta }) => delta && this.#apply(leg, delta, false),
+            refusal: (error) => this.emit("refusal", error),
+            chunk: (chunk) => this.emit("chunk", chunk),
+            suspended: (suspended) => this.emit("suspended", suspended),
+            close: (reason) => {
+                leg.inputs.stop();
+                unlessTravelling(() => {
+                    this.#result.reject(reason);
+                    this.emit("close", reason);
+                });
+            },
+        };
     }
-    /** Leaves the battle. */
-    close() {
-        this.#link.close();
+    #event(leg, message) {
+        if (message.type === Assigned.name) {
+            if (!leg.postponed)
+                void this.#travel(leg, Assigned.fill(message.fields).battle);
+        }
+        else if (message.type === Arrived.name) {
+            const { participant } = Arrived.fill(message.fields);
+            leg.joined.roster = [...leg.joined.roster.filter((p) => p.playerId !== participant.playerId), participant];
+            this.emit("arrived", participant);
+        }
+        else {
+            this.emit("event", leg.counted(message));
+        }
     }
-    #apply({ tick = 0, entities = [], removed = [] }) {
-        for (const { id = 0, owner = "", state } of entities)
-            this.#entities.set(id, { id, owner, state: unpack(state) });
-        for (const id of removed)
-            this.#entities.delete(id);
-        this.#tick = tick;
-        this.emit("tick", tick);
+    #apply(leg, delta, reliable) {
+        const steps = leg.mirror.apply(delta, reliable);
+        if (!steps)
+            return;
+        leg.history.record(delta.tick ?? 0, steps, performance.now());
+        leg.inputs.confirm(delta.input ?? 0);
+        for (const step of steps)
+            this.emit("change", step);
+        if (steps.length > 0)
+            this.emit("tick", leg.history.tick);
+        for (const event of delta.events ?? [])
+            this.emit("event", leg.counted(unpack(event)));
+    }
+    /** The server closes the old link once the player has arrived, and keeps the player if it has not. */
+    async #travel(old, hop) {
+        const postponed = (old.postponed = []);
+        try {
+            const next = await Leg.enter(this.#follow, hop);
+            if (this.#left) {
+                next.link.close();
+                throw new MusterError("left", "the client closed the link");
+            }
+            old.link.receiver = undefined;
+            old.inputs.stop();
+            this.#leg = next;
+            this.#listen(next);
+            for (const copy of old.mirror.all())
+                this.emit("change", { kind: "removed", now: copy, before: copy });
+            this.emit("travel", this.id);
+        }
+        catch (error) {
+            old.postponed = undefined;
+            this.#attempt(({ link }) => link.send({ type: "muster.v1.Stay", fields: {} }, 0));
+            if (error instanceof MusterError)
+                this.emit("refusal", error);
+            for (const end of postponed)
+                end();
+        }
     }
 }

@@ -48,6 +48,8 @@ export declare class Session extends Emitter<SessionEvents> {
     assignment(): Promise<Assigned>;
     /** Follows the hop to the battle. Add listeners before the next await, and none is missed. */
     join(assigned: Assigned): Promise<Battle>;
+    /** Joins a running battle as a spectator, if its mode allows that. */
+    watch(battleId: string): Promise<Battle>;
     /** Signs out. A battle has a link of its own and goes on. */
     close(): void;
 }

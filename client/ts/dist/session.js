@@ -93,9 +93,15 @@ export class Session extends Emitter {
         if (assigned.streamUrl) {
             throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
         }
-        const [link, visit] = await follow("battle", assigned.battle, this.#Socket);
-        this.#hops = [...this.#hops.slice(0, 2), visit];
-        return Battle.join(link, visit);
+        return Battle.join(async (hop) => {
+            const [link, visit] = await follow("battle", hop, this.#Socket);
+            this.#hops = [...this.#hops.slice(0, 2), visit];
+            return [link, visit];
+        }, assigned.battle);
+    }
+    /** Joins a running battle as a spectator, if its mode allows that. */
+    async watch(battleId) {
+        return this.join(Assigned.fill(await this.#ask("WatchBattle", { battleId })));
     }
     /** Signs out. A battle has a link of its own and goes on. */
     close() {

@@ -1,5 +1,6 @@
 /** The messages of proto/muster/v1, and how their omitted zero values are filled in. */
 import { type MessageType } from "./message.js";
+import type { Schema } from "./schema.js";
 /** Leads to the next door. */
 export interface Hop {
     nodeId: string;
@@ -66,6 +67,10 @@ export interface Joined {
     playerId: string;
     tickRate: number;
     roster: Participant[];
+    classes: string[];
+    schemas: Schema[];
+    input: number;
+    spectator: boolean;
 }
 export interface Result {
     battleId: string;
@@ -103,3 +108,6 @@ export declare const QueueFailed: MessageType<{
     error: {};
 }>;
 export declare const Joined: MessageType<Joined>;
+export declare const Arrived: MessageType<{
+    participant: Participant;
+}>;

@@ -36,6 +36,7 @@ export const Profile = own("Profile", { playerId: "", name: "", played: 0, won: 
 export const Room = own("Room", { roomId: "", mode: "", hostId: "", members: [], capacity: 0, revision: 0 }, (m) => ({ members: each(Member, m.members) }));
 export const Assigned = own("Assigned", { battleId: "", playerId: "", mode: "", battle: Hop.fill(), streamUrl: "" }, (m) => ({ battle: Hop.fill(m.battle) }));
 export const QueueFailed = own("QueueFailed", { ticketId: "", error: {} });
-export const Joined = own("Joined", { battleId: "", mode: "", playerId: "", tickRate: 0, roster: [] }, (m) => ({
-    roster: each(Participant, m.roster),
+export const Joined = own("Joined", { battleId: "", mode: "", playerId: "", tickRate: 0, roster: [], classes: [], schemas: [], input: 0, spectator: false }, (m) => ({ roster: each(Participant, m.roster) }));
+export const Arrived = own("Arrived", { participant: Participant.fill() }, (m) => ({
+    participant: Participant.fill(m.participant),
 }));

@@ -10,8 +10,12 @@ export const maxKey = 63;
 
 export interface Delta {
   tick?: number;
-  entities?: { id?: number; owner?: string; state: Any }[];
-  removed?: number[];
+  serial?: number;
+  reliable?: number;
+  input?: number;
+  /** In base64. */
+  changes?: string;
+  events?: Any[];
 }
 
 export interface Welcome {

@@ -1,5 +1,6 @@
 /** The messages of proto/muster/v1, and how their omitted zero values are filled in. */
 import { messageType, type MessageType } from "./message.js";
+import type { Schema } from "./schema.js";
 
 /** Leads to the next door. */
 export interface Hop {
@@ -75,6 +76,10 @@ export interface Joined {
   playerId: string;
   tickRate: number;
   roster: Participant[];
+  classes: string[];
+  schemas: Schema[];
+  input: number;
+  spectator: boolean;
 }
 
 export interface Result {
@@ -154,6 +159,12 @@ export const Assigned = own<Assigned>(
 
 export const QueueFailed = own("QueueFailed", { ticketId: "", error: {} });
 
-export const Joined = own<Joined>("Joined", { battleId: "", mode: "", playerId: "", tickRate: 0, roster: [] }, (m) => ({
-  roster: each(Participant, m.roster),
+export const Joined = own<Joined>(
+  "Joined",
+  { battleId: "", mode: "", playerId: "", tickRate: 0, roster: [], classes: [], schemas: [], input: 0, spectator: false },
+  (m) => ({ roster: each(Participant, m.roster) }),
+);
+
+export const Arrived = own("Arrived", { participant: Participant.fill() }, (m) => ({
+  participant: Participant.fill(m.participant),
 }));

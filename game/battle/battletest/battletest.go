@@ -5,15 +5,13 @@
 package battletest
 
 import (
+	"cmp"
 	"log/slog"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/game/battle"
 	"github.com/muster/muster/internal/sim"
@@ -29,6 +27,8 @@ type Options struct {
 	TimeLimit time.Duration
 	// Teams replaces the number of players in each team.
 	Teams []int
+	// ID is the battle's id; "test" by default.
+	ID string
 }
 
 // Battle is a battle under test.
@@ -40,6 +40,8 @@ type Battle struct {
 	sim  *sim.Battle
 	byID map[string]*Player
 	log  strings.Builder
+	// leaving holds the trips that Arrive and FailTravel have yet to end.
+	leaving []sim.Departure
 }
 
 // Start is [New], after which every player joins and one tick passes, so that
@@ -83,7 +85,7 @@ func New(t testing.TB, game spec.Part, mode string, o Options) *Battle {
 		}
 	}
 	log := slog.New(slog.NewTextHandler(&b.log, nil))
-	b.sim = sim.New(modes[i], sim.Params{ID: "test", Roster: roster, Seed: o.Seed, TimeLimit: o.TimeLimit, Log: log})
+	b.sim = sim.New(modes[i], sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Seed: o.Seed, TimeLimit: o.TimeLimit, Log: log})
 	b.deliver()
 	return b
 }
@@ -112,7 +114,13 @@ func (b *Battle) Result() *musterv1.Result { return b.sim.Result() }
 // deliver hands the players what is queued, and checks the mode's conduct.
 func (b *Battle) deliver() {
 	b.t.Helper()
-	b.sim.Flush(func(id string, f *musterv1.Frame) { b.byID[id].receive(f) })
+	b.leaving = append(b.leaving, b.sim.Departures()...)
+	b.sim.Flush(func(id string, f *musterv1.Frame, reliable bool) { b.byID[id].receive(f, reliable) })
+	for id, p := range b.byID {
+		if p.mirror != nil {
+			b.sim.Report(id, p.mirror.Report())
+		}
+	}
 	if b.log.Len() > 0 {
 		b.t.Log(strings.NewReplacer(`\n`, "\n", `\t`, "\t").Replace(b.log.String()))
 		b.log.Reset()
@@ -125,115 +133,14 @@ func (b *Battle) deliver() {
 	}
 }
 
-// Player is a fake client.
-type Player struct {
-	ID   battle.PlayerID
-	Team int
-
-	battle   *Battle
-	entities map[uint32]Entity[proto.Message]
-	events   []proto.Message
-	response *musterv1.Response
-}
-
-// Join brings the player into the battle, or returns the refusal.
-func (p *Player) Join() error {
-	p.battle.t.Helper()
-	if err := p.battle.sim.Join(string(p.ID)); err != nil {
-		return err
+// Watch adds a spectator, or returns the refusal.
+func (b *Battle) Watch() (*Player, error) {
+	b.t.Helper()
+	p := &Player{ID: battle.PlayerID("spectator" + strconv.Itoa(len(b.byID))), Team: -1, battle: b}
+	if err := b.sim.Watch(string(p.ID)); err != nil {
+		return nil, err
 	}
-	p.entities = map[uint32]Entity[proto.Message]{}
-	p.battle.deliver()
-	return nil
-}
-
-// Leave takes the player out for good.
-func (p *Player) Leave() {
-	p.battle.t.Helper()
-	p.battle.sim.Leave(string(p.ID))
-	p.battle.deliver()
-}
-
-// Call sends m to an entity, or with 0 to the battle, and returns the refusal.
-// Every player then sees what the call changed.
-func (p *Player) Call(entity uint32, m proto.Message) error {
-	t := p.battle.t
-	t.Helper()
-	packed, err := musterv1.Pack(m)
-	if err != nil {
-		t.Fatal(err)
-	}
-	p.response = nil
-	p.battle.sim.Call(string(p.ID), &musterv1.Request{Id: 1, Entity: entity, Message: packed})
-	p.battle.deliver()
-	if p.response == nil {
-		t.Fatalf("%s made a call but is not in the battle", p.ID)
-	}
-	if refusal := p.response.GetError(); refusal != nil {
-		return refusal
-	}
-	return nil
-}
-
-func (p *Player) receive(f *musterv1.Frame) {
-	must := func(m proto.Message, err error) proto.Message {
-		if err != nil {
-			p.battle.t.Fatalf("%s cannot decode a frame: %v", p.ID, err)
-		}
-		return m
-	}
-	for _, e := range f.GetDelta().GetEntities() {
-		p.entities[e.GetId()] = Entity[proto.Message]{e.GetId(), battle.PlayerID(e.GetOwner()), must(e.GetState().UnmarshalNew())}
-	}
-	for _, id := range f.GetDelta().GetRemoved() {
-		delete(p.entities, id)
-	}
-	if f.GetEvent() != nil {
-		p.events = append(p.events, must(f.GetEvent().UnmarshalNew()))
-	}
-	if f.GetResponse() != nil {
-		p.response = f.GetResponse()
-	}
-}
-
-// Entity is a player's copy of an entity.
-type Entity[T proto.Message] struct {
-	ID    uint32
-	Owner battle.PlayerID
-	State T
-}
-
-// Entities returns the entities of one class that p sees, oldest first.
-func Entities[T proto.Message](p *Player) []Entity[T] {
-	var found []Entity[T]
-	for _, id := range slices.Sorted(maps.Keys(p.entities)) {
-		if state, ok := p.entities[id].State.(T); ok {
-			found = append(found, Entity[T]{id, p.entities[id].Owner, state})
-		}
-	}
-	return found
-}
-
-// Own returns p's oldest entity of one class. The test fails if p has none.
-func Own[T proto.Message](p *Player) Entity[T] {
-	p.battle.t.Helper()
-	for _, e := range Entities[T](p) {
-		if e.Owner == p.ID {
-			return e
-		}
-	}
-	var none Entity[T]
-	p.battle.t.Fatalf("%s owns no %T", p.ID, none.State)
-	return none
-}
-
-// Events returns the events of one type that p has been sent so far, in order.
-func Events[T proto.Message](p *Player) []T {
-	var found []T
-	for _, m := range p.events {
-		if event, ok := m.(T); ok {
-			found = append(found, event)
-		}
-	}
-	return found
+	b.byID[string(p.ID)] = p
+	b.deliver()
+	return p, nil
 }

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/internal/gate"
+	"github.com/muster/muster/internal/replica"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -27,6 +29,8 @@ func (c *Cluster) assign(mode string, players ...*player) {
 		joined:  &musterv1.Joined{BattleId: fmt.Sprintf("b-%d", c.battles), Mode: mode, TickRate: 20},
 		players: players, links: make([]*gate.Link, len(players)), playing: len(players),
 	}
+	class := &replica.Class{Type: (*musterv1.Standing)(nil).ProtoReflect().Type()}
+	b.joined.Classes, b.joined.Schemas, _ = replica.Describe([]*replica.Class{class})
 	for team, p := range players {
 		p.battle = b
 		b.joined.Roster = append(b.joined.Roster, &musterv1.Participant{PlayerId: p.id(), Team: uint32(team)})
@@ -45,14 +49,17 @@ func enterBattle(v *visit) {
 	b.sendEntity(team)
 }
 
+// sendEntity sends a player's one entity whole, in the format of docs/replication.md.
 func (b *battle) sendEntity(team int) {
-	state, _ := musterv1.Pack(b.standings[team])
-	b.sendDelta(team, &musterv1.Delta{Entities: []*musterv1.Entity{{Id: uint32(team + 1), Owner: b.players[team].id(), State: state}}})
+	const whole, class = 2, 0
+	state, _ := proto.Marshal(b.standings[team])
+	record := protowire.AppendString([]byte{byte(team+1)<<3 | whole, class}, b.players[team].id())
+	b.sendDelta(team, protowire.AppendBytes(record, state))
 }
 
-func (b *battle) sendDelta(team int, delta *musterv1.Delta) {
+func (b *battle) sendDelta(team int, changes []byte) {
 	b.tick++
-	delta.Tick = b.tick
+	delta := &musterv1.Delta{Tick: b.tick, Serial: b.tick, Reliable: b.tick, Changes: changes}
 	b.links[team].Send(&musterv1.Frame{Body: &musterv1.Frame_Delta{Delta: delta}})
 }
 
@@ -74,7 +81,7 @@ func battleRequest(v *visit, r *musterv1.Request, m proto.Message) {
 			v.link.Event(&musterv1.Member{})
 		}
 	case *musterv1.Pong:
-		b.sendDelta(team, &musterv1.Delta{Removed: []uint32{uint32(team + 1)}})
+		b.sendDelta(team, []byte{byte(team+1) << 3}) // a removal
 		if b.playing--; b.playing == 0 {
 			defer b.finish(v.cluster.faults)
 		}

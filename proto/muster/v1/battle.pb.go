@@ -89,8 +89,16 @@ type Joined struct {
 	Mode     string                 `protobuf:"bytes,2,opt,name=mode,proto3" json:"mode,omitempty"`
 	PlayerId string                 `protobuf:"bytes,3,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	// Ticks a second.
-	TickRate      uint32         `protobuf:"varint,4,opt,name=tick_rate,json=tickRate,proto3" json:"tick_rate,omitempty"`
-	Roster        []*Participant `protobuf:"bytes,5,rep,name=roster,proto3" json:"roster,omitempty"`
+	TickRate uint32         `protobuf:"varint,4,opt,name=tick_rate,json=tickRate,proto3" json:"tick_rate,omitempty"`
+	Roster   []*Participant `protobuf:"bytes,5,rep,name=roster,proto3" json:"roster,omitempty"`
+	// The message name of each entity class. A delta names a class by its index.
+	Classes []string `protobuf:"bytes,6,rep,name=classes,proto3" json:"classes,omitempty"`
+	// The classes' messages and those inside them, for clients without generated code.
+	Schemas []*Schema `protobuf:"bytes,7,rep,name=schemas,proto3" json:"schemas,omitempty"`
+	// The number of this player's last input. The client goes on from there.
+	Input uint32 `protobuf:"varint,8,opt,name=input,proto3" json:"input,omitempty"`
+	// The client watches: it is not in the roster and its calls are refused.
+	Spectator     bool `protobuf:"varint,9,opt,name=spectator,proto3" json:"spectator,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +168,314 @@ func (x *Joined) GetRoster() []*Participant {
 	return nil
 }
 
+func (x *Joined) GetClasses() []string {
+	if x != nil {
+		return x.Classes
+	}
+	return nil
+}
+
+func (x *Joined) GetSchemas() []*Schema {
+	if x != nil {
+		return x.Schemas
+	}
+	return nil
+}
+
+func (x *Joined) GetInput() uint32 {
+	if x != nil {
+		return x.Input
+	}
+	return 0
+}
+
+func (x *Joined) GetSpectator() bool {
+	if x != nil {
+		return x.Spectator
+	}
+	return false
+}
+
+// Schema describes a message.
+type Schema struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Fields []*SchemaField         `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty"`
+	// The message is the entry of a map: field 1 is the key and field 2 the value.
+	MapEntry      bool `protobuf:"varint,3,opt,name=map_entry,json=mapEntry,proto3" json:"map_entry,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Schema) Reset() {
+	*x = Schema{}
+	mi := &file_muster_v1_battle_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Schema) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Schema) ProtoMessage() {}
+
+func (x *Schema) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Schema.ProtoReflect.Descriptor instead.
+func (*Schema) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Schema) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Schema) GetFields() []*SchemaField {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *Schema) GetMapEntry() bool {
+	if x != nil {
+		return x.MapEntry
+	}
+	return false
+}
+
+type SchemaField struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint32                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// As in JSON.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// As in a .proto file, such as "float" or "sint32"; or "enum" or "message".
+	Type     string `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"`
+	Repeated bool   `protobuf:"varint,4,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	// For a message, the name of its Schema.
+	Message string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	// For an enum, the names of its values.
+	Values        map[int32]string `protobuf:"bytes,6,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SchemaField) Reset() {
+	*x = SchemaField{}
+	mi := &file_muster_v1_battle_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SchemaField) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SchemaField) ProtoMessage() {}
+
+func (x *SchemaField) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SchemaField.ProtoReflect.Descriptor instead.
+func (*SchemaField) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SchemaField) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *SchemaField) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SchemaField) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *SchemaField) GetRepeated() bool {
+	if x != nil {
+		return x.Repeated
+	}
+	return false
+}
+
+func (x *SchemaField) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *SchemaField) GetValues() map[int32]string {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+// Arrived is the event for a player who has come from another battle. It adds to
+// the roster, or replaces the entry with the same id.
+type Arrived struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Participant   *Participant           `protobuf:"bytes,1,opt,name=participant,proto3" json:"participant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Arrived) Reset() {
+	*x = Arrived{}
+	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Arrived) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Arrived) ProtoMessage() {}
+
+func (x *Arrived) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Arrived.ProtoReflect.Descriptor instead.
+func (*Arrived) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Arrived) GetParticipant() *Participant {
+	if x != nil {
+		return x.Participant
+	}
+	return nil
+}
+
+// Stay is the call with which a client says that it cannot follow an Assigned
+// event into another battle.
+type Stay struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stay) Reset() {
+	*x = Stay{}
+	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stay) ProtoMessage() {}
+
+func (x *Stay) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stay.ProtoReflect.Descriptor instead.
+func (*Stay) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{4}
+}
+
+// WatchBattle, to a Lobby, is answered with an Assigned that leads into the battle
+// as a spectator.
+type WatchBattle struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BattleId      string                 `protobuf:"bytes,1,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchBattle) Reset() {
+	*x = WatchBattle{}
+	mi := &file_muster_v1_battle_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchBattle) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchBattle) ProtoMessage() {}
+
+func (x *WatchBattle) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchBattle.ProtoReflect.Descriptor instead.
+func (*WatchBattle) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *WatchBattle) GetBattleId() string {
+	if x != nil {
+		return x.BattleId
+	}
+	return ""
+}
+
 type Participant struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
@@ -172,7 +488,7 @@ type Participant struct {
 
 func (x *Participant) Reset() {
 	*x = Participant{}
-	mi := &file_muster_v1_battle_proto_msgTypes[1]
+	mi := &file_muster_v1_battle_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -184,7 +500,7 @@ func (x *Participant) String() string {
 func (*Participant) ProtoMessage() {}
 
 func (x *Participant) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[1]
+	mi := &file_muster_v1_battle_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -197,7 +513,7 @@ func (x *Participant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Participant.ProtoReflect.Descriptor instead.
 func (*Participant) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{1}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Participant) GetPlayerId() string {
@@ -221,21 +537,28 @@ func (x *Participant) GetTeam() uint32 {
 	return 0
 }
 
-// Delta brings a client's view of the entities up to a tick.
+// Delta brings a client's view of the entities up to a tick. It may come on either
+// channel. docs/replication.md has the rules.
 type Delta struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Tick  uint32                 `protobuf:"varint,1,opt,name=tick,proto3" json:"tick,omitempty"`
-	// Entities that came into view or changed.
-	Entities []*Entity `protobuf:"bytes,2,rep,name=entities,proto3" json:"entities,omitempty"`
-	// Ids of entities that were removed or left the view.
-	Removed       []uint32 `protobuf:"varint,3,rep,packed,name=removed,proto3" json:"removed,omitempty"`
+	// Numbers the deltas that follow a Joined from 1, across both channels.
+	Serial uint32 `protobuf:"varint,2,opt,name=serial,proto3" json:"serial,omitempty"`
+	// The serial of the last delta that was sent on the reliable channel.
+	Reliable uint32 `protobuf:"varint,3,opt,name=reliable,proto3" json:"reliable,omitempty"`
+	// The number of the last input that the server has handled.
+	Input uint32 `protobuf:"varint,4,opt,name=input,proto3" json:"input,omitempty"`
+	// One record for each entity that came into view, changed or left the view.
+	Changes []byte `protobuf:"bytes,5,opt,name=changes,proto3" json:"changes,omitempty"`
+	// Unreliable events, which follow the changes.
+	Events        []*anypb.Any `protobuf:"bytes,6,rep,name=events,proto3" json:"events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Delta) Reset() {
 	*x = Delta{}
-	mi := &file_muster_v1_battle_proto_msgTypes[2]
+	mi := &file_muster_v1_battle_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -247,7 +570,7 @@ func (x *Delta) String() string {
 func (*Delta) ProtoMessage() {}
 
 func (x *Delta) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[2]
+	mi := &file_muster_v1_battle_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -260,7 +583,7 @@ func (x *Delta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delta.ProtoReflect.Descriptor instead.
 func (*Delta) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{2}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Delta) GetTick() uint32 {
@@ -270,16 +593,37 @@ func (x *Delta) GetTick() uint32 {
 	return 0
 }
 
-func (x *Delta) GetEntities() []*Entity {
+func (x *Delta) GetSerial() uint32 {
 	if x != nil {
-		return x.Entities
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Delta) GetReliable() uint32 {
+	if x != nil {
+		return x.Reliable
+	}
+	return 0
+}
+
+func (x *Delta) GetInput() uint32 {
+	if x != nil {
+		return x.Input
+	}
+	return 0
+}
+
+func (x *Delta) GetChanges() []byte {
+	if x != nil {
+		return x.Changes
 	}
 	return nil
 }
 
-func (x *Delta) GetRemoved() []uint32 {
+func (x *Delta) GetEvents() []*anypb.Any {
 	if x != nil {
-		return x.Removed
+		return x.Events
 	}
 	return nil
 }
@@ -300,7 +644,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	mi := &file_muster_v1_battle_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -312,7 +656,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[3]
+	mi := &file_muster_v1_battle_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -325,7 +669,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{3}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Report) GetDelta() uint32 {
@@ -372,7 +716,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	mi := &file_muster_v1_battle_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +728,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[4]
+	mi := &file_muster_v1_battle_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +741,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{4}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Call) GetInput() uint32 {
@@ -428,68 +772,6 @@ func (x *Call) GetSeenTick() uint32 {
 	return 0
 }
 
-type Entity struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	// A player's id, or empty for the server.
-	Owner string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
-	// The whole state. Its type is the entity's class.
-	State         *anypb.Any `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Entity) Reset() {
-	*x = Entity{}
-	mi := &file_muster_v1_battle_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Entity) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Entity) ProtoMessage() {}
-
-func (x *Entity) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Entity.ProtoReflect.Descriptor instead.
-func (*Entity) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Entity) GetId() uint32 {
-	if x != nil {
-		return x.Id
-	}
-	return 0
-}
-
-func (x *Entity) GetOwner() string {
-	if x != nil {
-		return x.Owner
-	}
-	return ""
-}
-
-func (x *Entity) GetState() *anypb.Any {
-	if x != nil {
-		return x.State
-	}
-	return nil
-}
-
 // Result is the last event of a battle link. It is sent once it is saved.
 type Result struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -507,7 +789,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_muster_v1_battle_proto_msgTypes[6]
+	mi := &file_muster_v1_battle_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +801,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[6]
+	mi := &file_muster_v1_battle_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +814,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{6}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Result) GetBattleId() string {
@@ -591,7 +873,7 @@ type Standing struct {
 
 func (x *Standing) Reset() {
 	*x = Standing{}
-	mi := &file_muster_v1_battle_proto_msgTypes[7]
+	mi := &file_muster_v1_battle_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -603,7 +885,7 @@ func (x *Standing) String() string {
 func (*Standing) ProtoMessage() {}
 
 func (x *Standing) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[7]
+	mi := &file_muster_v1_battle_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -616,7 +898,7 @@ func (x *Standing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standing.ProtoReflect.Descriptor instead.
 func (*Standing) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{7}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Standing) GetPlayerId() string {
@@ -658,21 +940,47 @@ var File_muster_v1_battle_proto protoreflect.FileDescriptor
 
 const file_muster_v1_battle_proto_rawDesc = "" +
 	"\n" +
-	"\x16muster/v1/battle.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\"\xa3\x01\n" +
+	"\x16muster/v1/battle.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\"\x9e\x02\n" +
 	"\x06Joined\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x1b\n" +
 	"\tplayer_id\x18\x03 \x01(\tR\bplayerId\x12\x1b\n" +
 	"\ttick_rate\x18\x04 \x01(\rR\btickRate\x12.\n" +
-	"\x06roster\x18\x05 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\"R\n" +
+	"\x06roster\x18\x05 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x18\n" +
+	"\aclasses\x18\x06 \x03(\tR\aclasses\x12+\n" +
+	"\aschemas\x18\a \x03(\v2\x11.muster.v1.SchemaR\aschemas\x12\x14\n" +
+	"\x05input\x18\b \x01(\rR\x05input\x12\x1c\n" +
+	"\tspectator\x18\t \x01(\bR\tspectator\"i\n" +
+	"\x06Schema\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
+	"\x06fields\x18\x02 \x03(\v2\x16.muster.v1.SchemaFieldR\x06fields\x12\x1b\n" +
+	"\tmap_entry\x18\x03 \x01(\bR\bmapEntry\"\xfa\x01\n" +
+	"\vSchemaField\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x03 \x01(\tR\x04type\x12\x1a\n" +
+	"\brepeated\x18\x04 \x01(\bR\brepeated\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\x12:\n" +
+	"\x06values\x18\x06 \x03(\v2\".muster.v1.SchemaField.ValuesEntryR\x06values\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +
+	"\aArrived\x128\n" +
+	"\vparticipant\x18\x01 \x01(\v2\x16.muster.v1.ParticipantR\vparticipant\"\x06\n" +
+	"\x04Stay\"*\n" +
+	"\vWatchBattle\x12\x1b\n" +
+	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\"R\n" +
 	"\vParticipant\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04team\x18\x03 \x01(\rR\x04team\"d\n" +
+	"\x04team\x18\x03 \x01(\rR\x04team\"\xad\x01\n" +
 	"\x05Delta\x12\x12\n" +
-	"\x04tick\x18\x01 \x01(\rR\x04tick\x12-\n" +
-	"\bentities\x18\x02 \x03(\v2\x11.muster.v1.EntityR\bentities\x12\x18\n" +
-	"\aremoved\x18\x03 \x03(\rR\aremoved\"{\n" +
+	"\x04tick\x18\x01 \x01(\rR\x04tick\x12\x16\n" +
+	"\x06serial\x18\x02 \x01(\rR\x06serial\x12\x1a\n" +
+	"\breliable\x18\x03 \x01(\rR\breliable\x12\x14\n" +
+	"\x05input\x18\x04 \x01(\rR\x05input\x12\x18\n" +
+	"\achanges\x18\x05 \x01(\fR\achanges\x12,\n" +
+	"\x06events\x18\x06 \x03(\v2\x14.google.protobuf.AnyR\x06events\"{\n" +
 	"\x06Report\x12\x14\n" +
 	"\x05delta\x18\x01 \x01(\rR\x05delta\x12\x18\n" +
 	"\aearlier\x18\x02 \x01(\aR\aearlier\x12\x1a\n" +
@@ -682,11 +990,7 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12\x16\n" +
 	"\x06entity\x18\x02 \x01(\rR\x06entity\x12.\n" +
 	"\amessage\x18\x03 \x01(\v2\x14.google.protobuf.AnyR\amessage\x12\x1b\n" +
-	"\tseen_tick\x18\x04 \x01(\rR\bseenTick\"Z\n" +
-	"\x06Entity\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\rR\x02id\x12\x14\n" +
-	"\x05owner\x18\x02 \x01(\tR\x05owner\x12*\n" +
-	"\x05state\x18\x03 \x01(\v2\x14.google.protobuf.AnyR\x05state\"\xd5\x01\n" +
+	"\tseen_tick\x18\x04 \x01(\rR\bseenTick\"\xd5\x01\n" +
 	"\x06Result\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x121\n" +
@@ -720,32 +1024,40 @@ func file_muster_v1_battle_proto_rawDescGZIP() []byte {
 }
 
 var file_muster_v1_battle_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_muster_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_muster_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_muster_v1_battle_proto_goTypes = []any{
 	(Ending)(0),         // 0: muster.v1.Ending
 	(*Joined)(nil),      // 1: muster.v1.Joined
-	(*Participant)(nil), // 2: muster.v1.Participant
-	(*Delta)(nil),       // 3: muster.v1.Delta
-	(*Report)(nil),      // 4: muster.v1.Report
-	(*Call)(nil),        // 5: muster.v1.Call
-	(*Entity)(nil),      // 6: muster.v1.Entity
-	(*Result)(nil),      // 7: muster.v1.Result
-	(*Standing)(nil),    // 8: muster.v1.Standing
-	(*anypb.Any)(nil),   // 9: google.protobuf.Any
+	(*Schema)(nil),      // 2: muster.v1.Schema
+	(*SchemaField)(nil), // 3: muster.v1.SchemaField
+	(*Arrived)(nil),     // 4: muster.v1.Arrived
+	(*Stay)(nil),        // 5: muster.v1.Stay
+	(*WatchBattle)(nil), // 6: muster.v1.WatchBattle
+	(*Participant)(nil), // 7: muster.v1.Participant
+	(*Delta)(nil),       // 8: muster.v1.Delta
+	(*Report)(nil),      // 9: muster.v1.Report
+	(*Call)(nil),        // 10: muster.v1.Call
+	(*Result)(nil),      // 11: muster.v1.Result
+	(*Standing)(nil),    // 12: muster.v1.Standing
+	nil,                 // 13: muster.v1.SchemaField.ValuesEntry
+	(*anypb.Any)(nil),   // 14: google.protobuf.Any
 }
 var file_muster_v1_battle_proto_depIdxs = []int32{
-	2, // 0: muster.v1.Joined.roster:type_name -> muster.v1.Participant
-	6, // 1: muster.v1.Delta.entities:type_name -> muster.v1.Entity
-	5, // 2: muster.v1.Report.calls:type_name -> muster.v1.Call
-	9, // 3: muster.v1.Call.message:type_name -> google.protobuf.Any
-	9, // 4: muster.v1.Entity.state:type_name -> google.protobuf.Any
-	8, // 5: muster.v1.Result.standings:type_name -> muster.v1.Standing
-	0, // 6: muster.v1.Result.ending:type_name -> muster.v1.Ending
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	7,  // 0: muster.v1.Joined.roster:type_name -> muster.v1.Participant
+	2,  // 1: muster.v1.Joined.schemas:type_name -> muster.v1.Schema
+	3,  // 2: muster.v1.Schema.fields:type_name -> muster.v1.SchemaField
+	13, // 3: muster.v1.SchemaField.values:type_name -> muster.v1.SchemaField.ValuesEntry
+	7,  // 4: muster.v1.Arrived.participant:type_name -> muster.v1.Participant
+	14, // 5: muster.v1.Delta.events:type_name -> google.protobuf.Any
+	10, // 6: muster.v1.Report.calls:type_name -> muster.v1.Call
+	14, // 7: muster.v1.Call.message:type_name -> google.protobuf.Any
+	12, // 8: muster.v1.Result.standings:type_name -> muster.v1.Standing
+	0,  // 9: muster.v1.Result.ending:type_name -> muster.v1.Ending
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_battle_proto_init() }
@@ -759,7 +1071,7 @@ func file_muster_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_muster_v1_battle_proto_rawDesc), len(file_muster_v1_battle_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

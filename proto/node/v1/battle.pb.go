@@ -10,6 +10,7 @@ import (
 	v1 "github.com/muster/muster/proto/muster/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	anypb "google.golang.org/protobuf/types/known/anypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -317,11 +318,339 @@ func (x *Recorded) GetError() *v1.Error {
 	return nil
 }
 
+// Invite asks a battle to expect a player from another.
+type Invite struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its team is the receiver's to choose.
+	Player        *v1.Participant `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	State         *anypb.Any      `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Trip          *Trip           `protobuf:"bytes,3,opt,name=trip,proto3" json:"trip,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Invite) Reset() {
+	*x = Invite{}
+	mi := &file_node_v1_battle_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Invite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Invite) ProtoMessage() {}
+
+func (x *Invite) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Invite.ProtoReflect.Descriptor instead.
+func (*Invite) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Invite) GetPlayer() *v1.Participant {
+	if x != nil {
+		return x.Player
+	}
+	return nil
+}
+
+func (x *Invite) GetState() *anypb.Any {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *Invite) GetTrip() *Trip {
+	if x != nil {
+		return x.Trip
+	}
+	return nil
+}
+
+// Trip is one attempt to send a player into another battle.
+type Trip struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId   string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	FromBattle string                 `protobuf:"bytes,2,opt,name=from_battle,json=fromBattle,proto3" json:"from_battle,omitempty"`
+	// Counts the trips that began in from_battle.
+	Number        uint64 `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trip) Reset() {
+	*x = Trip{}
+	mi := &file_node_v1_battle_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trip) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trip) ProtoMessage() {}
+
+func (x *Trip) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trip.ProtoReflect.Descriptor instead.
+func (*Trip) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Trip) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
+func (x *Trip) GetFromBattle() string {
+	if x != nil {
+		return x.FromBattle
+	}
+	return ""
+}
+
+func (x *Trip) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+// Invited tells a battle how its Invite ended.
+type Invited struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Trip          *Trip                  `protobuf:"bytes,1,opt,name=trip,proto3" json:"trip,omitempty"`
+	Place         *v1.Assigned           `protobuf:"bytes,2,opt,name=place,proto3" json:"place,omitempty"`
+	Error         *v1.Error              `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Invited) Reset() {
+	*x = Invited{}
+	mi := &file_node_v1_battle_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Invited) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Invited) ProtoMessage() {}
+
+func (x *Invited) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Invited.ProtoReflect.Descriptor instead.
+func (*Invited) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Invited) GetTrip() *Trip {
+	if x != nil {
+		return x.Trip
+	}
+	return nil
+}
+
+func (x *Invited) GetPlace() *v1.Assigned {
+	if x != nil {
+		return x.Place
+	}
+	return nil
+}
+
+func (x *Invited) GetError() *v1.Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+// TripOverdue is the timer after which a battle takes its Invite back.
+type TripOverdue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Trip          *Trip                  `protobuf:"bytes,1,opt,name=trip,proto3" json:"trip,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TripOverdue) Reset() {
+	*x = TripOverdue{}
+	mi := &file_node_v1_battle_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TripOverdue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TripOverdue) ProtoMessage() {}
+
+func (x *TripOverdue) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TripOverdue.ProtoReflect.Descriptor instead.
+func (*TripOverdue) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *TripOverdue) GetTrip() *Trip {
+	if x != nil {
+		return x.Trip
+	}
+	return nil
+}
+
+// Withdraw takes an Invite back. It is a conflict if the player has arrived.
+type Withdraw struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Trip          *Trip                  `protobuf:"bytes,1,opt,name=trip,proto3" json:"trip,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Withdraw) Reset() {
+	*x = Withdraw{}
+	mi := &file_node_v1_battle_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Withdraw) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Withdraw) ProtoMessage() {}
+
+func (x *Withdraw) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Withdraw.ProtoReflect.Descriptor instead.
+func (*Withdraw) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Withdraw) GetTrip() *Trip {
+	if x != nil {
+		return x.Trip
+	}
+	return nil
+}
+
+// TripEnded tells a battle that its player has arrived in the other, or why not.
+type TripEnded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Trip          *Trip                  `protobuf:"bytes,1,opt,name=trip,proto3" json:"trip,omitempty"`
+	Error         *v1.Error              `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TripEnded) Reset() {
+	*x = TripEnded{}
+	mi := &file_node_v1_battle_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TripEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TripEnded) ProtoMessage() {}
+
+func (x *TripEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TripEnded.ProtoReflect.Descriptor instead.
+func (*TripEnded) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *TripEnded) GetTrip() *Trip {
+	if x != nil {
+		return x.Trip
+	}
+	return nil
+}
+
+func (x *TripEnded) GetError() *v1.Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
 var File_node_v1_battle_proto protoreflect.FileDescriptor
 
 const file_node_v1_battle_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\"b\n" +
+	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\"b\n" +
 	"\bAllocate\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12.\n" +
@@ -336,6 +665,26 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x06ending\x18\x01 \x01(\x0e2\x11.muster.v1.EndingR\x06ending\"]\n" +
 	"\bRecorded\x12)\n" +
 	"\x06result\x18\x01 \x01(\v2\x11.muster.v1.ResultR\x06result\x12&\n" +
+	"\x05error\x18\x02 \x01(\v2\x10.muster.v1.ErrorR\x05error\"\x87\x01\n" +
+	"\x06Invite\x12.\n" +
+	"\x06player\x18\x01 \x01(\v2\x16.muster.v1.ParticipantR\x06player\x12*\n" +
+	"\x05state\x18\x02 \x01(\v2\x14.google.protobuf.AnyR\x05state\x12!\n" +
+	"\x04trip\x18\x03 \x01(\v2\r.node.v1.TripR\x04trip\"\\\n" +
+	"\x04Trip\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x1f\n" +
+	"\vfrom_battle\x18\x02 \x01(\tR\n" +
+	"fromBattle\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x04R\x06number\"\x7f\n" +
+	"\aInvited\x12!\n" +
+	"\x04trip\x18\x01 \x01(\v2\r.node.v1.TripR\x04trip\x12)\n" +
+	"\x05place\x18\x02 \x01(\v2\x13.muster.v1.AssignedR\x05place\x12&\n" +
+	"\x05error\x18\x03 \x01(\v2\x10.muster.v1.ErrorR\x05error\"0\n" +
+	"\vTripOverdue\x12!\n" +
+	"\x04trip\x18\x01 \x01(\v2\r.node.v1.TripR\x04trip\"-\n" +
+	"\bWithdraw\x12!\n" +
+	"\x04trip\x18\x01 \x01(\v2\r.node.v1.TripR\x04trip\"V\n" +
+	"\tTripEnded\x12!\n" +
+	"\x04trip\x18\x01 \x01(\v2\r.node.v1.TripR\x04trip\x12&\n" +
 	"\x05error\x18\x02 \x01(\v2\x10.muster.v1.ErrorR\x05errorB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
 var (
@@ -350,7 +699,7 @@ func file_node_v1_battle_proto_rawDescGZIP() []byte {
 	return file_node_v1_battle_proto_rawDescData
 }
 
-var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_node_v1_battle_proto_goTypes = []any{
 	(*Allocate)(nil),       // 0: node.v1.Allocate
 	(*Allocated)(nil),      // 1: node.v1.Allocated
@@ -358,24 +707,41 @@ var file_node_v1_battle_proto_goTypes = []any{
 	(*Begin)(nil),          // 3: node.v1.Begin
 	(*End)(nil),            // 4: node.v1.End
 	(*Recorded)(nil),       // 5: node.v1.Recorded
-	(*v1.Participant)(nil), // 6: muster.v1.Participant
-	(*v1.Assigned)(nil),    // 7: muster.v1.Assigned
-	(v1.Ending)(0),         // 8: muster.v1.Ending
-	(*v1.Result)(nil),      // 9: muster.v1.Result
-	(*v1.Error)(nil),       // 10: muster.v1.Error
+	(*Invite)(nil),         // 6: node.v1.Invite
+	(*Trip)(nil),           // 7: node.v1.Trip
+	(*Invited)(nil),        // 8: node.v1.Invited
+	(*TripOverdue)(nil),    // 9: node.v1.TripOverdue
+	(*Withdraw)(nil),       // 10: node.v1.Withdraw
+	(*TripEnded)(nil),      // 11: node.v1.TripEnded
+	(*v1.Participant)(nil), // 12: muster.v1.Participant
+	(*v1.Assigned)(nil),    // 13: muster.v1.Assigned
+	(v1.Ending)(0),         // 14: muster.v1.Ending
+	(*v1.Result)(nil),      // 15: muster.v1.Result
+	(*v1.Error)(nil),       // 16: muster.v1.Error
+	(*anypb.Any)(nil),      // 17: google.protobuf.Any
 }
 var file_node_v1_battle_proto_depIdxs = []int32{
-	6,  // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
-	7,  // 1: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	6,  // 2: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	8,  // 3: node.v1.End.ending:type_name -> muster.v1.Ending
-	9,  // 4: node.v1.Recorded.result:type_name -> muster.v1.Result
-	10, // 5: node.v1.Recorded.error:type_name -> muster.v1.Error
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	12, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
+	13, // 1: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	12, // 2: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	14, // 3: node.v1.End.ending:type_name -> muster.v1.Ending
+	15, // 4: node.v1.Recorded.result:type_name -> muster.v1.Result
+	16, // 5: node.v1.Recorded.error:type_name -> muster.v1.Error
+	12, // 6: node.v1.Invite.player:type_name -> muster.v1.Participant
+	17, // 7: node.v1.Invite.state:type_name -> google.protobuf.Any
+	7,  // 8: node.v1.Invite.trip:type_name -> node.v1.Trip
+	7,  // 9: node.v1.Invited.trip:type_name -> node.v1.Trip
+	13, // 10: node.v1.Invited.place:type_name -> muster.v1.Assigned
+	16, // 11: node.v1.Invited.error:type_name -> muster.v1.Error
+	7,  // 12: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
+	7,  // 13: node.v1.Withdraw.trip:type_name -> node.v1.Trip
+	7,  // 14: node.v1.TripEnded.trip:type_name -> node.v1.Trip
+	16, // 15: node.v1.TripEnded.error:type_name -> muster.v1.Error
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_battle_proto_init() }
@@ -389,7 +755,7 @@ func file_node_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_battle_proto_rawDesc), len(file_node_v1_battle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -5,6 +5,7 @@ export const fighterRadius = 0.5;
 export const maxHealth = 3;
 export const maxAmmo = 20;
 export const dashRange = 3.5;
+export const walkSpeed = 7;
 
 export interface Point {
   x: number;
@@ -34,6 +35,8 @@ export const Fighter = messageType("arena.v1.Fighter", {
   ammo: 0,
   shieldedUntilMs: 0,
   nextDashMs: 0,
+  /** The page's own: a shot is on its way to the server. */
+  firing: false,
 });
 export type Fighter = ReturnType<typeof Fighter.fill>;
 
@@ -43,7 +46,7 @@ export type Bullet = ReturnType<typeof Bullet.fill>;
 export const Pickup = messageType("arena.v1.Pickup", { x: 0, y: 0, ammo: 0, health: 0 });
 export type Pickup = ReturnType<typeof Pickup.fill>;
 
-export const Steer = messageType("arena.v1.Steer", { x: 0, y: 0, aim: 0 });
+export const Step = messageType("arena.v1.Step", { x: 0, y: 0, aim: 0 });
 export const Dash = messageType("arena.v1.Dash", { x: 0, y: 0 });
 export const Shoot = messageType("arena.v1.Shoot", { aim: 0 });
 export const Hit = messageType("arena.v1.Hit", { x: 0, y: 0, shooter: "", victim: "", fatal: false });

@@ -61,6 +61,8 @@ async function duel(page) {
   await page.waitForFunction(() => globalThis.shown.some((now) => now.y < globalThis.shown[0].y - 2), null, { polling: 50 });
   await page.keyboard.up("KeyW");
   await page.waitForFunction(() => globalThis.shown.some((now) => now.ammo < globalThis.shown[0].ammo), null, { polling: 50 });
+  await page.keyboard.press("KeyN");
+  await page.waitForFunction(() => /RTT \d+ ms[^]*Fighter[^]*Step/.test(globalThis.document.getElementById("network").textContent), null, { polling: 50 });
   await shoot(page, "battle");
   await page.mouse.up();
 

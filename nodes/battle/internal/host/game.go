@@ -3,12 +3,14 @@ package host
 import (
 	"cmp"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/sim"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -18,16 +20,23 @@ const (
 	tickTimer = "tick"
 	// A battle that is further behind than this lets the time go, rather than rush.
 	maxCatchUp = 5
+	// deltaKey is the one key on the unreliable channel.
+	deltaKey = 1
+	// spectatorPrefix makes a player's id into a spectator's. No player's id has a colon.
+	spectatorPrefix = "spectator:"
 )
 
 // game is a battle run by Go code.
 type game struct {
 	sim *sim.Battle
-	// links has a key for each player who has come; its value is nil once they have left.
+	// links holds the link of each player and spectator who is present.
 	links    map[string]*gate.Link
 	nextTick time.Time       // zero until the battle has started
 	ended    bool            // its result is being written
 	farewell *musterv1.Error // why the links close
+	meter    meter
+
+	frames []*musterv1.Frame // kept for reuse
 }
 
 // gameOf returns nil for a battle that is streamed or has not begun.
@@ -36,8 +45,6 @@ func gameOf(c *actor.Context) *game {
 	return g
 }
 
-func (g *game) nobodyCame() bool { return len(g.links) == 0 }
-
 // linked reports whether the player's present link is this one.
 func (g *game) linked(player string, link uint64) bool {
 	return g != nil && g.links[player] != nil && g.links[player].ID() == link
@@ -45,18 +52,25 @@ func (g *game) linked(player string, link uint64) bool {
 
 // Close implements actorsys.Local.
 func (g *game) Close(error) {
+	g.meter.publish(g)
 	reason := cmp.Or(g.farewell, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this worker no longer holds the battle"))
 	for _, l := range g.links {
-		if l != nil {
-			l.Close(reason)
-		}
+		l.Close(reason)
 	}
 }
 
+func (g *game) connection(player string) link.Stats {
+	if l := g.links[player]; l != nil {
+		return l.Stats()
+	}
+	return link.Stats{}
+}
+
 func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, roster []*musterv1.Participant, places []*musterv1.Assigned) error {
-	g := &game{links: map[string]*gate.Link{}, sim: sim.New(mode, sim.Params{
-		ID: c.ID(), Roster: roster, Seed: rand.Uint64(), TimeLimit: w.Modes[mode.Name].TimeLimit, Log: w.Node.Log,
-	})}
+	g := &game{links: map[string]*gate.Link{}, meter: w.metrics.meter(mode.Name)}
+	g.sim = sim.New(mode, sim.Params{
+		ID: c.ID(), Roster: roster, Seed: rand.Uint64(), TimeLimit: w.Modes[mode.Name].TimeLimit, Log: w.Node.Log, Connection: g.connection,
+	})
 	if g.sim.Result() != nil {
 		return musterv1.Errorf(musterv1.Code_CODE_PANIC, "mode %s ended as it started; the log of node %s says why", mode.Name, w.Node.Entry.ID)
 	}
@@ -67,23 +81,46 @@ func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, roster []*musterv1.
 	return kinds.BattleTick.After(c, tickTimer, w.JoinTimeout, &nodev1.Tick{})
 }
 
-func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (actor.None, error) {
+// place is the way into this battle for one more.
+func (w *worker) place(c *actor.Context, g *game, id string) *musterv1.Assigned {
+	return &musterv1.Assigned{BattleId: c.ID(), PlayerId: id, Mode: g.sim.Mode().Name, Battle: w.Door.Hop(id, c.ID())}
+}
+
+func (w *worker) watch(c *actor.Context, _ *nodev1.Battle, m *musterv1.Member) (*musterv1.Assigned, error) {
 	g := gameOf(c)
+	if g == nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this battle is streamed or has not begun, so it cannot be watched")
+	}
+	if err := g.sim.CanWatch(m.GetPlayerId()); err != nil {
+		return nil, err
+	}
+	return w.place(c, g, spectatorPrefix+m.GetPlayerId()), nil
+}
+
+func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (actor.None, error) {
+	g, id := gameOf(c), m.GetPlayerId()
 	if g == nil {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_PASS_INVALID, "this pass is for a stream; open its page")
 	}
-	link, err := w.Door.Link(m)
+	l, err := w.Door.Link(m)
 	if err != nil {
 		return nil, err
 	}
-	if err := g.sim.Join(m.GetPlayerId()); err != nil {
+	enter, earlierTrip := g.sim.Join, g.sim.CameBy(id)
+	if strings.HasPrefix(id, spectatorPrefix) {
+		enter = g.sim.Watch
+	}
+	if err := enter(id); err != nil {
 		return nil, err
 	}
-	if old := g.links[m.GetPlayerId()]; old != nil {
+	if old := g.links[id]; old != nil {
 		old.Close(musterv1.Errorf(musterv1.Code_CODE_REPLACED, "this player has joined the battle again"))
 	}
-	g.links[m.GetPlayerId()] = link
-	if g.nextTick.IsZero() && len(g.links) == len(b.GetRoster()) {
+	g.links[id] = l
+	if trip := g.sim.CameBy(id); trip != earlierTrip {
+		w.arrived(c, trip)
+	}
+	if g.nextTick.IsZero() && g.sim.Visited() && !g.sim.Awaited() {
 		return w.tick(c, b, nil)
 	}
 	return nil, w.settle(c, g)
@@ -94,51 +131,100 @@ func (w *worker) detach(c *actor.Context, _ *nodev1.Battle, m *nodev1.Detach) (a
 	if !g.linked(m.GetPlayerId(), m.GetLink()) {
 		return nil, nil
 	}
-	g.links[m.GetPlayerId()] = nil
+	delete(g.links, m.GetPlayerId())
 	g.sim.Leave(m.GetPlayerId())
 	return nil, w.settle(c, g)
 }
 
 func (w *worker) call(c *actor.Context, _ *nodev1.Battle, m *nodev1.FromClient) (actor.None, error) {
-	g := gameOf(c)
-	if !g.linked(m.GetPlayerId(), m.GetLink()) {
+	g, id := gameOf(c), m.GetPlayerId()
+	if !g.linked(id, m.GetLink()) {
 		return nil, nil
 	}
-	g.sim.Call(m.GetPlayerId(), &musterv1.Request{Id: m.GetRequestId(), Entity: m.GetEntity(), Message: m.GetMessage()})
+	if m.GetMessage().MessageIs((*musterv1.Stay)(nil)) {
+		g.links[id].Reply(&musterv1.Request{Id: m.GetRequestId()}, nil, nil)
+		return nil, stay(c, g, id)
+	}
+	g.takeReports(id, g.links[id]) // inputs that were made before the call
+	g.sim.Call(id, &musterv1.Request{Id: m.GetRequestId(), Entity: m.GetEntity(), Message: m.GetMessage(), SeenTick: m.GetSeenTick()})
 	return nil, w.settle(c, g)
+}
+
+func (g *game) takeReports(id string, l *gate.Link) {
+	g.frames = l.TakeUnreliable(g.frames[:0])
+	for _, f := range g.frames {
+		g.sim.Report(id, f.GetReport())
+	}
+	clear(g.frames)
 }
 
 // tick runs first when everyone has come, or the join timeout has passed.
 func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor.None, error) {
 	g := gameOf(c)
-	if g.nobodyCame() {
+	if !g.sim.Visited() {
 		c.Stop()
 		return nil, nil
 	}
 	now, period := time.Now(), time.Second/time.Duration(g.sim.Mode().TickRate)
-	if now.Sub(g.nextTick) > maxCatchUp*period {
-		g.nextTick = now
+	due := cmp.Or(g.nextTick, now)
+	if g.nextTick = due.Add(period); now.Sub(due) > maxCatchUp*period {
+		g.nextTick = now.Add(period)
 	}
-	g.nextTick = g.nextTick.Add(period)
 	if err := kinds.BattleTick.After(c, tickTimer, g.nextTick.Sub(now), &nodev1.Tick{}); err != nil {
 		return nil, err
 	}
+	// In random order, so that no player always acts first.
+	for id, l := range g.links {
+		g.takeReports(id, l)
+		for _, chunk := range l.TakeChunks(nil) {
+			g.sim.Chunk(id, chunk)
+		}
+	}
 	g.sim.Tick()
-	return nil, w.settle(c, g)
+	err := w.settle(c, g)
+	if time.Since(due) > period {
+		g.sim.Overran()
+	}
+	g.meter.tick(g)
+	return nil, err
 }
 
 // settle follows each step of the battle: it sends what came of it, and records the
 // result if there is one now.
 func (w *worker) settle(c *actor.Context, g *game) error {
-	g.sim.Flush(func(player string, f *musterv1.Frame) {
-		if l := g.links[player]; l != nil {
-			l.Send(f)
-		}
-	})
+	w.depart(c, g)
+	g.sim.Flush(g.send)
 	if g.ended || g.sim.Result() == nil {
 		return nil
 	}
 	g.ended = true
 	c.Cancel(tickTimer)
 	return w.record(c, g.sim.Result())
+}
+
+func (g *game) send(id string, f *musterv1.Frame, reliable bool) {
+	l := g.links[id]
+	if l == nil {
+		return
+	}
+	var err *musterv1.Error
+	switch chunk := f.GetChunk(); {
+	case f.GetClose() != nil:
+		err = f.GetClose()
+		delete(g.links, id)
+	case chunk != nil:
+		if l.SendChunk(int(chunk.GetChannel()), chunk.GetData(), reliable) != nil && reliable {
+			err = musterv1.Errorf(musterv1.Code_CODE_TOO_SLOW, "the client does not take the chunks of channel %d as fast as they are sent", chunk.GetChannel())
+		}
+	case reliable:
+		l.Send(f)
+	default:
+		err = l.SendUnreliable(deltaKey, f)
+	}
+	if f.GetDelta() != nil {
+		g.meter.delta(reliable)
+	}
+	if err != nil {
+		l.Close(err)
+	}
 }

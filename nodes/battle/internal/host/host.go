@@ -9,9 +9,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
@@ -47,23 +44,23 @@ type Options struct {
 
 type worker struct {
 	Options
-	rules map[string]*sim.Mode
-	ended *prometheus.CounterVec
+	rules   map[string]*sim.Mode
+	metrics *metrics
 }
 
 // Handlers returns the battle's handlers.
 func Handlers(o Options) actor.Part {
-	w := &worker{Options: o, rules: map[string]*sim.Mode{}}
-	w.ended = promauto.With(o.Node.Metrics).NewCounterVec(prometheus.CounterOpts{
-		Name: "muster_battles_ended_total", Help: "Battles with a recorded result.",
-	}, []string{"mode", "ending"})
+	w := &worker{Options: o, rules: map[string]*sim.Mode{}, metrics: newMetrics(o.Node.Metrics)}
 	for _, mode := range spec.All[*sim.Mode](o.Node.Game) {
 		w.rules[mode.Name] = mode
 	}
 	return spec.Group(
 		kinds.BattleBegin.Handle(w.begin), kinds.BattleAttach.Handle(w.attach), kinds.BattleDetach.Handle(w.detach),
 		kinds.BattleCall.Handle(w.call), kinds.BattleTick.Handle(w.tick), kinds.BattleEnd.Handle(w.end),
-		kinds.BattleRecorded.Handle(w.recorded), w.streamHandlers(),
+		kinds.BattleRecorded.Handle(w.recorded), kinds.BattleWatch.Handle(w.watch),
+		kinds.BattleInvite.Handle(w.invite), kinds.BattleInvited.Handle(w.invited), kinds.BattleTripOverdue.Handle(w.tripOverdue),
+		kinds.BattleWithdraw.Handle(w.withdrawn), kinds.BattleTripEnded.Handle(w.tripEnded),
+		w.streamHandlers(),
 	)
 }
 
@@ -93,7 +90,7 @@ func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *
 
 func (w *worker) end(c *actor.Context, _ *nodev1.Battle, m *nodev1.End) (actor.None, error) {
 	g := gameOf(c)
-	if g == nil || g.nobodyCame() {
+	if g == nil || !g.sim.Visited() {
 		c.Stop()
 		return nil, nil
 	}

@@ -71,11 +71,9 @@ func (w *worker) recorded(c *actor.Context, b *nodev1.Battle, m *nodev1.Recorded
 		g.farewell = m.GetError()
 		return nil, nil
 	}
-	w.ended.WithLabelValues(b.GetMode(), strings.ToLower(strings.TrimPrefix(m.GetResult().GetEnding().String(), "ENDING_"))).Inc()
+	w.metrics.ended.WithLabelValues(b.GetMode(), strings.ToLower(strings.TrimPrefix(m.GetResult().GetEnding().String(), "ENDING_"))).Inc()
 	for _, l := range g.links {
-		if l != nil {
-			l.Event(m.GetResult())
-		}
+		l.Event(m.GetResult())
 	}
 	g.farewell = musterv1.Errorf(musterv1.Code_CODE_FINISHED, "the battle is over")
 	return nil, nil

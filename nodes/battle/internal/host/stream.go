@@ -152,7 +152,7 @@ func (w *worker) store(ctx context.Context, epoch uint64, result *musterv1.Resul
 		w.Node.Log.Error("a result was not recorded", "battle", result.GetBattleId(), "error", err)
 		return
 	}
-	w.ended.WithLabelValues(result.GetMode(), "finished").Inc()
+	w.metrics.ended.WithLabelValues(result.GetMode(), "finished").Inc()
 	_, _ = kinds.Deliver.Call(ctx, w.Node.Actors, stored) // PlayerMgr's sweep makes sure
 }
 

@@ -40,6 +40,8 @@ func (l lobby) answer(c *actor.Context, p *nodev1.Player, request proto.Message)
 		return joinRoom(c, p, m.GetRoomId())
 	case *musterv1.LeaveRoom:
 		return nil, leaveRoom(c, p.GetSession())
+	case *musterv1.WatchBattle:
+		return watchBattle(c, p, m.GetBattleId())
 	case *musterv1.StartRoom:
 		return nil, startRoom(c, p.GetSession())
 	}

@@ -244,8 +244,10 @@ type Fighter struct {
 	ShieldedUntilMs uint32 `protobuf:"varint,10,opt,name=shielded_until_ms,json=shieldedUntilMs,proto3" json:"shielded_until_ms,omitempty"`
 	NextShotMs      uint32 `protobuf:"varint,11,opt,name=next_shot_ms,json=nextShotMs,proto3" json:"next_shot_ms,omitempty"`
 	NextDashMs      uint32 `protobuf:"varint,12,opt,name=next_dash_ms,json=nextDashMs,proto3" json:"next_dash_ms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The time up to which its walking is paid for.
+	WalkedMs      uint32 `protobuf:"varint,13,opt,name=walked_ms,json=walkedMs,proto3" json:"walked_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fighter) Reset() {
@@ -362,6 +364,13 @@ func (x *Fighter) GetNextDashMs() uint32 {
 	return 0
 }
 
+func (x *Fighter) GetWalkedMs() uint32 {
+	if x != nil {
+		return x.WalkedMs
+	}
+	return 0
+}
+
 // Bullet is an entity that flies straight, so it is sent only once.
 type Bullet struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -373,8 +382,10 @@ type Bullet struct {
 	SpeedY  float32 `protobuf:"fixed32,4,opt,name=speed_y,json=speedY,proto3" json:"speed_y,omitempty"`
 	FiredMs uint32  `protobuf:"varint,5,opt,name=fired_ms,json=firedMs,proto3" json:"fired_ms,omitempty"`
 	// How far it flies before it meets a wall.
-	Range         float32 `protobuf:"fixed32,6,opt,name=range,proto3" json:"range,omitempty"`
-	Team          uint32  `protobuf:"varint,7,opt,name=team,proto3" json:"team,omitempty"`
+	Range float32 `protobuf:"fixed32,6,opt,name=range,proto3" json:"range,omitempty"`
+	Team  uint32  `protobuf:"varint,7,opt,name=team,proto3" json:"team,omitempty"`
+	// How far in the past its shooter saw the others. It hits them where they were then.
+	LagMs         uint32 `protobuf:"varint,8,opt,name=lag_ms,json=lagMs,proto3" json:"lag_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -454,6 +465,13 @@ func (x *Bullet) GetRange() float32 {
 func (x *Bullet) GetTeam() uint32 {
 	if x != nil {
 		return x.Team
+	}
+	return 0
+}
+
+func (x *Bullet) GetLagMs() uint32 {
+	if x != nil {
+		return x.LagMs
 	}
 	return 0
 }
@@ -589,6 +607,69 @@ func (x *Steer) GetAim() float32 {
 	return 0
 }
 
+// Step, an input on a Fighter, walks for one tick, so a client can predict it. It is
+// refused with "too_soon" when more come than ticks pass.
+type Step struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in Steer.
+	X             float32 `protobuf:"fixed32,1,opt,name=x,proto3" json:"x,omitempty"`
+	Y             float32 `protobuf:"fixed32,2,opt,name=y,proto3" json:"y,omitempty"`
+	Aim           float32 `protobuf:"fixed32,3,opt,name=aim,proto3" json:"aim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_arena_v1_arena_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Step) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Step) ProtoMessage() {}
+
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_arena_v1_arena_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Step) GetX() float32 {
+	if x != nil {
+		return x.X
+	}
+	return 0
+}
+
+func (x *Step) GetY() float32 {
+	if x != nil {
+		return x.Y
+	}
+	return 0
+}
+
+func (x *Step) GetAim() float32 {
+	if x != nil {
+		return x.Aim
+	}
+	return 0
+}
+
 // Dash, a call on a Fighter, moves it by x and y at once. It is refused with
 // "down", "too_soon", "too_far" or "through_wall".
 type Dash struct {
@@ -601,7 +682,7 @@ type Dash struct {
 
 func (x *Dash) Reset() {
 	*x = Dash{}
-	mi := &file_arena_v1_arena_proto_msgTypes[7]
+	mi := &file_arena_v1_arena_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -613,7 +694,7 @@ func (x *Dash) String() string {
 func (*Dash) ProtoMessage() {}
 
 func (x *Dash) ProtoReflect() protoreflect.Message {
-	mi := &file_arena_v1_arena_proto_msgTypes[7]
+	mi := &file_arena_v1_arena_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -626,7 +707,7 @@ func (x *Dash) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dash.ProtoReflect.Descriptor instead.
 func (*Dash) Descriptor() ([]byte, []int) {
-	return file_arena_v1_arena_proto_rawDescGZIP(), []int{7}
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Dash) GetX() float32 {
@@ -653,7 +734,7 @@ type Shoot struct {
 
 func (x *Shoot) Reset() {
 	*x = Shoot{}
-	mi := &file_arena_v1_arena_proto_msgTypes[8]
+	mi := &file_arena_v1_arena_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +746,7 @@ func (x *Shoot) String() string {
 func (*Shoot) ProtoMessage() {}
 
 func (x *Shoot) ProtoReflect() protoreflect.Message {
-	mi := &file_arena_v1_arena_proto_msgTypes[8]
+	mi := &file_arena_v1_arena_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +759,7 @@ func (x *Shoot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shoot.ProtoReflect.Descriptor instead.
 func (*Shoot) Descriptor() ([]byte, []int) {
-	return file_arena_v1_arena_proto_rawDescGZIP(), []int{8}
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Shoot) GetAim() float32 {
@@ -703,7 +784,7 @@ type Hit struct {
 
 func (x *Hit) Reset() {
 	*x = Hit{}
-	mi := &file_arena_v1_arena_proto_msgTypes[9]
+	mi := &file_arena_v1_arena_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -715,7 +796,7 @@ func (x *Hit) String() string {
 func (*Hit) ProtoMessage() {}
 
 func (x *Hit) ProtoReflect() protoreflect.Message {
-	mi := &file_arena_v1_arena_proto_msgTypes[9]
+	mi := &file_arena_v1_arena_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -728,7 +809,7 @@ func (x *Hit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hit.ProtoReflect.Descriptor instead.
 func (*Hit) Descriptor() ([]byte, []int) {
-	return file_arena_v1_arena_proto_rawDescGZIP(), []int{9}
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Hit) GetX() float32 {
@@ -778,7 +859,7 @@ type Round struct {
 
 func (x *Round) Reset() {
 	*x = Round{}
-	mi := &file_arena_v1_arena_proto_msgTypes[10]
+	mi := &file_arena_v1_arena_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +871,7 @@ func (x *Round) String() string {
 func (*Round) ProtoMessage() {}
 
 func (x *Round) ProtoReflect() protoreflect.Message {
-	mi := &file_arena_v1_arena_proto_msgTypes[10]
+	mi := &file_arena_v1_arena_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +884,7 @@ func (x *Round) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Round.ProtoReflect.Descriptor instead.
 func (*Round) Descriptor() ([]byte, []int) {
-	return file_arena_v1_arena_proto_rawDescGZIP(), []int{10}
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Round) GetDamage() []uint32 {
@@ -830,7 +911,7 @@ type Respawn struct {
 
 func (x *Respawn) Reset() {
 	*x = Respawn{}
-	mi := &file_arena_v1_arena_proto_msgTypes[11]
+	mi := &file_arena_v1_arena_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +923,7 @@ func (x *Respawn) String() string {
 func (*Respawn) ProtoMessage() {}
 
 func (x *Respawn) ProtoReflect() protoreflect.Message {
-	mi := &file_arena_v1_arena_proto_msgTypes[11]
+	mi := &file_arena_v1_arena_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +936,7 @@ func (x *Respawn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Respawn.ProtoReflect.Descriptor instead.
 func (*Respawn) Descriptor() ([]byte, []int) {
-	return file_arena_v1_arena_proto_rawDescGZIP(), []int{11}
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Respawn) GetFighter() uint32 {
@@ -875,7 +956,7 @@ type Restock struct {
 
 func (x *Restock) Reset() {
 	*x = Restock{}
-	mi := &file_arena_v1_arena_proto_msgTypes[12]
+	mi := &file_arena_v1_arena_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +968,7 @@ func (x *Restock) String() string {
 func (*Restock) ProtoMessage() {}
 
 func (x *Restock) ProtoReflect() protoreflect.Message {
-	mi := &file_arena_v1_arena_proto_msgTypes[12]
+	mi := &file_arena_v1_arena_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +981,7 @@ func (x *Restock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Restock.ProtoReflect.Descriptor instead.
 func (*Restock) Descriptor() ([]byte, []int) {
-	return file_arena_v1_arena_proto_rawDescGZIP(), []int{12}
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Restock) GetPickup() *Pickup {
@@ -919,7 +1000,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_arena_v1_arena_proto_msgTypes[13]
+	mi := &file_arena_v1_arena_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1012,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_arena_v1_arena_proto_msgTypes[13]
+	mi := &file_arena_v1_arena_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1025,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_arena_v1_arena_proto_rawDescGZIP(), []int{13}
+	return file_arena_v1_arena_proto_rawDescGZIP(), []int{14}
 }
 
 var File_arena_v1_arena_proto protoreflect.FileDescriptor
@@ -967,7 +1048,7 @@ const file_arena_v1_arena_proto_rawDesc = "" +
 	"\fseconds_left\x18\x02 \x01(\rR\vsecondsLeft\x12\x16\n" +
 	"\x06scores\x18\x03 \x03(\x05R\x06scores\x12\x1d\n" +
 	"\n" +
-	"decided_by\x18\x04 \x01(\tR\tdecidedBy\"\xab\x02\n" +
+	"decided_by\x18\x04 \x01(\tR\tdecidedBy\"\xc8\x02\n" +
 	"\aFighter\x12\f\n" +
 	"\x01x\x18\x01 \x01(\x02R\x01x\x12\f\n" +
 	"\x01y\x18\x02 \x01(\x02R\x01y\x12\x12\n" +
@@ -983,7 +1064,8 @@ const file_arena_v1_arena_proto_rawDesc = "" +
 	"\fnext_shot_ms\x18\v \x01(\rR\n" +
 	"nextShotMs\x12 \n" +
 	"\fnext_dash_ms\x18\f \x01(\rR\n" +
-	"nextDashMs\"\x9b\x01\n" +
+	"nextDashMs\x12\x1b\n" +
+	"\twalked_ms\x18\r \x01(\rR\bwalkedMs\"\xb2\x01\n" +
 	"\x06Bullet\x12\f\n" +
 	"\x01x\x18\x01 \x01(\x02R\x01x\x12\f\n" +
 	"\x01y\x18\x02 \x01(\x02R\x01y\x12\x17\n" +
@@ -991,13 +1073,18 @@ const file_arena_v1_arena_proto_rawDesc = "" +
 	"\aspeed_y\x18\x04 \x01(\x02R\x06speedY\x12\x19\n" +
 	"\bfired_ms\x18\x05 \x01(\rR\afiredMs\x12\x14\n" +
 	"\x05range\x18\x06 \x01(\x02R\x05range\x12\x12\n" +
-	"\x04team\x18\a \x01(\rR\x04team\"P\n" +
+	"\x04team\x18\a \x01(\rR\x04team\x12\x15\n" +
+	"\x06lag_ms\x18\b \x01(\rR\x05lagMs\"P\n" +
 	"\x06Pickup\x12\f\n" +
 	"\x01x\x18\x01 \x01(\x02R\x01x\x12\f\n" +
 	"\x01y\x18\x02 \x01(\x02R\x01y\x12\x12\n" +
 	"\x04ammo\x18\x03 \x01(\rR\x04ammo\x12\x16\n" +
 	"\x06health\x18\x04 \x01(\rR\x06health\"5\n" +
 	"\x05Steer\x12\f\n" +
+	"\x01x\x18\x01 \x01(\x02R\x01x\x12\f\n" +
+	"\x01y\x18\x02 \x01(\x02R\x01y\x12\x10\n" +
+	"\x03aim\x18\x03 \x01(\x02R\x03aim\"4\n" +
+	"\x04Step\x12\f\n" +
 	"\x01x\x18\x01 \x01(\x02R\x01x\x12\f\n" +
 	"\x01y\x18\x02 \x01(\x02R\x01y\x12\x10\n" +
 	"\x03aim\x18\x03 \x01(\x02R\x03aim\"\"\n" +
@@ -1035,7 +1122,7 @@ func file_arena_v1_arena_proto_rawDescGZIP() []byte {
 	return file_arena_v1_arena_proto_rawDescData
 }
 
-var file_arena_v1_arena_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_arena_v1_arena_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_arena_v1_arena_proto_goTypes = []any{
 	(*Field)(nil),      // 0: arena.v1.Field
 	(*Wall)(nil),       // 1: arena.v1.Wall
@@ -1044,13 +1131,14 @@ var file_arena_v1_arena_proto_goTypes = []any{
 	(*Bullet)(nil),     // 4: arena.v1.Bullet
 	(*Pickup)(nil),     // 5: arena.v1.Pickup
 	(*Steer)(nil),      // 6: arena.v1.Steer
-	(*Dash)(nil),       // 7: arena.v1.Dash
-	(*Shoot)(nil),      // 8: arena.v1.Shoot
-	(*Hit)(nil),        // 9: arena.v1.Hit
-	(*Round)(nil),      // 10: arena.v1.Round
-	(*Respawn)(nil),    // 11: arena.v1.Respawn
-	(*Restock)(nil),    // 12: arena.v1.Restock
-	(*RollCall)(nil),   // 13: arena.v1.RollCall
+	(*Step)(nil),       // 7: arena.v1.Step
+	(*Dash)(nil),       // 8: arena.v1.Dash
+	(*Shoot)(nil),      // 9: arena.v1.Shoot
+	(*Hit)(nil),        // 10: arena.v1.Hit
+	(*Round)(nil),      // 11: arena.v1.Round
+	(*Respawn)(nil),    // 12: arena.v1.Respawn
+	(*Restock)(nil),    // 13: arena.v1.Restock
+	(*RollCall)(nil),   // 14: arena.v1.RollCall
 }
 var file_arena_v1_arena_proto_depIdxs = []int32{
 	1, // 0: arena.v1.Field.walls:type_name -> arena.v1.Wall
@@ -1067,14 +1155,14 @@ func file_arena_v1_arena_proto_init() {
 	if File_arena_v1_arena_proto != nil {
 		return
 	}
-	file_arena_v1_arena_proto_msgTypes[10].OneofWrappers = []any{}
+	file_arena_v1_arena_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_arena_v1_arena_proto_rawDesc), len(file_arena_v1_arena_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
