@@ -28,12 +28,13 @@ func TestTheEmbeddedSDKPassesItsTestsInNode(t *testing.T) {
 		t.Fatal(err)
 	}
 	nowhere := fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
-	for _, script := range []string{"journey.mjs", "link.mjs"} {
+	for _, script := range []string{"journey.mjs", "link.mjs", "resume.mjs"} {
 		t.Run(script, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 			defer cancel()
 			node := exec.CommandContext(ctx, "node", "--experimental-websocket", dir+"/test/"+script)
 			node.Env = append(os.Environ(),
+				"TEST_PROTOCOL=../../docs/protocol.md",
 				"TEST_LOGIN="+gatetest.Start(t, gatetest.Faults{}).WebSocket,
 				"TEST_LOGIN_WITH_LOST_LOBBY="+gatetest.Start(t, gatetest.Faults{LobbyAddr: nowhere}).WebSocket)
 			output, err := node.CombinedOutput()

@@ -224,3 +224,28 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+// Whatever frames arrive, the state takes them or names a reason to close.
+func FuzzRead(f *testing.F) {
+	for _, frame := range []*musterv1.Frame{
+		ping(0, 1), request(f, 1, &musterv1.GetProfile{}), {Key: 1, Serial: 1},
+		{Seq: 1, Body: &musterv1.Frame_Credit{Credit: &musterv1.Credit{Bytes: link.MinChunkCost}}},
+		{Seq: 1, Body: &musterv1.Frame_Chunk{Chunk: &musterv1.Chunk{Channel: 1}}},
+	} {
+		data, _ := proto.Marshal(frame)
+		f.Add(data, data)
+	}
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		s := connected(link.NewServer(link.Proto))
+		_ = s.SendChunk(&musterv1.Chunk{}, 0)
+		for _, data := range [][]byte{first, second} {
+			frame, err := link.Proto.Decode(data)
+			if err == nil {
+				_, err = s.Read(frame, len(data), 0)
+			}
+			if err != nil && (err.GetCode() == fine || err.GetMessage() == "") || s.Unacked() < 0 || s.Unacked() > 1 || s.Received() > 2 {
+				t.Fatalf("after %v: error %v, %d unacknowledged", frame, err, s.Unacked())
+			}
+		}
+	})
+}

@@ -22,6 +22,7 @@ const maxBackOffMs = 2000;
 const attemptTimeoutMs = 5000;
 /** Refusals of an attempt that are worth another. */
 const passing = ["timed_out", "full", "rate_limited"];
+const page = globalThis;
 /** One link to one door, on one socket after another: handshake, resume, heartbeats and requests. */
 export class Link {
     nodeId = "";
@@ -40,6 +41,8 @@ export class Link {
         reliable: (frame) => this.#write(frame),
         unreliable: (key, frame) => this.#clear() && this.#write({ ...frame, key }),
     });
+    /** A page that goes away can never resume, so the server should not wait for it. */
+    #leave = () => this.close();
     #socket;
     #phase = "dialling";
     #welcome = {};
@@ -63,6 +66,7 @@ export class Link {
     }
     constructor(dial) {
         this.#dial = dial;
+        page.addEventListener?.("pagehide", this.#leave);
     }
     get stats() {
         const suspended = Boolean(this.#outage);
@@ -309,6 +313,7 @@ export class Link {
         this.error = reason;
         clearTimeout(this.#outage?.timer);
         this.#outage = undefined;
+        page.removeEventListener?.("pagehide", this.#leave);
         this.#hangUp();
         this.#opened.reject(reason);
         for (const answer of this.#pending.values())

@@ -1,10 +1,12 @@
 import { Battle } from "./battle.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
-import type { Link, SocketConstructor, Visit } from "./link.js";
+import type { Link, LinkStats, SocketConstructor, Visit } from "./link.js";
 import type { Message } from "./message.js";
 import { Assigned, Profile, Room, type Mode } from "./wire.js";
 export interface SessionEvents {
+    /** The link has lost its socket and dials again (true), or has one again (false). */
+    suspended: boolean;
     /** A result has changed the profile. */
     profile: Profile;
     /** The room's members have changed. */
@@ -29,6 +31,10 @@ export declare class Session extends Emitter<SessionEvents> {
     get room(): Room | undefined;
     /** Why the session ended, once it has. */
     get error(): MusterError | undefined;
+    /** The traffic of the link to the Lobby. */
+    get stats(): LinkStats;
+    /** Estimates the Lobby's clock, in milliseconds since 1970. */
+    serverTime(): number;
     profile(): Promise<Profile>;
     modes(): Promise<Mode[]>;
     /** Queues, waits for a match and joins the battle. */

@@ -24,6 +24,7 @@ export class Session extends Emitter {
         this.#hops = hops;
         this.#Socket = Socket;
         link.receiver = {
+            suspended: (suspended) => this.emit("suspended", suspended),
             event: (message) => this.#event(message),
             close: (reason) => {
                 this.#waiter?.reject(reason);
@@ -42,6 +43,14 @@ export class Session extends Emitter {
     /** Why the session ended, once it has. */
     get error() {
         return this.#link.error;
+    }
+    /** The traffic of the link to the Lobby. */
+    get stats() {
+        return this.#link.stats;
+    }
+    /** Estimates the Lobby's clock, in milliseconds since 1970. */
+    serverTime() {
+        return this.#link.serverTime();
     }
     async profile() {
         return Profile.fill(await this.#ask("GetProfile"));

@@ -27,6 +27,8 @@ const attemptTimeoutMs = 5000;
 /** Refusals of an attempt that are worth another. */
 const passing: Code[] = ["timed_out", "full", "rate_limited"];
 
+const page = globalThis as Partial<EventTarget>;
+
 /** The part of a WebSocket that the SDK uses. */
 export interface Socket {
   readonly bufferedAmount: number;
@@ -95,6 +97,8 @@ export class Link {
     reliable: (frame) => this.#write(frame),
     unreliable: (key, frame) => this.#clear() && this.#write({ ...frame, key }),
   });
+  /** A page that goes away can never resume, so the server should not wait for it. */
+  readonly #leave = () => this.close();
   #socket: Socket | undefined;
   #phase: "dialling" | "greeting" | "open" = "dialling";
   #welcome: Welcome = {};
@@ -120,6 +124,7 @@ export class Link {
 
   private constructor(dial: () => Socket) {
     this.#dial = dial;
+    page.addEventListener?.("pagehide", this.#leave);
   }
 
   get stats(): LinkStats {
@@ -356,6 +361,7 @@ export class Link {
     this.error = reason;
     clearTimeout(this.#outage?.timer);
     this.#outage = undefined;
+    page.removeEventListener?.("pagehide", this.#leave);
     this.#hangUp();
     this.#opened.reject(reason);
     for (const answer of this.#pending.values()) answer.reject(reason);

@@ -16,8 +16,8 @@ export class Sequence {
   write(frame: Frame): string {
     const reliable = isReliable(frame);
     const seq = reliable ? String(this.#acked + this.unacked.length + 1) : undefined;
-    const serial = frame.key ? String(++this.#serial) : undefined;
-    const text = JSON.stringify({ ...frame, seq, serial, ack: String(this.#received) });
+    const stamp = frame.key ? { serial: String(++this.#serial) } : { seq, ack: String(this.#received) };
+    const text = JSON.stringify({ ...frame, ...stamp });
     // A UTF-16 unit takes at most 3 bytes, so short texts need no encoding.
     if (text.length * 3 > maxFrameBytes && new TextEncoder().encode(text).length > maxFrameBytes) {
       throw new MusterError("too_large", `a frame may hold at most ${maxFrameBytes} bytes`);

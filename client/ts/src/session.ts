@@ -3,11 +3,13 @@ import { Deferred } from "./deferred.js";
 import { Emitter } from "./emitter.js";
 import { fromWire, MusterError } from "./error.js";
 import { follow } from "./hop.js";
-import type { Link, SocketConstructor, Visit } from "./link.js";
+import type { Link, LinkStats, SocketConstructor, Visit } from "./link.js";
 import type { Message } from "./message.js";
 import { Assigned, Modes, Profile, QueueFailed, Room, type Mode } from "./wire.js";
 
 export interface SessionEvents {
+  /** The link has lost its socket and dials again (true), or has one again (false). */
+  suspended: boolean;
   /** A result has changed the profile. */
   profile: Profile;
   /** The room's members have changed. */
@@ -43,6 +45,7 @@ export class Session extends Emitter<SessionEvents> {
     this.#hops = hops;
     this.#Socket = Socket;
     link.receiver = {
+      suspended: (suspended) => this.emit("suspended", suspended),
       event: (message) => this.#event(message),
       close: (reason) => {
         this.#waiter?.reject(reason);
@@ -64,6 +67,16 @@ export class Session extends Emitter<SessionEvents> {
   /** Why the session ended, once it has. */
   get error(): MusterError | undefined {
     return this.#link.error;
+  }
+
+  /** The traffic of the link to the Lobby. */
+  get stats(): LinkStats {
+    return this.#link.stats;
+  }
+
+  /** Estimates the Lobby's clock, in milliseconds since 1970. */
+  serverTime(): number {
+    return this.#link.serverTime();
   }
 
   async profile(): Promise<Profile> {
