@@ -3,6 +3,7 @@ package standin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -29,11 +30,12 @@ var h264 = webrtc.RTPCodecCapability{
 	SDPFmtpLine: "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f",
 }
 
-func newAPI(loopback bool) (*webrtc.API, error) {
+func newAPI(loopback bool, ports [2]uint16) (*webrtc.API, error) {
 	var engine webrtc.MediaEngine
 	var interceptors interceptor.Registry
 	if err := errors.Join(
 		engine.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: h264, PayloadType: 102}, webrtc.RTPCodecTypeVideo),
+		engine.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: pcmu}, webrtc.RTPCodecTypeAudio),
 		webrtc.ConfigureNack(&engine, &interceptors),
 		webrtc.ConfigureRTCPReports(&interceptors),
 	); err != nil {
@@ -41,6 +43,9 @@ func newAPI(loopback bool) (*webrtc.API, error) {
 	}
 	settings := mediaSettings(loopback)
 	settings.SetLite(true)
+	if err := settings.SetEphemeralUDPPortRange(ports[0], ports[1]); err != nil {
+		return nil, fmt.Errorf("the media ports are %d to %d: %w", ports[0], ports[1], err)
+	}
 	return webrtc.NewAPI(webrtc.WithMediaEngine(&engine), webrtc.WithInterceptorRegistry(&interceptors), webrtc.WithSettingEngine(settings)), nil
 }
 
@@ -65,22 +70,27 @@ type player struct {
 	running sync.WaitGroup
 }
 
-// newPlayer returns a player whose local description is a complete offer.
-func newPlayer(ctx context.Context, api *webrtc.API, scene *scene) (*player, error) {
+// newPlayer returns a player whose local description is complete: the answer to offer
+// or, if that is empty, an offer of its own, with a data channel if input is set.
+func newPlayer(ctx context.Context, api *webrtc.API, scene *scene, offer string, input bool) (*player, error) {
 	peer, err := api.NewPeerConnection(webrtc.Configuration{})
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	p := &player{peer: peer, scene: scene, stop: stop}
-	if err := p.offer(ctx); err != nil {
+	if err := p.negotiate(ctx, offer, input); err != nil {
 		p.close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *player) offer(ctx context.Context) error {
+func (p *player) negotiate(ctx context.Context, offer string, input bool) error {
+	listen := func(channel *webrtc.DataChannel) {
+		channel.OnMessage(func(m webrtc.DataChannelMessage) { p.receive(channel, m.Data) })
+	}
+	p.peer.OnDataChannel(listen)
 	// Epic's library shows only a track that has a stream id.
 	track, err := webrtc.NewTrackLocalStaticSample(h264, "video", "standin")
 	if err != nil {
@@ -90,11 +100,20 @@ func (p *player) offer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	channel, err := p.peer.CreateDataChannel("datachannel", nil)
+	audio, err := webrtc.NewTrackLocalStaticSample(pcmu, "audio", "standin")
 	if err != nil {
 		return err
 	}
-	channel.OnMessage(func(m webrtc.DataChannelMessage) { p.receive(channel, m.Data) })
+	if _, err := p.peer.AddTransceiverFromTrack(audio, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionSendonly}); err != nil {
+		return err
+	}
+	if offer == "" && input {
+		channel, err := p.peer.CreateDataChannel("datachannel", nil)
+		if err != nil {
+			return err
+		}
+		listen(channel)
+	}
 
 	connected := make(chan struct{})
 	markConnected := sync.OnceFunc(func() { close(connected) })
@@ -110,17 +129,23 @@ func (p *player) offer(ctx context.Context) error {
 	p.running.Go(func() {
 		select {
 		case <-connected:
+			p.running.Go(func() { p.sound(ctx, audio) })
 			p.stream(ctx, track)
 		case <-ctx.Done():
 		}
 	})
 
-	offer, err := p.peer.CreateOffer(nil)
+	var local webrtc.SessionDescription
+	if offer == "" {
+		local, err = p.peer.CreateOffer(nil)
+	} else if err = p.peer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: offer}); err == nil {
+		local, err = p.peer.CreateAnswer(nil)
+	}
 	if err != nil {
 		return err
 	}
 	gathered := webrtc.GatheringCompletePromise(p.peer)
-	if err := p.peer.SetLocalDescription(offer); err != nil {
+	if err := p.peer.SetLocalDescription(local); err != nil {
 		return err
 	}
 	select {

@@ -32,13 +32,14 @@ type scene struct {
 	born       time.Time
 	background frame
 
-	mu       sync.Mutex // guards the fields below
-	pointer  image.Point
-	pointing bool
-	radius   int
-	marks    []image.Point
-	clicks   int
-	key      string
+	mu        sync.Mutex // guards the fields below
+	pointer   image.Point
+	pointing  bool
+	radius    int
+	marks     []image.Point
+	clicks    int
+	clickedAt time.Time
+	key       string
 }
 
 func newScene() *scene {
@@ -70,6 +71,7 @@ func (s *scene) apply(in input) {
 	case mouseDown, touchStart:
 		if inside {
 			s.clicks++
+			s.clickedAt = time.Now()
 			s.marks = append(s.marks[max(0, len(s.marks)-maxMarks+1):], at)
 		}
 	case mouseWheel:

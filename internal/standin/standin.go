@@ -4,7 +4,7 @@
 // It dials a signalling server, redials whenever that socket closes, and sends
 // each player a small H.264 picture that reacts to every player's input. It
 // answers clicks, keys, touches and UI interactions with a Response that
-// describes them. With no player it draws nothing.
+// describes them, and a click with a beep. With no player it draws nothing.
 //
 // Its ICE agent is a lite one with host candidates only: it answers the
 // browser's checks and learns the browser's address from them, so it needs
@@ -16,8 +16,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,23 +30,30 @@ type options struct {
 	url, id  string
 	redial   time.Duration
 	loopback bool
+	dialect  seat.Dialect
+	// ports are the first and last for media, or zeros.
+	ports [2]uint16
 }
 
 // Run streams until ctx ends, and then returns nil. It reads these flags as an
 // engine does, in any letter case, and ignores all others:
 //
 //	-PixelStreamingURL=ws://HOST:PORT/PATH
+//	-PixelStreamingIP=HOST -PixelStreamingPort=PORT
 //	-PixelStreamingID=NAME
+//	-PixelStreamingWebRTCMinPort=PORT -PixelStreamingWebRTCMaxPort=PORT
 //	-PixelStreamingSignalingReconnectInterval=SECONDS
+//	-EngineVersion=4.27
 //	-LoopbackOnly
 //
-// The last keeps media on 127.0.0.1, as seat.LoopbackVariable does.
+// The last two are its own. One picks the dialect, by default the latest, and the
+// other keeps media on 127.0.0.1, as seat.LoopbackVariable does.
 func Run(ctx context.Context, args []string, log *slog.Logger) error {
 	o, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
-	api, err := newAPI(o.loopback || os.Getenv(seat.LoopbackVariable) == "1")
+	api, err := newAPI(o.loopback || os.Getenv(seat.LoopbackVariable) == "1", o.ports)
 	if err != nil {
 		return err
 	}
@@ -67,7 +76,8 @@ func Run(ctx context.Context, args []string, log *slog.Logger) error {
 }
 
 func parseFlags(args []string) (options, error) {
-	o := options{id: "DefaultStreamer", redial: 2 * time.Second}
+	o := options{id: "DefaultStreamer", redial: 2 * time.Second, dialect: seat.Dialect55}
+	host, port := "", "8888"
 	for _, arg := range args {
 		name, value, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		switch strings.ToLower(name) {
@@ -75,6 +85,20 @@ func parseFlags(args []string) (options, error) {
 			o.url = value
 		case "pixelstreamingid":
 			o.id = value
+		case "pixelstreamingip":
+			host = value
+		case "pixelstreamingport":
+			port = value
+		case "pixelstreamingwebrtcminport", "pixelstreamingwebrtcmaxport":
+			n, err := strconv.ParseUint(value, 10, 16)
+			if err != nil {
+				return o, fmt.Errorf("-%s is %q; give a port", name, value)
+			}
+			o.ports[strings.Count(strings.ToLower(name), "max")] = uint16(n)
+		case "engineversion":
+			if err := o.dialect.UnmarshalText([]byte(value)); err != nil {
+				return o, fmt.Errorf("-%s: %w", name, err)
+			}
 		case "loopbackonly":
 			o.loopback = true
 		case "pixelstreamingsignalingreconnectinterval":
@@ -84,6 +108,9 @@ func parseFlags(args []string) (options, error) {
 			}
 			o.redial = d
 		}
+	}
+	if o.url == "" && host != "" {
+		o.url = "ws://" + net.JoinHostPort(host, port)
 	}
 	// The URL may hold a token, so the error does not repeat it.
 	if u, err := url.Parse(o.url); err != nil || u.Host == "" || u.Scheme != "ws" && u.Scheme != "wss" {

@@ -4,13 +4,19 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"github.com/pion/webrtc/v4"
+
+	"github.com/muster/muster/internal/seat"
 )
 
 const (
@@ -18,6 +24,9 @@ const (
 	maxPlayers    = 64
 	socketTimeout = 10 * time.Second // for dialling, and for one write
 )
+
+// known427 is all that a 4.27 engine takes without closing its socket.
+var known427 = []string{"identify", "config", "offer", "answer", "iceCandidate", "playerCount", "playerDisconnected", "pong"}
 
 // message has the fields of every signalling message that the stand-in reads or writes.
 type message struct {
@@ -28,6 +37,9 @@ type message struct {
 	SDP       string                   `json:"sdp,omitempty"`
 	Candidate *webrtc.ICECandidateInit `json:"candidate,omitempty"`
 	Reason    string                   `json:"reason,omitempty"`
+	// Both are true when they are missing.
+	DataChannel *bool `json:"dataChannel,omitempty"`
+	SendOffer   *bool `json:"sendOffer,omitempty"`
 }
 
 // streamer is the signalling side. One goroutine runs it.
@@ -68,6 +80,14 @@ func (s *streamer) serve(ctx context.Context) error {
 		if json.Unmarshal(data, &m) != nil {
 			continue
 		}
+		if s.dialect == seat.Dialect427 && !slices.Contains(known427, m.Type) {
+			return errors.Join(fmt.Errorf("a 4.27 engine does not know the message %.40q", m.Type), conn.Close(4001, "unknown message"))
+		}
+		if s.dialect < seat.Dialect52 && m.PlayerID != nil {
+			// These engines keep player ids as integers.
+			n, _ := strconv.ParseInt(strings.Trim(string(m.PlayerID), `"`), 10, 32)
+			m.PlayerID = strconv.AppendInt(nil, n, 10)
+		}
 		if reply := s.handle(ctx, m); reply != nil {
 			writeCtx, cancel := context.WithTimeout(ctx, socketTimeout)
 			err := wsjson.Write(writeCtx, conn, reply)
@@ -86,18 +106,19 @@ func (s *streamer) handle(ctx context.Context, m message) *message {
 	switch {
 	case m.Type == "identify":
 		return &message{Type: "endpointId", ID: s.id}
-	case m.Type == "playerConnected":
+	case m.Type == "playerConnected" && (m.SendOffer == nil || *m.SendOffer), m.Type == "offer":
 		s.drop(id)
 		if len(s.players) >= maxPlayers {
 			return &message{Type: "disconnectPlayer", PlayerID: m.PlayerID, Reason: "the stand-in is full"}
 		}
-		p, err := newPlayer(ctx, s.api, s.scene)
+		p, err := newPlayer(ctx, s.api, s.scene, m.SDP, m.DataChannel == nil || *m.DataChannel)
 		if err != nil {
-			s.log.Warn("cannot offer a stream", "player", id, "error", err)
-			return &message{Type: "disconnectPlayer", PlayerID: m.PlayerID, Reason: "the stand-in could not make an offer"}
+			s.log.Warn("cannot stream to a player", "player", id) // The error may quote an ICE password.
+			return &message{Type: "disconnectPlayer", PlayerID: m.PlayerID, Reason: "the stand-in could not set up a stream"}
 		}
 		s.players[id] = p
-		return &message{Type: "offer", PlayerID: m.PlayerID, SDP: p.peer.LocalDescription().SDP}
+		local := p.peer.LocalDescription()
+		return &message{Type: local.Type.String(), PlayerID: m.PlayerID, SDP: local.SDP}
 	case m.Type == "playerDisconnected":
 		s.drop(id)
 	case m.Type == "answer" && p != nil:

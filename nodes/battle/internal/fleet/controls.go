@@ -24,6 +24,7 @@ type roomView struct {
 	You    int               `json:"you"`
 	// Seats has the host first.
 	Seats      []seatView `json:"seats"`
+	Hosted     bool       `json:"hosted"`
 	Capacity   int        `json:"capacity"`
 	Invitation string     `json:"invitation,omitempty"`
 	// EndsInMs is what is left of the session, and IdleInMs of a warning.
@@ -39,7 +40,7 @@ type seatView struct {
 
 // tell sends the state of a room to the pages in it that have asked for that.
 func (a *app) tell(r *room, now time.Time) {
-	view := roomView{Type: controlPrefix + "room", Worker: a.fleet.opts.NodeID, Values: r.Values, Capacity: a.settings.Viewers}
+	view := roomView{Type: controlPrefix + "room", Worker: a.fleet.opts.NodeID, Values: r.Values, Hosted: r.Battle != "", Capacity: a.settings.Viewers}
 	left := func(until time.Time) int64 {
 		if until.IsZero() {
 			return 0

@@ -1,21 +1,26 @@
 // One signalling socket and the peer connection that it sets up.
 const goingAway = 1001;
 const responseId = 1;
+const askAgainMs = 1000;
 const mediaTimeoutMs = 20_000;
 /** Input is dropped while this many bytes of it are still unsent. */
 const maxUnsent = 1 << 20;
 export class Connection {
+    url;
     listener;
     socket;
     stream = new MediaStream();
     peer;
     channel;
     mediaTimer;
+    mustOffer = false;
     closed = false;
     constructor(url, listener) {
+        this.url = url;
         this.listener = listener;
         this.socket = new WebSocket(url);
         this.socket.onopen = () => {
+            this.signal({ type: "muster.hello" });
             this.signal({ type: "listStreamers" });
         };
         this.socket.onmessage = (e) => {
@@ -34,6 +39,7 @@ export class Connection {
             this.channel.send(Uint8Array.from(bytes));
         }
     }
+    /** Sends a message to the worker, if the socket is open. */
     signal(message) {
         if (this.socket.readyState === WebSocket.OPEN)
             this.socket.send(JSON.stringify(message));
@@ -41,10 +47,22 @@ export class Connection {
     async handle(message) {
         switch (message.type) {
             case "config":
-                this.peer = this.createPeer(message.peerConnectionOptions);
+                this.peer ??= this.createPeer(message.peerConnectionOptions);
+                await this.offer();
+                break;
+            case "muster.room":
+                this.listener.room(message);
+                this.mustOffer = message.offer;
+                await this.offer();
                 break;
             case "streamerList":
-                this.signal({ type: "subscribe", streamerId: message.ids[0] });
+                this.choose(message.ids);
+                break;
+            case "subscribeFailed":
+                this.close({ code: "full", message: message.message, final: true });
+                break;
+            case "answer":
+                await this.peer?.setRemoteDescription({ type: "answer", sdp: message.sdp });
                 break;
             case "offer":
                 if (this.peer?.connectionState === "new")
@@ -58,6 +76,38 @@ export class Connection {
                 await this.peer?.addIceCandidate(message.candidate).catch(console.warn);
                 break;
         }
+    }
+    /** Only a viewer without a pass is ever shown no streamer, or several. */
+    choose(ids) {
+        const streamerId = ids.find((id) => id === this.url.searchParams.get("StreamerId")) ?? ids[0];
+        if (streamerId)
+            this.signal({ type: "subscribe", streamerId });
+        else
+            setTimeout(() => this.signal({ type: "listStreamers" }), askAgainMs);
+    }
+    /** Makes the one offer, once it is both asked for and possible. */
+    async offer() {
+        const peer = this.peer;
+        if (!this.mustOffer || !peer || this.channel)
+            return;
+        this.awaitMedia();
+        for (const kind of ["video", "audio"])
+            peer.addTransceiver(kind, { direction: "recvonly" });
+        this.adopt(peer.createDataChannel("cirrus"));
+        await peer.setLocalDescription();
+        this.signal({ type: "offer", sdp: peer.localDescription?.sdp });
+    }
+    adopt(channel) {
+        this.channel = channel;
+        channel.binaryType = "arraybuffer";
+        channel.onopen = () => {
+            this.listener.inputOpen();
+        };
+        channel.onmessage = ({ data }) => {
+            if (data instanceof ArrayBuffer && new Uint8Array(data)[0] === responseId) {
+                this.listener.response(new TextDecoder("utf-16le").decode(data.slice(1)));
+            }
+        };
     }
     awaitMedia() {
         this.listener.offered();
@@ -77,16 +127,7 @@ export class Connection {
             this.listener.media(this.stream);
         };
         peer.ondatachannel = ({ channel }) => {
-            this.channel = channel;
-            channel.binaryType = "arraybuffer";
-            channel.onopen = () => {
-                this.listener.inputOpen();
-            };
-            channel.onmessage = ({ data }) => {
-                if (data instanceof ArrayBuffer && new Uint8Array(data)[0] === responseId) {
-                    this.listener.response(new TextDecoder("utf-16le").decode(data.slice(1)));
-                }
-            };
+            this.adopt(channel);
         };
         peer.onconnectionstatechange = () => {
             if (peer.connectionState === "connected")

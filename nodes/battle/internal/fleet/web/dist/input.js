@@ -1,5 +1,6 @@
-// Mouse and keyboard, as the engine's data channel messages.
+// Mouse, touch and keyboard, as the engine's data channel messages.
 const Id = {
+    uiInteraction: 50,
     keyDown: 60,
     keyUp: 61,
     keyPress: 62,
@@ -10,6 +11,9 @@ const Id = {
     mouseMove: 74,
     mouseWheel: 75,
     mouseDouble: 76,
+    touchStart: 80,
+    touchEnd: 81,
+    touchMove: 82,
 };
 const rightHandKeys = { ShiftRight: 253, ControlRight: 254, AltRight: 255 };
 /** Both coordinates have this value outside the picture. */
@@ -40,10 +44,39 @@ function keyCode(e) {
     const legacy = e;
     return rightHandKeys[e.code] ?? legacy.keyCode;
 }
+/** A UIInteraction, or nothing for a value that is too long for one. */
+export function uiInteraction(value) {
+    const text = JSON.stringify(value);
+    if (text.length > 0xffff)
+        return [];
+    return [Id.uiInteraction, ...word(text.length), ...text.split("").flatMap((unit) => word(unit.charCodeAt(0)))];
+}
+function captureTouch(video, send) {
+    // The engine numbers fingers from 0; a browser's identifiers can be anything.
+    const fingers = [];
+    const events = { touchstart: Id.touchStart, touchmove: Id.touchMove, touchend: Id.touchEnd, touchcancel: Id.touchEnd };
+    for (const [name, id] of Object.entries(events)) {
+        video.addEventListener(name, (e) => {
+            e.preventDefault(); // or the browser adds mouse events
+            for (const touch of Array.from(e.changedTouches)) {
+                if (id === Id.touchStart)
+                    fingers[[...fingers, undefined].indexOf(undefined)] = touch.identifier;
+                const finger = fingers.indexOf(touch.identifier);
+                if (finger < 0)
+                    continue;
+                if (id === Id.touchEnd)
+                    fingers[finger] = undefined;
+                const at = position(video, touch);
+                send([id, 1, ...at, finger, Math.round(255 * (touch.force || 1)), Number(at.some((byte) => byte !== 0xff))]);
+            }
+        });
+    }
+}
 /** Passes the input on video to send. Keys count while video has the focus. */
 export function captureInput(video, send) {
     const buttons = new Set();
     const keys = new Set();
+    captureTouch(video, send);
     video.addEventListener("mouseenter", () => {
         send([Id.mouseEnter]);
     });

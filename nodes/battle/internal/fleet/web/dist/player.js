@@ -1,23 +1,25 @@
 // The player page. The body's data-state says what it shows.
 import { Connection } from "./connection.js";
-import { captureInput } from "./input.js";
+import { Diagnostics } from "./diagnostics.js";
+import { element } from "./dom.js";
+import { captureInput, uiInteraction } from "./input.js";
+import { RoomPanel } from "./room.js";
 const maxRedials = 5;
 const redialMs = 1000;
+/** The worker hears of input at most this often. */
+const activeEveryMs = 1000;
 const titles = {
     pass_invalid: "This link does not open a stream",
     pass_expired: "Your seat has lapsed",
     replaced: "The stream moved to another window",
     no_media: "The video is not getting through",
+    forbidden: "You were removed",
+    full: "Every seat is taken",
+    left: "You have left",
     connection_lost: "The connection was lost",
 };
 /** After these the seat may still be held. */
-const worthRetrying = ["replaced", "no_media", "connection_lost", "timed_out", "too_slow"];
-function element(id, type) {
-    const found = document.getElementById(id);
-    if (!(found instanceof type))
-        throw new Error(`the page has no #${id}`);
-    return found;
-}
+const worthRetrying = ["replaced", "full", "unavailable", "no_media", "connection_lost", "timed_out", "too_slow"];
 const video = element("video", HTMLVideoElement);
 const retry = element("retry", HTMLButtonElement);
 const back = element("back", HTMLAnchorElement);
@@ -26,6 +28,34 @@ const query = new URLSearchParams(location.search);
 let connection;
 let redials = 0;
 let played = false;
+let activeAt = -Infinity;
+/** What the instance is to be told. Only the first viewer tells it. */
+let values;
+const toldKey = `told ${query.get("pass") ?? Math.random()}`;
+const diagnostics = new Diagnostics(() => connection);
+const roomPanel = new RoomPanel((command) => connection?.signal(command));
+function active() {
+    if (performance.now() - activeAt < activeEveryMs)
+        return;
+    activeAt = performance.now();
+    connection?.signal({ type: "muster.active" });
+}
+function send(bytes) {
+    if (bytes.length > 0)
+        connection?.send(bytes);
+    active();
+}
+/** True once for each seat, so that a reload does not undo what its viewer has chosen since. */
+function firstTime() {
+    try {
+        const first = !sessionStorage.getItem(toldKey);
+        sessionStorage.setItem(toldKey, "1");
+        return first;
+    }
+    catch {
+        return true; // Storage is blocked in this frame.
+    }
+}
 function show(state, title = "", detail = "") {
     document.body.dataset.state = state;
     element("state", HTMLElement).textContent = state;
@@ -45,11 +75,12 @@ function offerEntrance() {
 function closed(why) {
     video.srcObject = null;
     video.classList.remove("takes-input");
+    roomPanel.clear();
     if (document.fullscreenElement)
         void document.exitFullscreen();
     if (!why.final && redials++ < maxRedials) {
         show("connecting", "Reconnecting", "Your seat is held for a moment.");
-        setTimeout(dial, redialMs);
+        setTimeout(dial, why.code === "conflict" ? 0 : redialMs);
         return;
     }
     const refused = why.code.startsWith("pass_") && !played;
@@ -62,8 +93,15 @@ function dial() {
     // The page's own address, not ss: a link must not send a viewer's input elsewhere.
     const url = new URL("signal", location.href);
     url.protocol = url.protocol.replace("http", "ws");
-    url.searchParams.set("pass", query.get("pass") ?? "");
+    url.search = location.search;
+    for (const name of ["ss", "entrance", "OfferToReceive"])
+        url.searchParams.delete(name);
     connection = new Connection(url, {
+        room(room) {
+            values = room.you === 1 ? room.values : undefined;
+            diagnostics.worker = room.worker;
+            roomPanel.show(room);
+        },
         offered() {
             show("connecting", "Connecting", "Waiting for the first picture.");
         },
@@ -73,6 +111,8 @@ function dial() {
         },
         inputOpen() {
             video.classList.add("takes-input");
+            if (values && Object.keys(values).length > 0 && firstTime())
+                send(uiInteraction(values));
         },
         response(text) {
             element("response", HTMLOutputElement).value = text;
@@ -89,6 +129,7 @@ video.addEventListener("playing", () => {
     played = true;
     redials = 0;
     show("playing");
+    active();
     video.focus();
 });
 // Browsers play by themselves only when muted.
@@ -102,5 +143,16 @@ element("fullscreen", HTMLButtonElement).addEventListener("click", () => {
     video.focus();
 });
 retry.addEventListener("click", start);
-captureInput(video, (bytes) => connection?.send(bytes));
+element("leave", HTMLButtonElement).addEventListener("click", () => connection?.signal({ type: "muster.leave" }));
+element("interact", HTMLFormElement).addEventListener("submit", (e) => {
+    e.preventDefault();
+    const text = element("interaction", HTMLInputElement).value;
+    try {
+        send(uiInteraction(JSON.parse(text)));
+    }
+    catch {
+        send(uiInteraction(text));
+    }
+});
+captureInput(video, send);
 start();

@@ -9,7 +9,25 @@ export interface Closure {
   final: boolean;
 }
 
+/** What the worker says of the room, at each change. */
+export interface Room {
+  worker: string;
+  /** The page is to make the offer. */
+  offer: boolean;
+  values: Record<string, string>;
+  you: number;
+  /** The host comes first. */
+  seats: { seat: number; connected: boolean; input: boolean }[];
+  /** False for strangers who came without a pass. */
+  hosted: boolean;
+  capacity: number;
+  invitation?: string;
+  endsInMs?: number;
+  idleInMs?: number;
+}
+
 export interface Listener {
+  room(room: Room): void;
   /** The instance is up and has offered its stream. */
   offered(): void;
   media(stream: MediaStream): void;
@@ -24,11 +42,14 @@ export interface Listener {
 type Signal =
   | { type: "config"; peerConnectionOptions: RTCConfiguration }
   | { type: "streamerList"; ids: string[] }
-  | { type: "offer"; sdp: string }
+  | { type: "subscribeFailed"; message: string }
+  | { type: "offer" | "answer"; sdp: string }
+  | ({ type: "muster.room" } & Room)
   | { type: "iceCandidate"; candidate: RTCIceCandidateInit };
 
 const goingAway = 1001;
 const responseId = 1;
+const askAgainMs = 1000;
 const mediaTimeoutMs = 20_000;
 /** Input is dropped while this many bytes of it are still unsent. */
 const maxUnsent = 1 << 20;
@@ -36,17 +57,19 @@ const maxUnsent = 1 << 20;
 export class Connection {
   private readonly socket: WebSocket;
   private readonly stream = new MediaStream();
-  private peer?: RTCPeerConnection;
+  peer?: RTCPeerConnection;
   private channel?: RTCDataChannel;
   private mediaTimer?: number;
+  private mustOffer = false;
   private closed = false;
 
   constructor(
-    url: URL,
+    private readonly url: URL,
     private readonly listener: Listener,
   ) {
     this.socket = new WebSocket(url);
     this.socket.onopen = () => {
+      this.signal({ type: "muster.hello" });
       this.signal({ type: "listStreamers" });
     };
     this.socket.onmessage = (e: MessageEvent<string>) => {
@@ -67,17 +90,30 @@ export class Connection {
     }
   }
 
-  private signal(message: object): void {
+  /** Sends a message to the worker, if the socket is open. */
+  signal(message: object): void {
     if (this.socket.readyState === WebSocket.OPEN) this.socket.send(JSON.stringify(message));
   }
 
   private async handle(message: Signal): Promise<void> {
     switch (message.type) {
       case "config":
-        this.peer = this.createPeer(message.peerConnectionOptions);
+        this.peer ??= this.createPeer(message.peerConnectionOptions);
+        await this.offer();
+        break;
+      case "muster.room":
+        this.listener.room(message);
+        this.mustOffer = message.offer;
+        await this.offer();
         break;
       case "streamerList":
-        this.signal({ type: "subscribe", streamerId: message.ids[0] });
+        this.choose(message.ids);
+        break;
+      case "subscribeFailed":
+        this.close({ code: "full", message: message.message, final: true });
+        break;
+      case "answer":
+        await this.peer?.setRemoteDescription({ type: "answer", sdp: message.sdp });
         break;
       case "offer":
         if (this.peer?.connectionState === "new") this.awaitMedia();
@@ -90,6 +126,37 @@ export class Connection {
         await this.peer?.addIceCandidate(message.candidate).catch(console.warn);
         break;
     }
+  }
+
+  /** Only a viewer without a pass is ever shown no streamer, or several. */
+  private choose(ids: string[]): void {
+    const streamerId = ids.find((id) => id === this.url.searchParams.get("StreamerId")) ?? ids[0];
+    if (streamerId) this.signal({ type: "subscribe", streamerId });
+    else setTimeout(() => this.signal({ type: "listStreamers" }), askAgainMs);
+  }
+
+  /** Makes the one offer, once it is both asked for and possible. */
+  private async offer(): Promise<void> {
+    const peer = this.peer;
+    if (!this.mustOffer || !peer || this.channel) return;
+    this.awaitMedia();
+    for (const kind of ["video", "audio"]) peer.addTransceiver(kind, { direction: "recvonly" });
+    this.adopt(peer.createDataChannel("cirrus"));
+    await peer.setLocalDescription();
+    this.signal({ type: "offer", sdp: peer.localDescription?.sdp });
+  }
+
+  private adopt(channel: RTCDataChannel): void {
+    this.channel = channel;
+    channel.binaryType = "arraybuffer";
+    channel.onopen = () => {
+      this.listener.inputOpen();
+    };
+    channel.onmessage = ({ data }: MessageEvent<unknown>) => {
+      if (data instanceof ArrayBuffer && new Uint8Array(data)[0] === responseId) {
+        this.listener.response(new TextDecoder("utf-16le").decode(data.slice(1)));
+      }
+    };
   }
 
   private awaitMedia(): void {
@@ -110,16 +177,7 @@ export class Connection {
       this.listener.media(this.stream);
     };
     peer.ondatachannel = ({ channel }) => {
-      this.channel = channel;
-      channel.binaryType = "arraybuffer";
-      channel.onopen = () => {
-        this.listener.inputOpen();
-      };
-      channel.onmessage = ({ data }: MessageEvent<unknown>) => {
-        if (data instanceof ArrayBuffer && new Uint8Array(data)[0] === responseId) {
-          this.listener.response(new TextDecoder("utf-16le").decode(data.slice(1)));
-        }
-      };
+      this.adopt(channel);
     };
     peer.onconnectionstatechange = () => {
       if (peer.connectionState === "connected") clearTimeout(this.mediaTimer);

@@ -1,6 +1,7 @@
-// Mouse and keyboard, as the engine's data channel messages.
+// Mouse, touch and keyboard, as the engine's data channel messages.
 
 const Id = {
+  uiInteraction: 50,
   keyDown: 60,
   keyUp: 61,
   keyPress: 62,
@@ -11,6 +12,9 @@ const Id = {
   mouseMove: 74,
   mouseWheel: 75,
   mouseDouble: 76,
+  touchStart: 80,
+  touchEnd: 81,
+  touchMove: 82,
 } as const;
 
 const rightHandKeys: Partial<Record<string, number>> = { ShiftRight: 253, ControlRight: 254, AltRight: 255 };
@@ -36,7 +40,7 @@ function picture(video: HTMLVideoElement): DOMRect {
   return new DOMRect(box.x + (box.width - width) / 2, box.y + (box.height - height) / 2, width, height);
 }
 
-function position(video: HTMLVideoElement, e: MouseEvent): number[] {
+function position(video: HTMLVideoElement, e: MouseEvent | Touch): number[] {
   const box = picture(video);
   const xy = [(e.clientX - box.x) / box.width, (e.clientY - box.y) / box.height];
   const inside = xy.every((n) => n >= 0 && n < 1);
@@ -49,10 +53,37 @@ function keyCode(e: KeyboardEvent): number {
   return rightHandKeys[e.code] ?? legacy.keyCode;
 }
 
+/** A UIInteraction, or nothing for a value that is too long for one. */
+export function uiInteraction(value: unknown): number[] {
+  const text = JSON.stringify(value);
+  if (text.length > 0xffff) return [];
+  return [Id.uiInteraction, ...word(text.length), ...text.split("").flatMap((unit) => word(unit.charCodeAt(0)))];
+}
+
+function captureTouch(video: HTMLVideoElement, send: (bytes: number[]) => void): void {
+  // The engine numbers fingers from 0; a browser's identifiers can be anything.
+  const fingers: (number | undefined)[] = [];
+  const events = { touchstart: Id.touchStart, touchmove: Id.touchMove, touchend: Id.touchEnd, touchcancel: Id.touchEnd };
+  for (const [name, id] of Object.entries(events)) {
+    video.addEventListener(name as keyof typeof events, (e) => {
+      e.preventDefault(); // or the browser adds mouse events
+      for (const touch of Array.from(e.changedTouches)) {
+        if (id === Id.touchStart) fingers[[...fingers, undefined].indexOf(undefined)] = touch.identifier;
+        const finger = fingers.indexOf(touch.identifier);
+        if (finger < 0) continue;
+        if (id === Id.touchEnd) fingers[finger] = undefined;
+        const at = position(video, touch);
+        send([id, 1, ...at, finger, Math.round(255 * (touch.force || 1)), Number(at.some((byte) => byte !== 0xff))]);
+      }
+    });
+  }
+}
+
 /** Passes the input on video to send. Keys count while video has the focus. */
 export function captureInput(video: HTMLVideoElement, send: (bytes: number[]) => void): void {
   const buttons = new Set<number>();
   const keys = new Set<number>();
+  captureTouch(video, send);
 
   video.addEventListener("mouseenter", () => {
     send([Id.mouseEnter]);
