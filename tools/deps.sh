@@ -47,7 +47,7 @@ apt_install() {
 	have systemctl || return 0
 	for package; do
 		case $package in
-		redis-server) as_root systemctl disable --quiet redis-server || true ;;
+		redis-server | coturn) as_root systemctl disable --quiet "$package" || true ;;
 		mariadb-server)
 			as_root systemctl disable --quiet mariadb.service || true
 			as_root systemctl disable --quiet mariadb.socket || true
@@ -72,6 +72,7 @@ missing_for_tests() {
 	have java && [ -f /usr/share/java/zookeeper.jar ] && [ -f /usr/share/java/slf4j-simple.jar ] || echo zookeeper
 	have redis-server || echo redis-server
 	have mariadbd && have mariadb-install-db && have mariadb || echo mariadb-server
+	have turnserver || echo coturn
 	have_browser || echo chromium
 	echo '#include <stdlib.h>' | $(go env CC) -E - >/dev/null 2>&1 || echo gcc libc6-dev
 }

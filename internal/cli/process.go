@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/node"
@@ -24,6 +27,7 @@ type process struct {
 	// The first of each, if any.
 	login     *login.Role
 	battleMgr *battlemgr.Role
+	workers   []*battle.Role
 
 	mu      sync.Mutex // guards the rest
 	nodes   []*node.Node
@@ -89,7 +93,8 @@ func (p *process) role(name cluster.Role, first bool) node.Role {
 		}
 		return role
 	default:
-		return battle.New(s.Battle, s.Modes, s.Stream)
+		p.workers = append(p.workers, battle.New(s.Battle, s.Modes, s.Stream))
+		return p.workers[len(p.workers)-1]
 	}
 }
 
@@ -113,9 +118,40 @@ func (p *process) ready() error {
 	return nil
 }
 
+// reloads takes SIGHUP, and what stands for it in a Windows service.
+var reloads = make(chan os.Signal, 1)
+
+// reload gives the workers the stream settings as they now are.
+func (p *process) reload() error {
+	s, err := p.settings.again()
+	if err != nil {
+		return err
+	}
+	for _, worker := range p.workers {
+		if err := worker.Reload(s.Stream); err != nil {
+			return err
+		}
+		s.Stream = s.Stream.WithoutAppPorts()
+	}
+	p.env.Log.Info("reloaded the workers' stream settings", "workers", len(p.workers))
+	return nil
+}
+
 // serve runs until ctx ends, and then drains. A second signal cuts the wait for battles short.
 func (p *process) serve(ctx context.Context) {
-	<-ctx.Done()
+	if p.settings.file != "" { // or else there is nothing to reload, and a hang-up means what it says
+		signal.Notify(reloads, syscall.SIGHUP)
+		defer signal.Stop(reloads)
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-reloads:
+			if err := p.reload(); err != nil {
+				p.env.Log.Error("the settings were not reloaded", "error", err)
+			}
+		}
+	}
 	patience, cancel := interrupted(context.WithoutCancel(ctx))
 	defer cancel()
 	p.stop(patience)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -22,11 +23,14 @@ import (
 const roleNames = "login, playermgr, lobby, battlemgr, battle"
 
 func runCommand(game *spec.Game) *cobra.Command {
-	var from sources
+	var (
+		from    sources
+		logFile string
+	)
 	c := &cobra.Command{
 		Use:   "run ROLE...",
 		Short: "Run nodes on ZooKeeper, Redis and MySQL",
-		Long:  "Run one node for each role named: " + roleNames + ".\nNodes start in any order. SIGTERM drains them, then exits 0.",
+		Long:  "Run one node for each role named: " + roleNames + ".\nNodes start in any order. SIGTERM drains them, then exits 0.\nSIGHUP reloads the stream settings of workers.",
 		Example: "  muster run battle --config cluster.yaml\n" +
 			"  muster run login playermgr --config cluster.yaml --set login.port=7101",
 		RunE: func(c *cobra.Command, args []string) error {
@@ -34,17 +38,27 @@ func runCommand(game *spec.Game) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s := defaults()
-			if err := from.load(s); err != nil {
-				return err
+			if logFile != "" {
+				file, err := os.OpenFile(logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+				if err != nil {
+					return fmt.Errorf("--log-file: %w", err)
+				}
+				os.Stderr = file // for good, so that the error with which Main ends goes there too
 			}
-			if err := run(c.Context(), s, game, roles); c.Context().Err() == nil {
-				return err
-			}
-			return nil // told to stop while starting
+			return asService(c.Context(), func(ctx context.Context) error {
+				s := defaults()
+				if err := from.load(s); err != nil {
+					return err
+				}
+				if err := run(ctx, s, game, roles); ctx.Err() == nil {
+					return err
+				}
+				return nil // told to stop while starting
+			})
 		},
 	}
 	from.register(c)
+	c.Flags().StringVar(&logFile, "log-file", "", "append the log to this `FILE`, as a Windows service must")
 	return c
 }
 

@@ -45,6 +45,10 @@ type settings struct {
 	Modes     map[string]battle.ModeSettings `yaml:"modes"`
 	Stream    seat.Settings                  `yaml:"stream"`
 	Log       logSettings                    `yaml:"log"`
+
+	// again reads the same sources once more, of which file is the one that can change.
+	file  string
+	again func() (*settings, error)
 }
 
 func defaults() *settings {
@@ -89,6 +93,14 @@ func (f *sources) register(c *cobra.Command) {
 }
 
 func (f *sources) load(s *settings) error {
+	base := *s
+	base.Stream.Apps = maps.Clone(s.Stream.Apps)
+	s.file = f.file
+	s.again = func() (*settings, error) {
+		fresh := base
+		fresh.Stream.Apps = maps.Clone(base.Stream.Apps)
+		return &fresh, f.load(&fresh)
+	}
 	return config.Load(s, config.Sources{File: f.file, Env: os.Environ(), Set: f.set})
 }
 

@@ -36,7 +36,7 @@ type Settings struct {
 func (s *Settings) Defaults() {
 	s.Entrance.Defaults()
 	s.EntrancePort = 8090
-	s.WorkerURL, s.SilenceTimeout = "http://{host}:{port}", 30*time.Second
+	s.WorkerURL, s.SilenceTimeout = "{scheme}://{host}:{port}", 30*time.Second
 	s.ICE.Defaults()
 	s.Budget.Defaults()
 }
@@ -62,19 +62,19 @@ func (s Settings) Validate() error {
 			return fmt.Errorf("apps.%s can never start: %w", name, err)
 		}
 	}
-	_, err := s.Public("worker", "80", "battle-1")
+	_, err := s.Public("http", "worker", "80", "battle-1")
 	return err
 }
 
 // Public fills in WorkerURL.
-func (s Settings) Public(host, port, node string) (*url.URL, error) {
+func (s Settings) Public(scheme, host, port, node string) (*url.URL, error) {
 	if strings.Contains(host, ":") {
 		host = "[" + host + "]"
 	}
-	text := strings.NewReplacer("{host}", host, "{port}", port, "{node}", node).Replace(s.WorkerURL)
+	text := strings.NewReplacer("{scheme}", scheme, "{host}", host, "{port}", port, "{node}", node).Replace(s.WorkerURL)
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(text, "{}?#") {
-		return nil, errors.New("worker_url must look like https://play.example.com/{host}/{port}, with no query; it may use {host}, {port} and {node}")
+		return nil, errors.New("worker_url must look like https://play.example.com/{host}/{port}, with no query; it may use {scheme}, {host}, {port} and {node}")
 	}
 	return u, nil
 }

@@ -25,7 +25,7 @@ const (
 func (r *Role) openFleet(n *node.Node) (err error) {
 	r.fleet, err = fleet.Start(fleet.Options{
 		Settings: r.stream, NodeID: n.Entry.ID, Keys: n.Keys, URL: r.door.URL, Log: n.Log, Metrics: n.Metrics,
-		Bind: n.Settings.Bind, PrivateBind: cmp.Or(n.Settings.PrivateBind, n.Settings.Bind),
+		Front: n.Front, Bind: n.Settings.Bind, PrivateBind: cmp.Or(n.Settings.PrivateBind, n.Settings.Bind),
 	})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -15,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/internal/testenv"
 )
@@ -23,10 +26,20 @@ import (
 var oneBrowser sync.Mutex
 
 // browse runs a script of testdata on a seat that it reaches by a redirect, as from an entrance.
-func (r *rig) browse(script string) {
+func (r *rig) browse(script, argument string) {
 	r.t.Helper()
 	entrance := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		seats, err := r.Reserve(Reservation{App: "show", Viewers: []string{""}})
+		var err error
+		seats := make([]Seat, 1)
+		if room := request.URL.Query().Get("roomId"); room != "" {
+			seats[0], err = r.Join(room, "guest", false)
+		} else {
+			id := rand.Text()
+			seats, err = r.Reserve(Reservation{
+				App: "show", Battle: id, Viewers: []string{"host"}, Invitation: "http://" + request.Host + "/?roomId=" + id,
+				Values: map[string]string{"car": "<b>gt</b>"},
+			})
+		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusOK)
 			return
@@ -39,20 +52,69 @@ func (r *rig) browse(script string) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), 3*time.Minute)
 	defer cancel()
 	screenshots := cmp.Or(os.Getenv("TEST_SCREENSHOTS"), r.t.TempDir())
-	out, err := exec.CommandContext(ctx, "node", filepath.Join("testdata", script), testenv.Chromium(r.t), entrance.URL, screenshots).CombinedOutput()
+	out, err := exec.CommandContext(ctx, "node", filepath.Join("testdata", script), testenv.Chromium(r.t), entrance.URL, screenshots, argument).CombinedOutput()
 	if err != nil {
 		r.t.Fatalf("%s: %v\n%s", script, err, out)
 	}
 }
 
-func TestTheBuiltInPagePlaysTheStandInAndItsInputChangesThePicture(t *testing.T) {
-	newRig(t, "standin", nil).browse("player.mjs")
+func speaking(t *testing.T, version string) func(*seat.App) {
+	return func(a *seat.App) {
+		if err := a.Dialect.UnmarshalText([]byte(version)); err != nil {
+			t.Fatal(err)
+		}
+		a.Warm, a.Command = 0, append(a.Command, "-EngineVersion="+version)
+	}
 }
 
-func TestEpicsLibraryDecodesTheStandInAndSeesItsClickArrive(t *testing.T) {
-	newRig(t, "standin", func(a *seat.App) { a.Warm = 0 }).browse("epic.mjs")
+func TestTheBuiltInPagePlaysTheStandInAndItsFiguresReachTheMetrics(t *testing.T) {
+	for _, version := range []string{"4.27", "5.0"} { // the other tests have the later dialects
+		t.Run(version, func(t *testing.T) {
+			r := newRig(t, "standin", speaking(t, version))
+			r.browse("player.mjs", "connected")
+			for name, f := range r.metrics.figures {
+				if testutil.CollectAndCount(f) != 1 {
+					t.Errorf("the metrics have no %s", name)
+				}
+			}
+		})
+	}
+}
+
+func TestAStreamPlaysThroughCoturnAlone(t *testing.T) {
+	newRigWith(t, "standin", func(s *seat.Settings, _ *seat.App) {
+		s.ICE.Secret, s.ICE.RelayOnly = rand.Text(), true
+		s.ICE.URLs = []string{"turn:" + testenv.Coturn(t, s.ICE.Secret).Addr}
+	}).browse("player.mjs", "connected, relayed")
+}
+
+func TestEpicsLibrariesDecodeTheStandInAndSeeTheirClicksArrive(t *testing.T) {
+	for _, version := range []string{"5.2", "5.4", "5.7"} {
+		t.Run(version, func(t *testing.T) { newRig(t, "standin", speaking(t, version)).browse("epic.mjs", version) })
+	}
+}
+
+// The 5.2 dialect, through which Epic's own server does not let this library play.
+func TestTheExampleFrontendPlaysFromWebRootAndPassesOnTheValues(t *testing.T) {
+	root := t.TempDir()
+	build := filepath.Join(testenv.Root(t), "examples", "epic-frontend", "build.mjs")
+	if out, err := exec.CommandContext(t.Context(), "node", build, root).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	newRig(t, "standin", func(a *seat.App) {
+		speaking(t, "5.2")(a)
+		a.WebRoot = root
+	}).browse("example.mjs", "")
+}
+
+func TestTwoBrowsersShareARoomThatItsHostRules(t *testing.T) {
+	newRig(t, "standin", func(a *seat.App) { a.Viewers = 3 }).browse("room.mjs", "")
+}
+
+func TestAnIdleViewerIsWarnedAndThenLosesTheSeat(t *testing.T) {
+	newRig(t, "standin", func(a *seat.App) { a.IdleTimeout, a.IdleWarning = 6*time.Second, 5500*time.Millisecond }).browse("idle.mjs", "")
 }
 
 func TestThePageSaysWhyItEndedOrWasRefusedAndLeadsBackToTheEntrance(t *testing.T) {
-	newRig(t, "standin", func(a *seat.App) { a.ReconnectGrace = 0 }).browse("states.mjs")
+	newRig(t, "standin", func(a *seat.App) { a.ReconnectGrace = 0 }).browse("states.mjs", "")
 }

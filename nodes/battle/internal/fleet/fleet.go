@@ -23,6 +23,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/pass"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/nodes/battle/internal/supervise"
@@ -37,11 +38,13 @@ type Options struct {
 	// NodeID is the door that seats' passes name.
 	NodeID string
 	Keys   *pass.Keys
-	// URL is where Handler is served: http://HOST:PORT.
+	// URL is where Handler is served: http://HOST:PORT or https://HOST:PORT.
 	URL string
 	// Bind is where player ports listen, and PrivateBind where streamer ports do.
 	Bind, PrivateBind string
-	Log               *slog.Logger
+	// Front is what player ports are behind.
+	Front *front.Front
+	Log   *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 }
@@ -121,8 +124,8 @@ func (f *Fleet) check(s seat.Settings) error {
 }
 
 func (f *Fleet) listen() error {
-	open := func(key, host string, port int, h http.Handler) (string, error) {
-		server, addr, err := f.serve(host, port, h)
+	open := func(key string, via *front.Front, host string, port int, h http.Handler) (string, error) {
+		server, addr, err := f.serve(via, host, port, h)
 		if err != nil {
 			return "", fmt.Errorf("cannot listen on %s: %w; stop what holds that port, or choose another", key, err)
 		}
@@ -132,12 +135,12 @@ func (f *Fleet) listen() error {
 	for name, a := range f.apps {
 		var err error
 		if port := a.settings.StreamerPort; port != 0 {
-			_, err = open("stream.apps."+name+".streamer_port", f.opts.PrivateBind, port, http.HandlerFunc(a.serveDialIn))
+			_, err = open("stream.apps."+name+".streamer_port", new(front.Front), f.opts.PrivateBind, port, http.HandlerFunc(a.serveDialIn))
 		} else if !a.settings.DialIn() && f.inside == "" {
-			f.inside, err = open("loopback", loopback, 0, f.instanceHandler())
+			f.inside, err = open("loopback", new(front.Front), loopback, 0, f.instanceHandler())
 		}
 		if port := a.settings.PlayerPort; port != 0 && err == nil {
-			_, err = open("stream.apps."+name+".player_port", f.opts.Bind, port, a.playerHandler())
+			_, err = open("stream.apps."+name+".player_port", f.opts.Front, f.opts.Bind, port, a.playerHandler())
 		}
 		if err != nil {
 			return err
@@ -146,17 +149,17 @@ func (f *Fleet) listen() error {
 	return nil
 }
 
-func (f *Fleet) serve(host string, port int, h http.Handler) (*http.Server, *net.TCPAddr, error) {
+func (f *Fleet) serve(via *front.Front, host string, port int, h http.Handler) (*http.Server, *net.TCPAddr, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if err != nil {
 		return nil, nil, err
 	}
 	server := &http.Server{
-		Handler: h, ReadTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
+		Handler: via.Handler(h), ReadTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(f.opts.Log.Handler(), slog.LevelDebug),
 	}
 	f.running.Go(func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(via.Listener(listener)); !errors.Is(err, http.ErrServerClosed) {
 			f.opts.Log.Error("a stream port has failed", "addr", listener.Addr(), "error", err)
 		}
 	})

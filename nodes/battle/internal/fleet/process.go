@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/nodes/battle/internal/supervise"
 )
@@ -60,7 +61,7 @@ func (in *instance) run(ctx context.Context, settings seat.App, action seat.Acti
 		StreamerURL: "ws://" + f.inside + "/streamer/" + token, ResultURL: "http://" + f.inside + "/result/" + token,
 	}
 	if settings.NeedsOwnPort() {
-		server, addr, err := f.serve(loopback, 0, http.HandlerFunc(in.serveSupervised))
+		server, addr, err := f.serve(new(front.Front), loopback, 0, http.HandlerFunc(in.serveSupervised))
 		if err != nil {
 			return nil, err
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"go.uber.org/goleak"
 
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/pass"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/internal/standin"
@@ -30,18 +31,23 @@ const patience = 30 * time.Second
 
 // TestMain lets this binary be {self}. As "standin" it is the stand-in, named
 // after its process. As "puppet" it leaves its URL in a folder and waits, so
-// that a test can speak for it.
+// that a test can speak for it. As "probe" it succeeds if a file exists.
 func TestMain(m *testing.M) {
 	pid := strconv.Itoa(os.Getpid())
 	switch role := append(os.Args, "")[1]; role {
 	case "standin":
 		panic(standin.Run(context.Background(), append(os.Args[2:], "-PixelStreamingID="+pid), slog.Default()))
 	case "puppet":
-		fmt.Println("dialling", os.Args[3])
+		fmt.Println("dialling", os.Args[3], os.Args[4:])
 		if err := os.WriteFile(filepath.Join(os.Args[2], pid), []byte(os.Args[3]+"\n"), 0o600); err != nil {
 			panic(err)
 		}
 		time.Sleep(2 * time.Minute)
+	case "probe":
+		if _, err := os.Stat(os.Args[2]); err != nil {
+			fmt.Println("not loaded")
+			os.Exit(1)
+		}
 	default:
 		goleak.VerifyTestMain(m)
 	}
@@ -114,7 +120,7 @@ func newRigWith(t *testing.T, role string, adjust func(*seat.Settings, *seat.App
 	t.Cleanup(server.Close)
 	r.url = "http://" + server.Listener.Addr().String()
 	r.Fleet, err = Start(Options{
-		Settings: r.settings, Bind: loopback, PrivateBind: loopback,
+		Settings: r.settings, Bind: loopback, PrivateBind: loopback, Front: new(front.Front),
 		NodeID: "battle-test", Keys: r.keys, URL: r.url,
 		Log: slog.New(slog.NewTextHandler(&r.log, nil)), Metrics: prometheus.NewRegistry(),
 	})

@@ -214,7 +214,7 @@ func (a *app) seat(h *holder) Seat {
 	} else if a.settings.WebRoot != "" {
 		pagePath = appsPath + a.name + "/"
 	}
-	public, _ := f.opts.Settings.Public(f.door.Hostname(), port, f.opts.NodeID)
+	public, _ := f.opts.Settings.Public(f.door.Scheme, f.door.Hostname(), port, f.opts.NodeID)
 	public = cmp.Or(public, f.door) // the template has been checked, though not with this host
 
 	query := url.Values{"pass": {signed}}

@@ -3,7 +3,8 @@
 //
 // On Unix the process leads a process group, and the whole group ends with it.
 // On Linux the group also ends when the worker is killed. A descendant that
-// leaves the group is out of reach, and on Windows so is every descendant.
+// leaves the group is out of reach. On Windows the process and its descendants are
+// in a Job Object, which ends them at once, also when the worker is killed.
 package supervise
 
 import (
@@ -62,7 +63,7 @@ func Run(ctx context.Context, p Process) (*os.ProcessState, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	untie, err := tie(cmd.Process)
+	untie, err := tie(ctx, cmd.Process)
 	if err != nil {
 		kill(cmd.Process)
 		return nil, errors.Join(fmt.Errorf("tying the process to the worker: %w", err), cmd.Wait())

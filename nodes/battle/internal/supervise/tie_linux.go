@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"context"
 	"os"
 	"syscall"
 
@@ -17,7 +18,7 @@ func attributes() *syscall.SysProcAttr {
 // is the engine. So the worker holds both ends of a pipe, each set to send
 // SIGKILL to the group in place of SIGIO. Closing either end, as the worker's
 // death does, is an event on the other.
-func tie(p *os.Process) (untie func(), err error) {
+func tie(_ context.Context, p *os.Process) (untie func(), err error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, err

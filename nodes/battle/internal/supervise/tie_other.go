@@ -3,6 +3,7 @@
 package supervise
 
 import (
+	"context"
 	"os"
 	"syscall"
 )
@@ -10,4 +11,4 @@ import (
 func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 // These systems cannot kill a process when its parent dies.
-func tie(*os.Process) (untie func(), err error) { return func() {}, nil }
+func tie(_ context.Context, _ *os.Process) (untie func(), err error) { return func() {}, nil }

@@ -1,6 +1,6 @@
 // What the scripts here share. Each runs as
 //
-//   node SCRIPT CHROMIUM URL SCREENSHOT_FOLDER
+//   node SCRIPT CHROMIUM URL SCREENSHOT_FOLDER [ARGUMENT]
 //
 // where URL is a seat's player page, or an entrance that redirects to one. The
 // app must be the stand-in. A script exits with 0 only if all its checks hold.
@@ -11,7 +11,7 @@ import process from "node:process";
 import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
-const [executablePath, url, screenshots] = process.argv.slice(2);
+const [executablePath, url, screenshots, argument] = process.argv.slice(2);
 assert(screenshots, "usage: node SCRIPT CHROMIUM URL SCREENSHOT_FOLDER");
 
 const patienceMs = 45_000;
@@ -31,11 +31,11 @@ export async function withBrowser(test) {
   });
   try {
     // Not the picture's shape, so that clicks must allow for black bars.
-    const context = await browser.newContext({ viewport: { width: 1000, height: 720 } });
+    const context = await browser.newContext({ viewport: { width: 1000, height: 720 }, hasTouch: true });
     context.setDefaultTimeout(patienceMs);
     const errors = [];
     context.on("weberror", (e) => errors.push(e.error()));
-    await test(context);
+    await test(context, browser);
     assert.deepEqual(errors, []);
   } finally {
     await browser.close();
@@ -64,7 +64,7 @@ export async function takeSeat() {
   });
 }
 
-export { url };
+export { argument, url };
 
 export function screenshot(page, name) {
   return page.screenshot({ path: path.join(screenshots, `stream-${name}.png`) });

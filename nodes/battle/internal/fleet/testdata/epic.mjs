@@ -1,5 +1,5 @@
-// Epic's frontend library, given only the query of a seat's page, decodes the
-// stand-in and sees its click arrive. Without a pass it is told why and gives up.
+// Epic's frontend library of the version in ARGUMENT, given only the query of a seat's
+// page, decodes the stand-in and sees its click arrive. Without a pass it is told why.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { assertClick, click, eventually, moves, night, orange, screenshot, shows, takeSeat, withBrowser } from "./browser.mjs";
+import { argument, assertClick, click, eventually, moves, night, orange, screenshot, shows, takeSeat, withBrowser } from "./browser.mjs";
 
 const bundle = await build({
   bundle: true,
@@ -15,7 +15,7 @@ const bundle = await build({
   stdin: {
     resolveDir: path.dirname(fileURLToPath(import.meta.url)),
     contents: `
-      import { Config, PixelStreaming } from "@epicgames-ps/lib-pixelstreamingfrontend-ue5.7";
+      import { Config, PixelStreaming } from "@epicgames-ps/lib-pixelstreamingfrontend-ue${argument}";
       const config = new Config({ useUrlParams: true, initialSettings: { StartVideoMuted: true, HoveringMouse: true } });
       window.stream = new PixelStreaming(config, { videoElementParent: document.querySelector("div") });
       window.responses = [];
@@ -56,15 +56,15 @@ try {
     await eventually(async () => {
       assertClick(await page.evaluate("responses.find((r) => r.input === 'MouseDown')"), point);
     });
-    await screenshot(page, "epic");
+    await screenshot(page, `epic-${argument}`);
 
     const [door] = seat.searchParams.get("ss").split("?");
     await page.goto(`${home}?ss=${encodeURIComponent(door)}`);
     await page.evaluate("stream.connect()");
     const refusal = await (await page.waitForFunction("window.disconnected")).jsonValue();
-    assert.match(refusal.eventString, /^pass_invalid: /);
+    assert.match(refusal.eventString, /pass_invalid: /);
     // The library offers a click exactly when it has decided not to redial.
-    assert.equal(refusal.allowClickToReconnect, true);
+    assert.equal(refusal.allowClickToReconnect ?? refusal.showActionOrErrorOnDisconnect, true);
   });
 } finally {
   server.close();
