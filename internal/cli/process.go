@@ -36,6 +36,9 @@ type process struct {
 
 // newProcess leaves the stores for the caller to put into env.
 func newProcess(s *settings, game *spec.Game) (p *process, err error) {
+	if s.file != "" { // or else there is nothing to reload, and a hang-up means what it says
+		signal.Notify(reloads, syscall.SIGHUP)
+	}
 	p = &process{settings: s}
 	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), ProcessReady: p.ready}
 	if p.env.Keys, err = s.keys(); err != nil {
@@ -139,10 +142,6 @@ func (p *process) reload() error {
 
 // serve runs until ctx ends, and then drains. A second signal cuts the wait for battles short.
 func (p *process) serve(ctx context.Context) {
-	if p.settings.file != "" { // or else there is nothing to reload, and a hang-up means what it says
-		signal.Notify(reloads, syscall.SIGHUP)
-		defer signal.Stop(reloads)
-	}
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():

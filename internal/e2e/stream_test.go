@@ -139,7 +139,7 @@ func TestAGameLaunchesAStreamedBattleAndItsPlayersGetTheResult(t *testing.T) {
 	args := func() []string { return strings.Fields(string(must(os.ReadFile(filepath.Join(dir, "args")))(t))) }
 
 	ctx, host, guest := patient(t), signIn(t, c.Login, newGuest()), signIn(t, c.Login, newGuest())
-	must(guest.JoinRoom(ctx, must(host.OpenRoom(ctx, "showroom"))(t).GetId()))(t)
+	must(guest.JoinRoom(ctx, must(host.OpenRoom(ctx, "showroom"))(t).GetRoomId()))(t)
 	check(t, host.StartRoom(ctx))
 	watchStream(t, must(guest.Assignment(ctx))(t).GetBattle().GetWebsocketUrl(), nil)
 	wantText(t, strings.Join(args(), " "), "-Driver="+host.PlayerID(), "-Driver="+guest.PlayerID())

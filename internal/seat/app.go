@@ -132,7 +132,7 @@ func (a App) Validate() error {
 		return errors.New("ready_probe is for an app with a command")
 	case !a.DialIn() && a.StreamerPort != 0:
 		return errors.New("give command, for engines that the worker starts, or streamer_port, for engines that dial in; not both")
-	case a.External() || a.StreamerPort != 0:
+	case a.DialIn() && (a.External() || a.StreamerPort != 0):
 		return nil
 	}
 	return a.checkCommands()

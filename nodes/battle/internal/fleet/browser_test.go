@@ -68,16 +68,12 @@ func speaking(t *testing.T, version string) func(*seat.App) {
 }
 
 func TestTheBuiltInPagePlaysTheStandInAndItsFiguresReachTheMetrics(t *testing.T) {
-	for _, version := range []string{"4.27", "5.0"} { // the other tests have the later dialects
-		t.Run(version, func(t *testing.T) {
-			r := newRig(t, "standin", speaking(t, version))
-			r.browse("player.mjs", "connected")
-			for name, f := range r.metrics.figures {
-				if testutil.CollectAndCount(f) != 1 {
-					t.Errorf("the metrics have no %s", name)
-				}
-			}
-		})
+	r := newRig(t, "standin", speaking(t, "5.0"))
+	r.browse("player.mjs", "connected")
+	for name, f := range r.metrics.figures {
+		if testutil.CollectAndCount(f) != 1 {
+			t.Errorf("the metrics have no %s", name)
+		}
 	}
 }
 
@@ -107,8 +103,13 @@ func TestTheExampleFrontendPlaysFromWebRootAndPassesOnTheValues(t *testing.T) {
 	}).browse("example.mjs", "")
 }
 
+// In the 4.27 dialect the guest's page asks for a data channel by itself, so only the
+// worker can keep it from having input.
 func TestTwoBrowsersShareARoomThatItsHostRules(t *testing.T) {
-	newRig(t, "standin", func(a *seat.App) { a.Viewers = 3 }).browse("room.mjs", "")
+	newRig(t, "standin", func(a *seat.App) {
+		speaking(t, "4.27")(a)
+		a.Viewers = 3
+	}).browse("room.mjs", "")
 }
 
 func TestAnIdleViewerIsWarnedAndThenLosesTheSeat(t *testing.T) {

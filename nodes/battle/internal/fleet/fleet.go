@@ -94,7 +94,7 @@ func Start(o Options) (_ *Fleet, err error) {
 	defer f.mu.Unlock()
 	machine := seat.NewMachine(o.Settings.Budget)
 	for _, name := range o.Settings.Names() {
-		if settings := o.Settings.Apps[name]; !settings.External() {
+		if settings := o.Settings.Apps[name]; !settings.External() || !settings.DialIn() || settings.StreamerPort != 0 {
 			f.apps[name] = newApp(f, name, settings, machine)
 		}
 	}
