@@ -10,8 +10,8 @@ import (
 )
 
 // Context is a handler's way to its own actor and to the cluster. It is a
-// [context.Context] that ends when the node stops. Use it only inside the handler,
-// on the handler's goroutine; [Method.Go] is for anything longer.
+// [context.Context] that ends when the node stops. Use it only until the handler
+// returns; [Method.Go] is for anything longer. Other goroutines may only send with it.
 type Context spec.Context
 
 func (c *Context) origin() *spec.Origin { return (*spec.Context)(c).Origin() }
@@ -64,8 +64,8 @@ func (c *Context) Value(key any) any {
 }
 
 // WithOperation marks the messages sent with the returned context. A durable actor
-// handles an operation id once, and answers repeats with the first reply, so a
-// send that ended in [ErrOutcomeUnknown] can be repeated. An id is up to 128 bytes.
+// handles an operation id once for each message type, and answers repeats with the first reply, so a
+// send that ended in [ErrOutcomeUnknown] can be repeated. An id is up to 100 bytes.
 func WithOperation(ctx context.Context, id string) context.Context {
 	from := spec.OriginOf(ctx)
 	if from == nil {

@@ -6,8 +6,9 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// Errors of sending. Match them with [errors.Is]. After all but ErrOutcomeUnknown
-// and ErrPanic, the message was not handled and will not be.
+// Errors of sending. Match them with [errors.Is]. When the runtime gives one other
+// than ErrOutcomeUnknown, ErrPanic or an error about the reply, the message was not
+// handled and will not be. But a handler may also return one that it got itself.
 var (
 	// ErrOutcomeUnknown follows a timeout, a lost node or a save that got no answer.
 	ErrOutcomeUnknown = named(musterv1.Code_CODE_OUTCOME_UNKNOWN)

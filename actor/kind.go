@@ -81,7 +81,7 @@ func (k Kind[S]) Locate(ctx context.Context, id string) (Address, error) {
 // Move takes an active actor to the node with this id, or with "" to another
 // that is picked by load. Its state, timers and mail go with it, and senders see
 // only a pause. If the move fails, the actor goes on where it was. A handler that
-// moves its own actor does not wait: the move follows when it has returned.
+// moves its own actor, or one that is asking it, does not wait: the move follows.
 func (k Kind[S]) Move(ctx context.Context, id, node string) error {
 	from := spec.OriginOf(ctx)
 	if from == nil {
@@ -91,7 +91,7 @@ func (k Kind[S]) Move(ctx context.Context, id, node string) error {
 }
 
 // OnStart runs start each time an actor is activated, before its first message.
-// A move is not an activation.
+// A move is not an activation. If start fails, so does the waiting mail.
 func (k Kind[S]) OnStart(start func(*Context, S) error) Part {
 	run := func(c *spec.Context, state, _ proto.Message) (proto.Message, error) {
 		return nil, start((*Context)(c), state.(S))

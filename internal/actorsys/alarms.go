@@ -104,6 +104,21 @@ func (c *cell) setAlarm(a *alarm) error {
 
 // replaceSavedAlarms keeps the unsaved alarms and swaps the others for these.
 func (c *cell) replaceSavedAlarms(saved []*alarm) {
+	// A watch that is the same goes on, so that a refused message costs no requests.
+	running := map[string]*alarm{}
+	for _, a := range c.alarms.list {
+		if a.cancel != nil && a.due.IsZero() {
+			running[a.name] = a
+		}
+	}
+	var kept []*alarm
+	for i, a := range saved {
+		if same := running[a.name]; same != nil && same.life == a.life {
+			same.method, same.msg = a.method, a.msg
+			saved[i], kept = same, append(kept, same)
+		}
+	}
+	c.alarms.list = slices.DeleteFunc(c.alarms.list, func(a *alarm) bool { return slices.Contains(kept, a) })
 	c.alarms.removeIf(func(a *alarm) bool { return !a.unsaved })
 	c.alarms.list = append(c.alarms.list, saved...)
 	c.arm()
@@ -139,7 +154,7 @@ func (c *cell) ring() {
 	if a.trace == 0 {
 		a.trace = newTrace()
 	}
-	c.handle(&letter{method: a.method, msg: a.msg, trace: a.trace}, c.handlerOf(a.method), a)
+	_ = c.handle(&letter{method: a.method, msg: a.msg, trace: a.trace}, c.handlerOf(a.method), a)
 }
 
 // snapshot encodes the actor: all of it for a move, or else what is saved.

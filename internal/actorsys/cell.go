@@ -31,25 +31,29 @@ type cell struct {
 	kind *hosted
 	id   string
 
-	mu        sync.Mutex // guards the fields down to the atomics
-	phase     phase
-	scheduled bool // the actor's goroutine is running, or will
-	parked    bool // it has work, but no lease
-	at        directory.Location
-	life      uint64
-	pid       *protoactor.PID
-	mail      *[]letter // nil when empty
-	waiting   int       // letters in mail and in hand
-	bytes     int
-	blocked   map[*peer]struct{} // refused for lack of room, until they start afresh
-	changed   chan struct{}      // closed when a waiter should look again
-	orders    []func()
+	mu         sync.Mutex // guards the fields down to the atomics
+	phase      phase
+	scheduled  bool  // the actor's goroutine is running, or will
+	settling   bool  // it waits for its own letters to be accepted, perhaps by itself
+	started    bool  // OnStart has succeeded
+	notStarted error // or why it has not
+	parked     bool  // it has work, but no lease
+	at         directory.Location
+	life       uint64
+	pid        *protoactor.PID
+	mail       *[]letter // nil when empty
+	waiting    int       // letters in mail and in hand
+	bytes      int
+	blocked    map[*peer]struct{} // refused for lack of room, until they start afresh
+	changed    chan struct{}      // closed when a waiter should look again
+	orders     []func()
 
 	attention  atomic.Bool  // orders are waiting
 	unaccepted atomic.Int32 // letters that this actor has sent and a route still holds
 	jobs       atomic.Int32
 	turns      atomic.Uint64
 	current    atomic.Pointer[spec.Method] // what is being handled
+	terms      atomic.Pointer[terms]       // and on what terms
 	waitingOn  atomic.Pointer[wait]
 
 	// Only the actor's goroutine uses these.
@@ -59,7 +63,6 @@ type cell struct {
 	hand     *[]letter // mail taken from the box
 	next     int       // the first of hand that is not handled
 	handler  *spec.Handler
-	chain    []string
 	alarms   alarms
 	durable  *durable // nil unless the kind is
 	local    Local
@@ -77,10 +80,18 @@ var mailBuffers = sync.Pool{New: func() any { return new([]letter) }}
 
 func (c *cell) key() key { return key{c.kind.Name, c.id} }
 
-func (c *cell) isFull() bool { return c.waiting >= c.kind.Mailbox || c.bytes >= mailboxBytes }
+// size is larger while the actor handles no mail and yet may need room for its own.
+func (c *cell) size() int {
+	if c.settling {
+		return 2 * (c.kind.Mailbox + routeLetters)
+	}
+	return c.kind.Mailbox
+}
+
+func (c *cell) isFull() bool { return c.waiting >= c.size() || c.bytes >= mailboxBytes }
 
 // hasRoom is true once a full mailbox is worth filling again.
-func (c *cell) hasRoom() bool { return c.waiting <= c.kind.Mailbox/2 && c.bytes <= mailboxBytes/2 }
+func (c *cell) hasRoom() bool { return c.waiting <= c.size()/2 && c.bytes <= mailboxBytes/2 }
 
 func (c *cell) isGone() bool { return c.phase == gone }
 

@@ -88,14 +88,15 @@ func (c *cell) reclaim() {
 }
 
 // resume wakes the actors that paused for the lease, and has those of an earlier
-// incarnation claim their place again.
+// incarnation claim their place again. Without the lease, it pauses those that run.
 func (s *System) resume() {
 	name, held := s.member.Lease()
-	if !held {
-		return
-	}
 	for _, c := range s.cells.all() {
-		c.resume(name)
+		if held {
+			c.resume(name)
+		} else if c.current.Load() != nil {
+			c.order(func() {}) // ends its batch of mail
+		}
 	}
 }
 

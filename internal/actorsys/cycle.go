@@ -22,13 +22,21 @@ type wait struct {
 	call *call
 }
 
+// waiters returns the actors that wait for the message in hand, and until when all do.
+func (c *cell) waiters() (chain []string, until time.Time) {
+	if t := c.terms.Load(); t != nil && time.Now().Before(t.until) {
+		return t.chain, t.until
+	}
+	return nil, time.Time{}
+}
+
 // waitOn notes that the actor is blocked on a call, until done is called.
 func (c *cell) waitOn(other key, call *call) (done func()) {
 	w := &wait{other, call}
 	c.waitingOn.Store(w)
 	timer := time.AfterFunc(chaseAfter, func() { c.chase(w) })
 	return func() {
-		c.waitingOn.Store(nil)
+		c.waitingOn.CompareAndSwap(w, nil)
 		timer.Stop()
 	}
 }

@@ -1,9 +1,11 @@
 package actorsys
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +19,12 @@ const evictTries = 3
 func (s *System) Drain(ctx context.Context) error {
 	s.draining.Store(true)
 	for cells := s.cells.all(); len(cells) > 0; cells = s.cells.all() {
+		// Those that must first wait for their own letters go last.
+		waits := map[*cell]int32{}
+		for _, c := range cells {
+			waits[c] = c.unaccepted.Load()
+		}
+		slices.SortFunc(cells, func(a, b *cell) int { return cmp.Compare(waits[a], waits[b]) })
 		var group errgroup.Group
 		group.SetLimit(32)
 		for _, c := range cells {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 
 	"google.golang.org/protobuf/proto"
 
@@ -20,7 +22,8 @@ type durable struct {
 	stale   bool   // the row may differ from saved
 	failing bool   // the last reload did not reach the database
 	retry   backoff
-	effects []func(saved bool)
+	effects effects
+	doubt   *doubt // nil unless stale
 }
 
 // createDurable inserts the row, and then activates the actor if it can.
@@ -52,6 +55,9 @@ func (c *cell) load(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
 	fence, row, err := c.sys.store.Acquire(ctx, c.kind.Name, c.id, c.location().Epoch, !c.kind.Explicit)
+	if err == nil {
+		err = c.resolveDoubt(ctx, row)
+	}
 	if musterv1.CodeOf(err) == notFound {
 		return musterv1.Errorf(notFound, "%s was never created", c.key())
 	} else if err != nil {
@@ -105,25 +111,25 @@ func (c *cell) rollBack() error {
 	return nil
 }
 
-func (c *cell) handleDurably(l *letter, h *spec.Handler, rung *alarm) {
-	operation := ""
-	if l.terms != nil {
-		operation = l.terms.operation
-	}
+// handleDurably returns the handler's own error.
+func (c *cell) handleDurably(l *letter, h *spec.Handler, rung *alarm) error {
+	operation := ledgerKey(l)
 	if operation != "" {
 		ctx, cancel := context.WithTimeout(c.sys.ctx, defaultTimeout)
 		first, done, err := c.sys.store.Recall(ctx, c.kind.Name, c.id, operation)
 		cancel()
 		if err != nil {
 			c.sys.fail(c.key(), l, because(err, unavailable, "the database cannot be reached; try again"))
-			return
+			return nil
 		} else if done {
 			c.conclude(l, first, nil)
-			return
+			return nil
 		}
 	}
 
+	c.durable.effects.begin()
 	body, err := c.call(l, h)
+	held := c.durable.effects.end()
 	if err == nil && c.stopping {
 		c.alarms.clear()
 	}
@@ -132,22 +138,36 @@ func (c *cell) handleDurably(l *letter, h *spec.Handler, rung *alarm) {
 		row, err = c.row()
 	}
 	if err != nil {
+		run(held, errUndone)
 		c.undo(rung)
 		c.conclude(l, nil, err)
-		return
+		return err
 	}
-	if err := c.save(row, operation, body); err != nil {
-		c.runEffects(false)
+	switch err := c.save(row, operation, body); {
+	case err == nil:
+		run(held, nil)
+		c.conclude(l, body, nil)
+	case musterv1.CodeOf(err) == outcomeUnknown:
+		c.durable.doubt = &doubt{c.durable.saved, row, operation, held}
 		c.sys.fail(c.key(), l, err)
-		return
+	default:
+		run(held, errUndone)
+		c.sys.fail(c.key(), l, err)
 	}
-	c.runEffects(true)
-	c.conclude(l, body, nil)
+	return nil
+}
+
+// ledgerKey is the letter's operation id, if it has one, with a mark of its type: the
+// steps of one operation may share an id.
+func ledgerKey(l *letter) string {
+	if l.terms == nil || l.terms.operation == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s#%08x", l.terms.operation, crc32.ChecksumIEEE([]byte(l.method.Name)))
 }
 
 // undo takes back a failed handler. Its alarm stays spent, or it would ring forever.
 func (c *cell) undo(rung *alarm) {
-	c.runEffects(false)
 	c.stopping = false
 	err := c.rollBack()
 	if err == nil && rung != nil && !rung.unsaved {
@@ -198,37 +218,4 @@ func (c *cell) save(row []byte, operation string, reply []byte) error {
 		err = because(err, outcomeUnknown, "the database did not confirm the save")
 	}
 	return err
-}
-
-// afterSave runs do at the end of a durable turn, and at once in any other.
-func (c *cell) afterSave(do func(saved bool)) {
-	if c.durable == nil {
-		do(true)
-		return
-	}
-	c.durable.effects = append(c.durable.effects, do)
-}
-
-func (c *cell) runEffects(saved bool) {
-	effects := c.durable.effects
-	c.durable.effects = nil
-	for _, do := range effects {
-		do(saved)
-	}
-}
-
-// hold keeps a Tell back until the save.
-func (c *cell) hold(r *route, hint string, l letter) error {
-	if len(c.durable.effects) >= maxEffects {
-		return musterv1.Errorf(tooLarge, "a durable handler may send %d messages", maxEffects)
-	}
-	c.afterSave(func(saved bool) {
-		if !saved {
-			return
-		}
-		if err := r.send(c.sys.ctx, hint, &l); err != nil {
-			c.sys.fail(r.to, &l, err)
-		}
-	})
-	return nil
 }

@@ -3,9 +3,12 @@ package actorsys_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
@@ -155,6 +158,62 @@ func TestARetryWithTheSameOperationTakesEffectOnce(t *testing.T) {
 		t.Fatalf("the repeat is answered with %v", first)
 	}
 	s.await(c.Context(), t, "a", value(2))
+}
+
+func TestTellsFollowASaveThatWasNotConfirmedOnlyIfItTookPlace(t *testing.T) {
+	t.Parallel()
+	s, plain := newSample("saved", actor.Durable()), newSample("plain")
+	c, db := onFlakyStore(t, s.parts(), plain.parts())
+	pay := func(ctx context.Context, text string) {
+		wantError(t, s.run(ctx, "a", func(self *actor.Context, tally *pb.Tally) error {
+			tally.Value++
+			return plain.note.Tell(self, "b", &pb.Note{Text: text})
+		}), actor.ErrOutcomeUnknown)
+	}
+	var want []string
+	for _, operation := range []string{"", "order"} {
+		ctx := actor.WithOperation(c.Context(), operation)
+		must(s.get.Ask(c.Context(), "a", nil))(t)
+		db.beforeSave.Store(new(func() { db.down.Store(true) }))
+		pay(ctx, "never saved")
+		db.down.Store(false)
+		s.await(c.Context(), t, "a", value(int64(len(want))))
+		db.loseAnswer.Store(true)
+		want = append(want, "saved "+operation)
+		pay(ctx, "saved "+operation)
+		plain.await(c.Context(), t, "b", notes(want...))
+	}
+}
+
+func TestTheStepsOfOneOperationMayShareItsID(t *testing.T) {
+	t.Parallel()
+	s := newSample("saved", actor.Durable())
+	c := testcluster.Start(t, 1, s.parts())
+	ctx := actor.WithOperation(c.Context(), strings.Repeat("x", 100))
+	for range 2 {
+		check(t, errors.Join(s.add.Tell(ctx, "a", &pb.Add{Amount: 1}), s.note.Tell(ctx, "a", &pb.Note{Text: "granted"})))
+	}
+	if got := must(s.get.Ask(c.Context(), "a", nil))(t); got.GetValue() != 1 || !notes("granted")(got) {
+		t.Fatalf("it holds %v", got)
+	}
+	wantError(t, s.add.Tell(actor.WithOperation(ctx, strings.Repeat("x", 101)), "a", nil), actor.ErrInvalid)
+}
+
+func TestADurableHandlerMaySendFromItsGoroutinesButNotAfterItsEnd(t *testing.T) {
+	t.Parallel()
+	s, plain := newSample("saved", actor.Durable()), newSample("plain")
+	c := testcluster.Start(t, 1, s.parts(), plain.parts())
+	kept := make(chan *actor.Context, 1)
+	check(t, s.run(c.Context(), "a", func(self *actor.Context, _ *pb.Tally) error {
+		kept <- self
+		var all errgroup.Group
+		for range 50 {
+			all.Go(func() error { return plain.add.Tell(self, "b", &pb.Add{Amount: 1}) })
+		}
+		return all.Wait()
+	}))
+	plain.await(c.Context(), t, "b", value(50))
+	wantError(t, plain.add.Tell(<-kept, "b", nil), actor.ErrInvalid, "after its handler returned")
 }
 
 func TestWithoutItsDatabaseAnActorFailsAsksAndKeepsTells(t *testing.T) {

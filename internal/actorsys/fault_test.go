@@ -189,3 +189,44 @@ func TestMalformedBatchesStopNoNode(t *testing.T) {
 	}
 	s.await(c.Context(), t, "a", value(0))
 }
+
+func TestNoFurtherHandlerStartsOnceTheLeaseIsGone(t *testing.T) {
+	t.Parallel()
+	s := newSample("tally")
+	c := testcluster.Start(t, 1, s.parts())
+	n := c.Hosts[0]
+	// The slow one and the next are taken from the mailbox together.
+	release, entered, proceed := s.block(n.Context(), t, "a"), make(chan struct{}), make(chan struct{})
+	check(t, s.do.Tell(n.Context(), "a", s.message(func(*actor.Context, *pb.Tally) error {
+		close(entered)
+		<-proceed
+		return nil
+	})))
+	leased := make(chan bool, 1)
+	check(t, s.do.Tell(n.Context(), "a", s.message(func(*actor.Context, *pb.Tally) error {
+		_, held := n.Member.Lease()
+		leased <- held
+		return nil
+	})))
+	release()
+	receive(t, entered)
+	name := n.Name()
+	n.Isolate()
+	awaitUnlisted(t, c, name)
+	close(proceed)
+	wantError(t, errorOf(s.get.Ask(within(n.Context(), t, 100*time.Millisecond), "a", nil)), actor.ErrOutcomeUnknown)
+	if c.Heal(); !receive(t, leased) {
+		t.Fatal("a handler started without the lease")
+	}
+}
+
+func TestTellsWaitForTheSuccessorOfTheOnlyHost(t *testing.T) {
+	t.Parallel()
+	s := newSample("tally")
+	c := testcluster.Start(t, 1, s.parts())
+	check(t, c.Hosts[0].System.Drain(t.Context())) // it is still listed as serving
+	check(t, s.add.Tell(c.Context(), "a", &pb.Add{Amount: 1}))
+	wantError(t, errorOf(s.get.Ask(c.Context(), "a", nil)), actor.ErrUnavailable)
+	c.Add(testcluster.Options{})
+	s.await(c.Context(), t, "a", value(1))
+}

@@ -44,6 +44,12 @@ func (k *keeper) hurry() {
 	}
 }
 
+func (k *keeper) currentGeneration() uint64 {
+	k.claiming.RLock()
+	defer k.claiming.RUnlock()
+	return k.generation
+}
+
 func (k *keeper) ready(name string) error {
 	if state := k.state.Load(); state != nil && (state.name == name || state.err != nil) {
 		return state.err

@@ -2,6 +2,7 @@ package actorsys
 
 import (
 	"encoding/binary"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -27,6 +28,7 @@ type terms struct {
 	call      uint64 // zero for a Tell
 	caller    *peer  // nil for this node
 	chain     []string
+	until     time.Time // when the first of chain stops waiting
 	operation string
 }
 
@@ -36,14 +38,22 @@ func (t *terms) encode() *nodev1.Terms {
 	if t == nil {
 		return nil
 	}
-	return &nodev1.Terms{Call: t.call, Chain: t.chain, Operation: t.operation}
+	wire := &nodev1.Terms{Call: t.call, Chain: t.chain, Operation: t.operation}
+	if len(t.chain) > 0 {
+		wire.PatienceMs = time.Until(t.until).Milliseconds()
+	}
+	return wire
 }
 
 func decodeTerms(t *nodev1.Terms, caller *peer) *terms {
 	if t == nil {
 		return nil
 	}
-	return &terms{call: t.GetCall(), caller: caller, chain: t.GetChain(), operation: t.GetOperation()}
+	decoded := &terms{call: t.GetCall(), caller: caller, chain: t.GetChain(), operation: t.GetOperation()}
+	if len(decoded.chain) > 0 {
+		decoded.until = time.Now().Add(time.Duration(t.GetPatienceMs()) * time.Millisecond)
+	}
+	return decoded
 }
 
 // letterHead is the trace id and the length ahead of each message in a run.

@@ -250,3 +250,37 @@ func TestSlowWorkLeavesTheMailboxFreeAndFindsItsActorAfterAMove(t *testing.T) {
 	}))
 	wantError(t, receive(t, dead).Cause, actor.ErrPanic)
 }
+
+func TestSlowWorkKeepsAnActorAwakeOnItsNextNode(t *testing.T) {
+	t.Parallel()
+	s := newSample("tally", actor.IdleAfter(2*time.Second))
+	c := testcluster.Start(t, 2, s.parts())
+	done := make(chan struct{})
+	check(t, s.run(c.Context(), "a", func(self *actor.Context, tally *pb.Tally) error {
+		tally.Value = 1
+		return s.add.Go(self, func(context.Context) *pb.Add { <-done; return &pb.Add{Amount: 1} })
+	}))
+	check(t, s.Move(c.Context(), "a", ""))
+	for range 2 {
+		must(s.get.Ask(c.Context(), "yardstick", nil))(t)
+		s.awaitInactive(c.Context(), t, "yardstick")
+	}
+	close(done)
+	s.await(c.Context(), t, "a", value(2))
+}
+
+func TestAnActorThatFailsOrStopsAsItStartsFailsItsMail(t *testing.T) {
+	t.Parallel()
+	s, errNo := newSample("tally"), actor.NewError("no")
+	c := testcluster.Start(t, 1, s.parts(), s.OnStart(func(self *actor.Context, _ *pb.Tally) error {
+		if self.ID() == "fails" {
+			return errNo
+		}
+		self.Stop()
+		return nil
+	}))
+	for _, from := range []*testcluster.Node{c.Client, c.Hosts[0]} {
+		wantError(t, errorOf(s.get.Ask(from.Context(), "fails", nil)), errNo, "did not start")
+		wantError(t, errorOf(s.get.Ask(from.Context(), "stops", nil)), actor.ErrNotFound, "stopped as it started")
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -19,9 +20,12 @@ var errLeft = passing("the actor has just left this node")
 // Move implements spec.Runtime.
 func (s *System) Move(ctx context.Context, kind *spec.Kind, id, node string) error {
 	if from := spec.OriginOf(ctx); from != nil {
-		if c, ok := from.Turn.(*cell); ok && c.key() == (key{kind.Name, id}) {
-			c.moveAfterTurn(node)
-			return nil
+		// A move waits for the actor's turn to end, and that turn may be waiting for this one.
+		if c, ok := from.Turn.(*cell); ok {
+			who := key{kind.Name, id}
+			if waiters, _ := c.waiters(); who == c.key() || slices.Contains(waiters, who.String()) {
+				return c.moveAfterTurn(kind, id, node)
+			}
 		}
 	}
 	_, err := persist(ctx, func(ctx context.Context) (place, error) {
@@ -34,16 +38,28 @@ func (s *System) Move(ctx context.Context, kind *spec.Kind, id, node string) err
 	return err
 }
 
-func (c *cell) moveAfterTurn(node string) {
-	c.afterSave(func(saved bool) {
-		if !saved {
-			return
+func (c *cell) moveAfterTurn(kind *spec.Kind, id, node string) error {
+	who := key{kind.Name, id}
+	report := func(err error) {
+		if err != nil && c.sys.ctx.Err() == nil {
+			c.sys.log.Warn("the actor stays where it is", "actor", who.String(), "error", err)
 		}
-		c.order(func() {
-			if err := c.move(node); err != nil {
-				c.Log().Warn("the actor stays where it is", "error", err)
-			}
-		})
+	}
+	meanwhile := func() { go func() { report(c.sys.Move(c.sys.ctx, kind, id, node)) }() }
+	return c.afterSave(func(outcome error) {
+		switch {
+		case outcome != nil:
+		case who != c.key():
+			meanwhile()
+		default:
+			c.order(func() { // ahead of the next message
+				if err := c.move(node); !errors.Is(err, errPassing) {
+					report(err)
+				} else if c.state != nil && !c.stopping {
+					meanwhile()
+				}
+			})
+		}
 	})
 }
 
@@ -84,8 +100,11 @@ func (c *cell) move(to string) error {
 		return musterv1.Errorf(invalid, "%s cannot move", c.key())
 	case !c.mayRun():
 		return errNoLease
-	case c.starting:
-		return passing(c.key().String() + " is starting")
+	case c.starting || c.inDoubt():
+		return passing(c.key().String() + " is starting or reloading")
+	}
+	if err := c.settleSends(settleTimeout); err != nil {
+		return err
 	}
 	if to != "" {
 		node, ok := s.nodeByID(to)
@@ -116,10 +135,7 @@ func (c *cell) moveTo(node cluster.Entry) error {
 	if err != nil {
 		return err
 	}
-	if err := c.settleSends(); err != nil {
-		return err
-	}
-	began := time.Now()
+	began, generation := time.Now(), s.keeper.currentGeneration()
 	snapshot, err := c.snapshot(true, maxMovedState)
 	if err != nil {
 		return err
@@ -133,6 +149,15 @@ func (c *cell) moveTo(node cluster.Entry) error {
 		Kind: c.kind.Name, Id: c.id, Owner: c.at.Node, Epoch: c.at.Epoch, Life: c.life, Snapshot: snapshot, Mail: runs,
 	})
 	if err != nil && c.claimSurely(c.at) {
+		if musterv1.CodeOf(err) == outcomeUnknown && generation != s.keeper.currentGeneration() {
+			// Redis has forgotten whether the target had the actor for a while.
+			for i := range letters {
+				s.fail(c.key(), &letters[i], err)
+			}
+			if letters = nil; c.durable != nil {
+				c.durable.stale = true
+			}
+		}
 		c.putBack(letters)
 		c.setPhase(active)
 		s.metrics.moves.WithLabelValues("failed").Inc()
@@ -155,6 +180,9 @@ func (c *cell) moveTo(node cluster.Entry) error {
 	}
 	c.forwardCalls(letters, target)
 	c.finish(nil, false)
+	if c.jobs.Load() > 0 {
+		go c.attendJobs()
+	}
 	s.metrics.moves.WithLabelValues("moved").Inc()
 	s.metrics.movePause.Observe(time.Since(began).Seconds())
 	return nil

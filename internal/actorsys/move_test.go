@@ -1,6 +1,7 @@
 package actorsys_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -212,4 +213,62 @@ func TestAMoveThatArrivesTooLateLeavesTheActorAndItsMailWhereTheyWere(t *testing
 	}
 	wantError(t, s.Move(c.Context(), "a", "atlantis"), actor.ErrNotFound, "atlantis")
 	wantError(t, s.Move(c.Context(), "nobody", ""), actor.ErrNotFound)
+}
+
+func TestABackloggedActorThatWritesToItselfCanMove(t *testing.T) {
+	t.Parallel()
+	s := newSample("tally", actor.Mailbox(10))
+	c := testcluster.Start(t, 2, s.parts())
+	s.on(t, c.Hosts[0], "a")
+	check(t, s.run(c.Context(), "a", func(self *actor.Context, _ *pb.Tally) (err error) {
+		for n := range int64(100) {
+			err = errors.Join(err, s.numbered.Tell(self, "a", &pb.Numbered{Number: n + 1}))
+		}
+		return errors.Join(err, s.Move(self, "a", c.Hosts[1].ID))
+	}))
+	s.await(c.Context(), t, "a", value(100))
+	awaitOn(t, c, s, "a", c.Hosts[1])
+}
+
+func awaitOn(t *testing.T, c *testcluster.Cluster, s sample, id string, n *testcluster.Node) {
+	t.Helper()
+	testenv.Eventually(t, patience, func() error {
+		if at, err := s.Locate(c.Context(), id); at.Node != n.ID {
+			return fmt.Errorf("%s is at %v: %w", id, at, err)
+		}
+		return nil
+	})
+}
+
+func TestAHandlerCanMoveTheActorThatIsAskingIt(t *testing.T) {
+	t.Parallel()
+	s := newSample("tally")
+	c := testcluster.Start(t, 2, s.parts())
+	s.on(t, c.Hosts[0], "player")
+	check(t, s.run(c.Context(), "player", func(self *actor.Context, _ *pb.Tally) error {
+		return s.run(self, "map", func(self *actor.Context, _ *pb.Tally) error { return s.Move(self, "player", c.Hosts[1].ID) })
+	}))
+	awaitOn(t, c, s, "player", c.Hosts[1])
+}
+
+func TestADrainWaitsForLettersThatCannotBeDeliveredYet(t *testing.T) {
+	t.Parallel()
+	s := newSample("tally")
+	c := testcluster.Start(t, 2, s.parts())
+	s.on(t, c.Hosts[0], "a")
+	s.on(t, c.Hosts[1], "b")
+	c.Partition(c.Hosts[0], c.Hosts[1])
+	check(t, s.run(c.Context(), "a", func(self *actor.Context, tally *pb.Tally) error {
+		tally.Value = 7
+		return s.add.Tell(self, "b", &pb.Add{Amount: 1})
+	}))
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+	defer cancel()
+	if c.Hosts[0].System.Drain(ctx) == nil {
+		t.Fatal("the node was emptied")
+	}
+	c.Heal()
+	c.Hosts[0].Drain()
+	s.await(c.Context(), t, "a", value(7))
+	s.await(c.Context(), t, "b", value(1))
 }

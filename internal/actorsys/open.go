@@ -37,8 +37,16 @@ func (s *System) open(ctx context.Context, m *nodev1.Open) (*nodev1.Opened, *cel
 				return nil, nil, err
 			}
 		}
+		if m.GetTouch() {
+			c.turns.Add(1)
+		}
+		if made && c.kind.start != nil {
+			c.awaitStart(ctx)
+		}
 		opened, err := c.admit(ctx, m.GetIntent() != nodev1.Intent_INTENT_FIND && !creating)
 		switch {
+		case made && opened == nil && err == nil && c.startError() != nil:
+			return nil, nil, c.startError() // or the sender would start it again and again
 		case creating && made:
 			return opened, c, nil
 		case creating && opened != nil:
@@ -47,6 +55,19 @@ func (s *System) open(ctx context.Context, m *nodev1.Open) (*nodev1.Opened, *cel
 			return opened, c, err
 		}
 	}
+}
+
+// awaitStart gives OnStart a moment to fail. Mail may meet a slower one and wait behind it.
+func (c *cell) awaitStart(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, startMoment)
+	defer cancel()
+	_ = c.await(ctx, func() bool { return c.started || c.isGone() })
+}
+
+func (c *cell) startError() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.notStarted
 }
 
 // admit waits until the cell takes mail, and returns nil if it is gone instead.
@@ -136,7 +157,7 @@ func (c *cell) launch(life uint64) {
 func (c *cell) stop() {
 	c.stopping = false
 	c.alarms.clear()
-	if err := c.settleSends(); err != nil {
+	if err := c.settleSends(defaultTimeout / 2); err != nil {
 		c.Log().Warn("stopping before its messages were accepted", "error", err)
 	}
 	if c.kind.Explicit && !c.kind.Durable {
@@ -160,7 +181,7 @@ func (c *cell) stop() {
 
 // sleep ends the activation if it has done nothing since turns and has nothing to do.
 func (c *cell) sleep(turns uint64) {
-	busy := c.turns.Load() != turns || len(c.alarms.list) > 0 || c.local != nil || c.jobs.Load() > 0 || c.unaccepted.Load() > 0
+	busy := c.turns.Load() != turns || len(c.alarms.list) > 0 || c.local != nil || c.jobs.Load() > 0 || c.unaccepted.Load() > 0 || c.inDoubt()
 	if !busy && c.closeIfEmpty() {
 		c.finish(nil, true)
 	}
@@ -179,18 +200,27 @@ func (c *cell) closeIfEmpty() bool {
 // settleSends waits until all that the actor has sent is accepted, so that what it
 // sends from its next node cannot overtake it. The mailbox stays open meanwhile, or
 // two actors that write to each other could never both leave.
-func (c *cell) settleSends() error {
+func (c *cell) settleSends(patience time.Duration) error {
 	if c.unaccepted.Load() == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(c.sys.ctx, defaultTimeout/2)
+	c.setSettling(true)
+	defer c.setSettling(false)
+	ctx, cancel := context.WithTimeout(c.sys.ctx, patience)
 	defer cancel()
 	for pause := backoff(50 * time.Microsecond); c.unaccepted.Load() > 0; {
 		if pause.wait(ctx) != nil {
-			return musterv1.Errorf(unavailable, "%s has sent messages that are not accepted yet", c.key())
+			return passing(c.key().String() + " has sent messages that are not accepted yet")
 		}
 	}
 	return nil
+}
+
+func (c *cell) setSettling(settling bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settling = settling
+	c.signal()
 }
 
 // finish ends the cell and fails its mail with cause. The slot stays taken until the
@@ -206,6 +236,10 @@ func (c *cell) finish(cause error, release bool) {
 		return
 	}
 	c.alarms.clear()
+	if c.inDoubt() {
+		run(c.durable.doubt.effects, c.errDoubt())
+		c.durable.doubt = nil
+	}
 	if c.local != nil {
 		c.local.Close(cause)
 	}

@@ -192,7 +192,7 @@ func (s *System) Pick(q cluster.Query) (cluster.Entry, error) {
 		node, err = s.member.Pick(q)
 	}
 	if err != nil {
-		return node, errNoHost(q, errors.Is(err, cluster.ErrFull))
+		return node, errNoHost(q, errors.Is(err, cluster.ErrFull) || len(q.Except) > 0)
 	}
 	return node, nil
 }
@@ -225,7 +225,7 @@ func errNoHost(q cluster.Query, allFull bool) error {
 	if q.Zone != "" {
 		where += " in zone " + q.Zone
 	}
-	if allFull || len(q.Except) > 0 {
+	if allFull {
 		return musterv1.Errorf(full, "every %s node%s is full; try again later, or start another with `muster run %[1]s`", q.Role, where)
 	}
 	return musterv1.Errorf(unavailable, "no %s node is serving%s; start one with `muster run %[1]s`", q.Role, where)

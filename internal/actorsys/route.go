@@ -194,6 +194,9 @@ func (r *route) mend() {
 		r.hint = ""
 		r.mu.Unlock()
 		at, err := s.resolve(s.ctx, r.kind, r.to.id, hint, nodev1.Intent_INTENT_ACTIVATE)
+		if s.ctx.Err() != nil {
+			err = errClosed
+		}
 
 		r.mu.Lock()
 		var failures []failed
@@ -257,7 +260,8 @@ func (r *route) deliver(l *letter) (taken bool, err error) {
 // giveUp fails the letters that should not wait for cause to pass. Tells wait out
 // more than Asks do, since nobody would repeat them.
 func (r *route) giveUp(cause error, all bool) (failures []failed) {
-	all = all || musterv1.CodeOf(cause) != unavailable
+	code := musterv1.CodeOf(cause)
+	all = all || code != unavailable && code != full
 	asks := !errors.Is(cause, errPassing)
 	r.queue = slices.DeleteFunc(r.queue, func(l letter) bool {
 		if !all && (!asks || !l.isAsk()) {

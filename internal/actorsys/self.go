@@ -2,14 +2,17 @@ package actorsys
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 // Self implements spec.Turn.
@@ -36,15 +39,20 @@ func (c *cell) Go(m *spec.Method, work func(context.Context) proto.Message) erro
 		return musterv1.Errorf(tooLarge, "%s has %d jobs running already", c.key(), maxJobs)
 	}
 	from := spec.Origin{Runtime: c.sys, Trace: c.origin.Trace}
-	c.afterSave(func(saved bool) {
-		if saved {
+	err := c.afterSave(func(outcome error) {
+		if outcome == nil {
 			c.sys.jobs.Add(1)
 			go c.runJob(from, m, work)
-		} else {
-			c.jobs.Add(-1)
+			return
+		}
+		if c.jobs.Add(-1); !errors.Is(outcome, errUndone) {
+			c.sys.fail(c.key(), &letter{method: m}, outcome)
 		}
 	})
-	return nil
+	if err != nil {
+		c.jobs.Add(-1)
+	}
+	return err
 }
 
 func (c *cell) runJob(from spec.Origin, m *spec.Method, work func(context.Context) proto.Message) {
@@ -58,6 +66,21 @@ func (c *cell) runJob(from spec.Origin, m *spec.Method, work func(context.Contex
 	ctx := spec.WithOrigin(c.sys.ctx, from)
 	if err := c.sys.Tell(ctx, &from, m, spec.Target{ID: c.id}, work(ctx)); err != nil {
 		c.sys.fail(c.key(), &letter{method: m}, err)
+	}
+}
+
+// attendJobs keeps an actor that has moved from going idle before its slow work ends.
+func (c *cell) attendJobs() {
+	s := c.sys
+	for c.jobs.Load() > 0 {
+		if at, err := s.resolve(s.ctx, c.kind.Kind, c.id, "", nodev1.Intent_INTENT_FIND); err == nil {
+			_, _ = callAt[*nodev1.Opened](s.ctx, s, at, &nodev1.Open{Kind: c.kind.Name, Id: c.id, Intent: nodev1.Intent_INTENT_FIND, Touch: true})
+		}
+		select {
+		case <-time.After(min(max(c.kind.Idle, tidyTick)/4, time.Minute)):
+		case <-s.ctx.Done():
+			return
+		}
 	}
 }
 
@@ -93,8 +116,8 @@ func (o Own) SetLocal(l Local) { o.c.local = l }
 
 // AfterSave runs do once the handler's changes are saved, and not if they are not.
 func (o Own) AfterSave(do func()) {
-	o.c.afterSave(func(saved bool) {
-		if saved {
+	_ = o.c.afterSave(func(outcome error) { // it fails only outside the handler
+		if outcome == nil {
 			do()
 		}
 	})

@@ -36,16 +36,20 @@ func (s *System) Ask(ctx context.Context, from *spec.Origin, m *spec.Method, to 
 	if l.terms == nil {
 		l.terms = new(terms)
 	}
-	asker := l.sender
-	if asker != nil {
-		l.terms.chain = append(slices.Clip(asker.chain), asker.key().String())
-		if i := slices.Index(l.terms.chain, r.to.String()); i >= 0 {
-			return nil, errCycle(append(l.terms.chain[i:], r.to.String()))
-		}
-	}
 	deadline, ok := ctx.Deadline()
 	if !ok {
 		deadline = time.Now().Add(defaultTimeout)
+	}
+	asker := l.sender
+	if asker != nil {
+		waiters, until := asker.waiters()
+		l.terms.chain, l.terms.until = append(slices.Clip(waiters), asker.key().String()), deadline
+		if len(waiters) > 0 && until.Before(deadline) {
+			l.terms.until = until
+		}
+		if i := slices.Index(l.terms.chain, r.to.String()); i >= 0 {
+			return nil, errCycle(append(l.terms.chain[i:], r.to.String()))
+		}
 	}
 
 	call := s.calls.begin()
@@ -95,7 +99,7 @@ func (s *System) address(l *letter, from *spec.Origin, m *spec.Method, id string
 		l.trace = newTrace()
 	}
 	if from.Operation != "" {
-		if err := checkID("an operation id", from.Operation); err != nil {
+		if err := checkText("an operation id", from.Operation, maxOperation); err != nil {
 			return nil, err
 		}
 		l.terms = &terms{operation: from.Operation}
@@ -104,9 +108,11 @@ func (s *System) address(l *letter, from *spec.Origin, m *spec.Method, id string
 	return r, nil
 }
 
-func checkID(what, id string) error {
-	if id == "" || len(id) > MaxID || !utf8.ValidString(id) {
-		return musterv1.Errorf(invalid, "%s is 1 to %d bytes of UTF-8", what, MaxID)
+func checkID(what, id string) error { return checkText(what, id, MaxID) }
+
+func checkText(what, text string, limit int) error {
+	if text == "" || len(text) > limit || !utf8.ValidString(text) {
+		return musterv1.Errorf(invalid, "%s is 1 to %d bytes of UTF-8", what, limit)
 	}
 	return nil
 }

@@ -254,6 +254,19 @@ func TestACallCycleFailsAtOnceAndNamesItself(t *testing.T) {
 	}))
 	s.await(c.Context(), t, "a", value(1))
 
+	t.Run("but not once the first has stopped waiting", func(t *testing.T) {
+		release, late := s.block(c.Context(), t, "b"), make(chan error, 1)
+		wantError(t, s.run(c.Context(), "a", func(self *actor.Context, _ *pb.Tally) error {
+			return s.run(within(self, t, 200*time.Millisecond), "b", func(self *actor.Context, _ *pb.Tally) error {
+				time.Sleep(time.Second) // the chain's time counts from its arrival
+				late <- s.run(self, "a", nothing)
+				return nil
+			})
+		}), actor.ErrOutcomeUnknown)
+		release()
+		check(t, receive(t, late))
+	})
+
 	t.Run("when two ask each other at the same moment", func(t *testing.T) {
 		inA, inB := make(chan struct{}), make(chan struct{})
 		crossing := func(self, other string, here, there chan struct{}) <-chan error {

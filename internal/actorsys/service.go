@@ -136,12 +136,16 @@ func (s *System) takeRequest(p *peer, run *nodev1.Run) musterv1.Code {
 	if !ok {
 		return unknownMessage
 	}
-	if s.serving.Add(1) > maxServing {
-		s.serving.Add(-1)
+	count, limit := &s.serving, int32(maxServing)
+	if _, watch := v.request.Zero().Interface().(*nodev1.Await); watch {
+		count, limit = &s.awaiting, maxAwaiting
+	}
+	if count.Add(1) > limit {
+		count.Add(-1)
 		return unavailable
 	}
 	go func() {
-		defer s.serving.Add(-1)
+		defer count.Add(-1)
 		body, err := s.serveRequest(v, run)
 		s.answer(&terms{call: run.GetTerms().GetCall(), caller: p}, body, err)
 	}()

@@ -65,6 +65,7 @@ type System struct {
 	background sync.WaitGroup
 	draining   atomic.Bool
 	serving    atomic.Int32 // requests from other nodes
+	awaiting   atomic.Int32 // and their watches
 	jobs       atomic.Int32 // slow work, also of actors that have left
 
 	cells  table[*cell]

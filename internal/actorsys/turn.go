@@ -44,7 +44,7 @@ func (c *cell) run() {
 			l := &(*c.hand)[c.next]
 			c.next++
 			handled, bytes = handled+1, bytes+l.size
-			c.handle(l, c.handlerOf(l.method), nil)
+			_ = c.handle(l, c.handlerOf(l.method), nil)
 		}
 		c.current.Store(nil)
 	}
@@ -72,7 +72,7 @@ func (c *cell) refill(handled, bytes int, paused bool) (orders []func(), more bo
 		c.orders = nil
 		c.attention.Store(false)
 	}
-	work := c.phase != gone && (c.hand != nil || c.starting || c.stopping || c.alarms.ringing)
+	work := c.phase != gone && (c.hand != nil || c.starting || c.stopping || c.alarms.ringing || c.inDoubt())
 	c.parked = work && paused
 	c.scheduled = orders != nil || work && !paused
 	return orders, c.scheduled
@@ -97,9 +97,7 @@ func (c *cell) runOwnWork() (idle bool) {
 	case c.durable != nil && c.durable.stale:
 		c.reload()
 	case c.starting:
-		c.starting = false
-		c.handle(&letter{method: c.kind.start.Method, msg: &emptypb.Empty{}, trace: newTrace()}, c.kind.start, nil)
-		c.starting = c.state != nil && c.durable != nil && c.durable.stale // its save may be lost
+		c.start()
 	case c.alarms.ringing && (!c.alarms.rang || c.hand == nil):
 		c.ring()
 	default:
@@ -118,30 +116,51 @@ func (c *cell) handlerOf(m *spec.Method) *spec.Handler {
 	return c.handler
 }
 
-// handle is one turn. rung is the alarm that the letter came from, if any.
-func (c *cell) handle(l *letter, h *spec.Handler, rung *alarm) {
-	if h == nil {
-		c.sys.fail(c.key(), l, errNoHandler(c.kind.Name, l.method.Name))
-		return
+// start runs OnStart. An actor that it fails or stops does not take mail.
+func (c *cell) start() {
+	c.starting = false
+	err := c.handle(&letter{method: c.kind.start.Method, msg: &emptypb.Empty{}, trace: newTrace()}, c.kind.start, nil)
+	if err != nil {
+		err = fmt.Errorf("%s did not start: %w", c.key(), err)
+	} else if c.stopping {
+		err = musterv1.Errorf(notFound, "%s stopped as it started", c.key())
 	}
-	if err := l.open(); err != nil {
+	c.mu.Lock()
+	c.started, c.notStarted = err == nil, err
+	c.signal()
+	c.mu.Unlock()
+	if err != nil {
+		c.finish(err, true)
+	} else if c.state != nil && c.durable != nil {
+		c.starting = c.durable.stale // its save may be lost
+	}
+}
+
+// handle is one turn, and returns the handler's error, which it has passed on. rung
+// is the alarm that the letter came from, if any.
+func (c *cell) handle(l *letter, h *spec.Handler, rung *alarm) error {
+	err := l.open()
+	if h == nil {
+		err = errNoHandler(c.kind.Name, l.method.Name)
+	}
+	if err != nil {
 		c.sys.fail(c.key(), l, err)
-		return
+		return nil
 	}
 	c.turns.Add(1)
 	if c.current.Load() != h.Method {
 		c.current.Store(h.Method)
 	}
-	c.origin.Trace, c.chain = l.trace, nil
-	if l.terms != nil {
-		c.chain = l.terms.chain
+	if c.terms.Load() != l.terms {
+		c.terms.Store(l.terms)
 	}
+	c.origin.Trace = l.trace
 	if c.durable != nil {
-		c.handleDurably(l, h, rung)
-		return
+		return c.handleDurably(l, h, rung)
 	}
 	body, err := c.call(l, h)
 	c.conclude(l, body, err)
+	return err
 }
 
 // call runs the handler. The reply is encoded at once, since it may share memory

@@ -424,8 +424,10 @@ type Terms struct {
 	// Who waits for the answer. Unset for the node that holds or sent the message.
 	Caller *Peer `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
 	// The actors that wait on this call, outermost first, as kind/id.
-	Chain         []string `protobuf:"bytes,3,rep,name=chain,proto3" json:"chain,omitempty"`
-	Operation     string   `protobuf:"bytes,4,opt,name=operation,proto3" json:"operation,omitempty"`
+	Chain     []string `protobuf:"bytes,3,rep,name=chain,proto3" json:"chain,omitempty"`
+	Operation string   `protobuf:"bytes,4,opt,name=operation,proto3" json:"operation,omitempty"`
+	// How much longer the first of them waits. After that the chain means nothing.
+	PatienceMs    int64 `protobuf:"varint,5,opt,name=patience_ms,json=patienceMs,proto3" json:"patience_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -486,6 +488,13 @@ func (x *Terms) GetOperation() string {
 		return x.Operation
 	}
 	return ""
+}
+
+func (x *Terms) GetPatienceMs() int64 {
+	if x != nil {
+		return x.PatienceMs
+	}
+	return 0
 }
 
 type Peer struct {
@@ -816,7 +825,9 @@ type Open struct {
 	Id     string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
 	Intent Intent                 `protobuf:"varint,3,opt,name=intent,proto3,enum=node.v1.Intent" json:"intent,omitempty"`
 	// With INTENT_CREATE.
-	State         []byte `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	State []byte `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	// Counts as activity: slow work that it began on another node still runs.
+	Touch         bool `protobuf:"varint,5,opt,name=touch,proto3" json:"touch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -877,6 +888,13 @@ func (x *Open) GetState() []byte {
 		return x.State
 	}
 	return nil
+}
+
+func (x *Open) GetTouch() bool {
+	if x != nil {
+		return x.Touch
+	}
+	return false
 }
 
 type Opened struct {
@@ -1251,12 +1269,14 @@ const file_node_v1_actor_proto_rawDesc = "" +
 	"\aanswers\x18\n" +
 	" \x01(\x04R\aanswers\x12*\n" +
 	"\afailure\x18\v \x01(\v2\x10.node.v1.FailureR\afailure\x12(\n" +
-	"\bmoved_to\x18\f \x01(\v2\r.node.v1.PeerR\amovedTo\"v\n" +
+	"\bmoved_to\x18\f \x01(\v2\r.node.v1.PeerR\amovedTo\"\x97\x01\n" +
 	"\x05Terms\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12%\n" +
 	"\x06caller\x18\x02 \x01(\v2\r.node.v1.PeerR\x06caller\x12\x14\n" +
 	"\x05chain\x18\x03 \x03(\tR\x05chain\x12\x1c\n" +
-	"\toperation\x18\x04 \x01(\tR\toperation\".\n" +
+	"\toperation\x18\x04 \x01(\tR\toperation\x12\x1f\n" +
+	"\vpatience_ms\x18\x05 \x01(\x03R\n" +
+	"patienceMs\".\n" +
 	"\x04Peer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04addr\x18\x02 \x01(\tR\x04addr\"E\n" +
@@ -1278,12 +1298,13 @@ const file_node_v1_actor_proto_rawDesc = "" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
 	"\x04life\x18\x03 \x01(\x06R\x04life\x12\x12\n" +
 	"\x04type\x18\x04 \x01(\tR\x04type\x12\x12\n" +
-	"\x04body\x18\x05 \x01(\fR\x04body\"i\n" +
+	"\x04body\x18\x05 \x01(\fR\x04body\"\x7f\n" +
 	"\x04Open\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12'\n" +
 	"\x06intent\x18\x03 \x01(\x0e2\x0f.node.v1.IntentR\x06intent\x12\x14\n" +
-	"\x05state\x18\x04 \x01(\fR\x05state\"F\n" +
+	"\x05state\x18\x04 \x01(\fR\x05state\x12\x14\n" +
+	"\x05touch\x18\x05 \x01(\bR\x05touch\"F\n" +
 	"\x06Opened\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04life\x18\x02 \x01(\x06R\x04life\x12\x12\n" +
