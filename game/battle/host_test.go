@@ -30,7 +30,12 @@ type host struct {
 
 func newHost(t *testing.T, p sim.Params, hooks ...hook) *host {
 	t.Helper()
-	config := battle.Config{Teams: []int{2, 1, 1, 1}, Classes: battle.Classes{runners, coins, notes}}
+	return hostOf(t, battle.Config{Classes: battle.Classes{runners, coins, notes}}, p, hooks...)
+}
+
+func hostOf(t *testing.T, config battle.Config, p sim.Params, hooks ...hook) *host {
+	t.Helper()
+	config.Teams = []int{2, 1, 1, 1}
 	game, err := spec.Assemble(battle.Define("m", config, hooks...))
 	if err != nil {
 		t.Fatal(err)

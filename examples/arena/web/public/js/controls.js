@@ -1,8 +1,9 @@
-import { Dash, dashRange, fighterRadius, Shoot, Steer } from "./messages.js";
+import { Dash, dashRange, fighterRadius, Shoot, Step } from "./messages.js";
 import { angleBetween } from "./timeline.js";
 /** A little longer than the rules ask, so that jitter does not get a shot refused. */
 const shotIntervalMs = 250;
-const aimIntervalMs = 100;
+/** After a pause of the page, no more steps than this are made up for. */
+const maxStepsAtOnce = 4;
 const directions = {
     KeyW: { x: 0, y: -1 },
     KeyA: { x: -1, y: 0 },
@@ -13,7 +14,7 @@ const directions = {
     ArrowDown: { x: 0, y: 1 },
     ArrowRight: { x: 1, y: 0 },
 };
-/** How far a dash goes before a wall is in the way. The server would refuse a longer one. */
+/** How far a dash goes before a wall is in the way. The server refuses a longer one. */
 function dashLength(field, from, way) {
     const step = 0.1;
     for (let length = step; length < dashRange; length += step) {
@@ -25,7 +26,7 @@ function dashLength(field, from, way) {
     }
     return dashRange;
 }
-/** Turns keys and the mouse into calls, which are sent only when something changes. */
+/** Turns keys and the mouse into inputs: a Step for each tick of walking or turning. */
 export class Controls {
     #battle;
     #timeline;
@@ -36,7 +37,9 @@ export class Controls {
     /** A click that has not led to a shot yet. */
     #clicked = false;
     #shotAt = -Infinity;
-    #sent = { x: 0, y: 0, aim: 0, at: -Infinity };
+    #sentAim = 0;
+    /** The time up to which steps have been made. */
+    #steppedAt = 0;
     constructor(battle, timeline, painter, signal) {
         this.#battle = battle;
         this.#timeline = timeline;
@@ -81,6 +84,12 @@ export class Controls {
         const target = this.#painter.toField(this.#pointer);
         return Math.atan2(target.y - me.y, target.x - me.x);
     }
+    /** The part of the next step that is due already, so that walking looks smooth. */
+    get ahead() {
+        const { x, y } = this.#direction();
+        const share = Math.min(1, ((performance.now() - this.#steppedAt) * this.#battle.tickRate) / 1000);
+        return this.#timeline.board.running ? { x: x * share, y: y * share } : { x: 0, y: 0 };
+    }
     update() {
         const { me, board } = this.#timeline;
         if (!me || !board.running)
@@ -88,16 +97,18 @@ export class Controls {
         const at = performance.now();
         const { x, y } = this.#direction();
         const aim = this.aim;
-        const sent = this.#sent;
-        const turned = Math.abs(angleBetween(sent.aim, aim)) > 0.05 && at - sent.at > aimIntervalMs;
-        if (x !== sent.x || y !== sent.y || turned) {
-            this.#battle.send(me.id, Steer, { x, y, aim });
-            this.#sent = { x, y, aim, at };
+        const tickMs = 1000 / this.#battle.tickRate;
+        this.#steppedAt = Math.max(this.#steppedAt, at - maxStepsAtOnce * tickMs);
+        if (!x && !y && Math.abs(angleBetween(this.#sentAim, aim)) < 0.05)
+            this.#steppedAt = at;
+        for (; this.#steppedAt + tickMs <= at; this.#steppedAt += tickMs) {
+            this.#battle.input(me.id, Step, { x, y, aim });
+            this.#sentAim = aim;
         }
         if (me.state.health === 0)
             this.#clicked = false;
         else if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs) {
-            this.#battle.send(me.id, Shoot, { aim });
+            this.#battle.input(me.id, Shoot, { aim });
             this.#shotAt = at;
             this.#clicked = false;
         }
@@ -116,8 +127,10 @@ export class Controls {
             return;
         const walk = this.#direction();
         const way = walk.x || walk.y ? walk : { x: Math.cos(this.aim), y: Math.sin(this.aim) };
-        const length = dashLength(field, me.state, way);
-        if (length > fighterRadius)
-            this.#battle.send(me.id, Dash, { x: way.x * length, y: way.y * length });
+        const clear = dashLength(field, me.state, way);
+        // Right at a wall the page tries it anyway, to show how the server corrects a wrong guess.
+        const length = clear > fighterRadius ? clear : dashRange;
+        if (this.#timeline.now >= me.state.nextDashMs)
+            this.#battle.input(me.id, Dash, { x: way.x * length, y: way.y * length });
     }
 }

@@ -4,6 +4,7 @@ export const fighterRadius = 0.5;
 export const maxHealth = 3;
 export const maxAmmo = 20;
 export const dashRange = 3.5;
+export const walkSpeed = 7;
 export const Wall = messageType("arena.v1.Wall", { x: 0, y: 0, width: 0, height: 0 });
 export const Field = messageType("arena.v1.Field", { width: 0, height: 0, walls: [] });
 export const Scoreboard = messageType("arena.v1.Scoreboard", {
@@ -21,10 +22,12 @@ export const Fighter = messageType("arena.v1.Fighter", {
     ammo: 0,
     shieldedUntilMs: 0,
     nextDashMs: 0,
+    /** The page's own: a shot is on its way to the server. */
+    firing: false,
 });
 export const Bullet = messageType("arena.v1.Bullet", { x: 0, y: 0, speedX: 0, speedY: 0, firedMs: 0, range: 0, team: 0 });
 export const Pickup = messageType("arena.v1.Pickup", { x: 0, y: 0, ammo: 0, health: 0 });
-export const Steer = messageType("arena.v1.Steer", { x: 0, y: 0, aim: 0 });
+export const Step = messageType("arena.v1.Step", { x: 0, y: 0, aim: 0 });
 export const Dash = messageType("arena.v1.Dash", { x: 0, y: 0 });
 export const Shoot = messageType("arena.v1.Shoot", { aim: 0 });
 export const Hit = messageType("arena.v1.Hit", { x: 0, y: 0, shooter: "", victim: "", fatal: false });

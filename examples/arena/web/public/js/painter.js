@@ -133,6 +133,8 @@ export class Painter {
         if (mine)
             for (let d = 1.4; d < 3.6; d += 0.5)
                 this.#disc(ahead(d), 0.045, "#ffffff55");
+        if (state.firing)
+            this.#glow(ahead(0.95), 0.8, colours.ammo);
         this.#line(state, ahead(0.78), 0.24, colours.light);
         this.#disc(state, fighterRadius, colour);
         this.#disc(state, 0.22, mine ? colours.light : "#0a0e1999");

@@ -1,6 +1,7 @@
 import { Controls } from "./controls.js";
 import { byId, make, onClick, setText } from "./dom.js";
 import { Hit, maxAmmo, maxHealth } from "./messages.js";
+import { startOverlay } from "./overlay.js";
 import { Painter } from "./painter.js";
 import { Timeline } from "./timeline.js";
 const noticeMs = 1500;
@@ -18,13 +19,15 @@ export async function play(battle) {
     const painter = new Painter(canvas, battle);
     const controls = new Controls(battle, timeline, painter, stop.signal);
     let notice = { text: "", at: -Infinity };
+    let suspended = false;
     let hurtAt = -Infinity;
     const tell = (text) => {
         if (text)
             notice = { text, at: performance.now() };
     };
     onClick("leave-battle", () => battle.close());
-    battle.on("tick", () => showHud(timeline));
+    startOverlay(battle, stop.signal);
+    battle.on("suspended", (now) => (suspended = now));
     battle.on("refusal", (error) => {
         if (error.code !== "finished")
             tell(error.code === "rejected" ? refusals[error.reason] : error.message);
@@ -39,14 +42,16 @@ export async function play(battle) {
     const frame = () => {
         if (stop.signal.aborted)
             return;
-        const { field, board, me } = timeline;
-        const scene = timeline.scene();
-        const now = performance.now();
-        if (field && scene)
-            painter.draw(field, scene, controls.aim, 1 - (now - hurtAt) / painMs);
         controls.update();
+        const { field, board, me } = timeline;
+        const now = performance.now();
+        if (field)
+            painter.draw(field, timeline.scene(controls.ahead), controls.aim, 1 - (now - hurtAt) / painMs);
+        showHud(timeline);
         byId("dash").classList.toggle("ready", timeline.now >= (me?.state.nextDashMs ?? 0));
-        if (!board.running)
+        if (suspended)
+            setText("notice", "The connection broke. Reconnecting…");
+        else if (!board.running)
             setText("notice", "Waiting for the other players…");
         else if (me?.state.health === 0)
             setText("notice", "You are down. Back in a moment…");
@@ -54,7 +59,6 @@ export async function play(battle) {
             setText("notice", now - notice.at < noticeMs ? notice.text : "");
         requestAnimationFrame(frame);
     };
-    showHud(timeline);
     frame();
     try {
         return { result: await battle.result, decidedBy: timeline.board.decidedBy };

@@ -23,6 +23,52 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Metal int32
+
+const (
+	Metal_METAL_UNSPECIFIED Metal = 0
+	Metal_METAL_IRON        Metal = 1
+)
+
+// Enum value maps for Metal.
+var (
+	Metal_name = map[int32]string{
+		0: "METAL_UNSPECIFIED",
+		1: "METAL_IRON",
+	}
+	Metal_value = map[string]int32{
+		"METAL_UNSPECIFIED": 0,
+		"METAL_IRON":        1,
+	}
+)
+
+func (x Metal) Enum() *Metal {
+	p := new(Metal)
+	*p = x
+	return p
+}
+
+func (x Metal) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Metal) Descriptor() protoreflect.EnumDescriptor {
+	return file_coins_v1_coins_proto_enumTypes[0].Descriptor()
+}
+
+func (Metal) Type() protoreflect.EnumType {
+	return &file_coins_v1_coins_proto_enumTypes[0]
+}
+
+func (x Metal) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Metal.Descriptor instead.
+func (Metal) EnumDescriptor() ([]byte, []int) {
+	return file_coins_v1_coins_proto_rawDescGZIP(), []int{0}
+}
+
 type Round struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Left          uint32                 `protobuf:"varint,1,opt,name=left,proto3" json:"left,omitempty"`
@@ -416,6 +462,241 @@ func (*TimeUp) Descriptor() ([]byte, []int) {
 	return file_coins_v1_coins_proto_rawDescGZIP(), []int{7}
 }
 
+// Chest has every kind of field that an entity can.
+type Chest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	X      float32                `protobuf:"fixed32,1,opt,name=x,proto3" json:"x,omitempty"`
+	Y      float32                `protobuf:"fixed32,2,opt,name=y,proto3" json:"y,omitempty"`
+	Gold   uint32                 `protobuf:"varint,3,opt,name=gold,proto3" json:"gold,omitempty"`
+	Secret string                 `protobuf:"bytes,4,opt,name=secret,proto3" json:"secret,omitempty"`
+	Route  *Route                 `protobuf:"bytes,5,opt,name=route,proto3" json:"route,omitempty"`
+	Labels []string               `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty"`
+	Stock  map[string]uint32      `protobuf:"bytes,7,rep,name=stock,proto3" json:"stock,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Marks  []int32                `protobuf:"zigzag32,8,rep,packed,name=marks,proto3" json:"marks,omitempty"`
+	Coins  []*Coin                `protobuf:"bytes,9,rep,name=coins,proto3" json:"coins,omitempty"`
+	Buried map[int64]*Coin        `protobuf:"bytes,10,rep,name=buried,proto3" json:"buried,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Metal  Metal                  `protobuf:"varint,11,opt,name=metal,proto3,enum=coins.v1.Metal" json:"metal,omitempty"`
+	// Types that are valid to be assigned to Lock:
+	//
+	//	*Chest_Code
+	//	*Chest_Riddle
+	Lock          isChest_Lock   `protobuf_oneof:"lock"`
+	Weight        *int32         `protobuf:"varint,14,opt,name=weight,proto3,oneof" json:"weight,omitempty"`
+	Seal          []byte         `protobuf:"bytes,15,opt,name=seal,proto3" json:"seal,omitempty"`
+	Open          bool           `protobuf:"varint,16,opt,name=open,proto3" json:"open,omitempty"`
+	Serial        uint64         `protobuf:"varint,17,opt,name=serial,proto3" json:"serial,omitempty"`
+	Debt          int64          `protobuf:"zigzag64,18,opt,name=debt,proto3" json:"debt,omitempty"`
+	Colour        uint32         `protobuf:"fixed32,19,opt,name=colour,proto3" json:"colour,omitempty"`
+	BuriedAt      int64          `protobuf:"fixed64,20,opt,name=buried_at,json=buriedAt,proto3" json:"buried_at,omitempty"`
+	Hinges        map[bool]Metal `protobuf:"bytes,21,rep,name=hinges,proto3" json:"hinges,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=coins.v1.Metal"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Chest) Reset() {
+	*x = Chest{}
+	mi := &file_coins_v1_coins_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Chest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Chest) ProtoMessage() {}
+
+func (x *Chest) ProtoReflect() protoreflect.Message {
+	mi := &file_coins_v1_coins_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Chest.ProtoReflect.Descriptor instead.
+func (*Chest) Descriptor() ([]byte, []int) {
+	return file_coins_v1_coins_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Chest) GetX() float32 {
+	if x != nil {
+		return x.X
+	}
+	return 0
+}
+
+func (x *Chest) GetY() float32 {
+	if x != nil {
+		return x.Y
+	}
+	return 0
+}
+
+func (x *Chest) GetGold() uint32 {
+	if x != nil {
+		return x.Gold
+	}
+	return 0
+}
+
+func (x *Chest) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
+func (x *Chest) GetRoute() *Route {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *Chest) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Chest) GetStock() map[string]uint32 {
+	if x != nil {
+		return x.Stock
+	}
+	return nil
+}
+
+func (x *Chest) GetMarks() []int32 {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
+func (x *Chest) GetCoins() []*Coin {
+	if x != nil {
+		return x.Coins
+	}
+	return nil
+}
+
+func (x *Chest) GetBuried() map[int64]*Coin {
+	if x != nil {
+		return x.Buried
+	}
+	return nil
+}
+
+func (x *Chest) GetMetal() Metal {
+	if x != nil {
+		return x.Metal
+	}
+	return Metal_METAL_UNSPECIFIED
+}
+
+func (x *Chest) GetLock() isChest_Lock {
+	if x != nil {
+		return x.Lock
+	}
+	return nil
+}
+
+func (x *Chest) GetCode() uint32 {
+	if x != nil {
+		if x, ok := x.Lock.(*Chest_Code); ok {
+			return x.Code
+		}
+	}
+	return 0
+}
+
+func (x *Chest) GetRiddle() *Note {
+	if x != nil {
+		if x, ok := x.Lock.(*Chest_Riddle); ok {
+			return x.Riddle
+		}
+	}
+	return nil
+}
+
+func (x *Chest) GetWeight() int32 {
+	if x != nil && x.Weight != nil {
+		return *x.Weight
+	}
+	return 0
+}
+
+func (x *Chest) GetSeal() []byte {
+	if x != nil {
+		return x.Seal
+	}
+	return nil
+}
+
+func (x *Chest) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *Chest) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Chest) GetDebt() int64 {
+	if x != nil {
+		return x.Debt
+	}
+	return 0
+}
+
+func (x *Chest) GetColour() uint32 {
+	if x != nil {
+		return x.Colour
+	}
+	return 0
+}
+
+func (x *Chest) GetBuriedAt() int64 {
+	if x != nil {
+		return x.BuriedAt
+	}
+	return 0
+}
+
+func (x *Chest) GetHinges() map[bool]Metal {
+	if x != nil {
+		return x.Hinges
+	}
+	return nil
+}
+
+type isChest_Lock interface {
+	isChest_Lock()
+}
+
+type Chest_Code struct {
+	Code uint32 `protobuf:"varint,12,opt,name=code,proto3,oneof"`
+}
+
+type Chest_Riddle struct {
+	Riddle *Note `protobuf:"bytes,13,opt,name=riddle,proto3,oneof"`
+}
+
+func (*Chest_Code) isChest_Lock() {}
+
+func (*Chest_Riddle) isChest_Lock() {}
+
 var File_coins_v1_coins_proto protoreflect.FileDescriptor
 
 const file_coins_v1_coins_proto_rawDesc = "" +
@@ -445,7 +726,46 @@ const file_coins_v1_coins_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12$\n" +
 	"\x05value\x18\x02 \x01(\v2\x0e.coins.v1.CoinR\x05value:\x028\x01\"\x06\n" +
 	"\x04Ding\"\b\n" +
-	"\x06TimeUpBMZKgithub.com/muster/muster/game/battle/internal/proto/coins/v1;coinsv1b\x06proto3"
+	"\x06TimeUp\"\xd7\x06\n" +
+	"\x05Chest\x12\f\n" +
+	"\x01x\x18\x01 \x01(\x02R\x01x\x12\f\n" +
+	"\x01y\x18\x02 \x01(\x02R\x01y\x12\x12\n" +
+	"\x04gold\x18\x03 \x01(\rR\x04gold\x12\x16\n" +
+	"\x06secret\x18\x04 \x01(\tR\x06secret\x12%\n" +
+	"\x05route\x18\x05 \x01(\v2\x0f.coins.v1.RouteR\x05route\x12\x16\n" +
+	"\x06labels\x18\x06 \x03(\tR\x06labels\x120\n" +
+	"\x05stock\x18\a \x03(\v2\x1a.coins.v1.Chest.StockEntryR\x05stock\x12\x14\n" +
+	"\x05marks\x18\b \x03(\x11R\x05marks\x12$\n" +
+	"\x05coins\x18\t \x03(\v2\x0e.coins.v1.CoinR\x05coins\x123\n" +
+	"\x06buried\x18\n" +
+	" \x03(\v2\x1b.coins.v1.Chest.BuriedEntryR\x06buried\x12%\n" +
+	"\x05metal\x18\v \x01(\x0e2\x0f.coins.v1.MetalR\x05metal\x12\x14\n" +
+	"\x04code\x18\f \x01(\rH\x00R\x04code\x12(\n" +
+	"\x06riddle\x18\r \x01(\v2\x0e.coins.v1.NoteH\x00R\x06riddle\x12\x1b\n" +
+	"\x06weight\x18\x0e \x01(\x05H\x01R\x06weight\x88\x01\x01\x12\x12\n" +
+	"\x04seal\x18\x0f \x01(\fR\x04seal\x12\x12\n" +
+	"\x04open\x18\x10 \x01(\bR\x04open\x12\x16\n" +
+	"\x06serial\x18\x11 \x01(\x04R\x06serial\x12\x12\n" +
+	"\x04debt\x18\x12 \x01(\x12R\x04debt\x12\x16\n" +
+	"\x06colour\x18\x13 \x01(\aR\x06colour\x12\x1b\n" +
+	"\tburied_at\x18\x14 \x01(\x10R\bburiedAt\x123\n" +
+	"\x06hinges\x18\x15 \x03(\v2\x1b.coins.v1.Chest.HingesEntryR\x06hinges\x1a8\n" +
+	"\n" +
+	"StockEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aI\n" +
+	"\vBuriedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x03R\x03key\x12$\n" +
+	"\x05value\x18\x02 \x01(\v2\x0e.coins.v1.CoinR\x05value:\x028\x01\x1aJ\n" +
+	"\vHingesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\bR\x03key\x12%\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x0f.coins.v1.MetalR\x05value:\x028\x01B\x06\n" +
+	"\x04lockB\t\n" +
+	"\a_weight*.\n" +
+	"\x05Metal\x12\x15\n" +
+	"\x11METAL_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"METAL_IRON\x10\x01BMZKgithub.com/muster/muster/game/battle/internal/proto/coins/v1;coinsv1b\x06proto3"
 
 var (
 	file_coins_v1_coins_proto_rawDescOnce sync.Once
@@ -459,27 +779,42 @@ func file_coins_v1_coins_proto_rawDescGZIP() []byte {
 	return file_coins_v1_coins_proto_rawDescData
 }
 
-var file_coins_v1_coins_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_coins_v1_coins_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_coins_v1_coins_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_coins_v1_coins_proto_goTypes = []any{
-	(*Round)(nil),  // 0: coins.v1.Round
-	(*Runner)(nil), // 1: coins.v1.Runner
-	(*Coin)(nil),   // 2: coins.v1.Coin
-	(*Note)(nil),   // 3: coins.v1.Note
-	(*Grab)(nil),   // 4: coins.v1.Grab
-	(*Route)(nil),  // 5: coins.v1.Route
-	(*Ding)(nil),   // 6: coins.v1.Ding
-	(*TimeUp)(nil), // 7: coins.v1.TimeUp
-	nil,            // 8: coins.v1.Route.StopsEntry
+	(Metal)(0),     // 0: coins.v1.Metal
+	(*Round)(nil),  // 1: coins.v1.Round
+	(*Runner)(nil), // 2: coins.v1.Runner
+	(*Coin)(nil),   // 3: coins.v1.Coin
+	(*Note)(nil),   // 4: coins.v1.Note
+	(*Grab)(nil),   // 5: coins.v1.Grab
+	(*Route)(nil),  // 6: coins.v1.Route
+	(*Ding)(nil),   // 7: coins.v1.Ding
+	(*TimeUp)(nil), // 8: coins.v1.TimeUp
+	(*Chest)(nil),  // 9: coins.v1.Chest
+	nil,            // 10: coins.v1.Route.StopsEntry
+	nil,            // 11: coins.v1.Chest.StockEntry
+	nil,            // 12: coins.v1.Chest.BuriedEntry
+	nil,            // 13: coins.v1.Chest.HingesEntry
 }
 var file_coins_v1_coins_proto_depIdxs = []int32{
-	8, // 0: coins.v1.Route.stops:type_name -> coins.v1.Route.StopsEntry
-	5, // 1: coins.v1.Route.next:type_name -> coins.v1.Route
-	2, // 2: coins.v1.Route.StopsEntry.value:type_name -> coins.v1.Coin
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	10, // 0: coins.v1.Route.stops:type_name -> coins.v1.Route.StopsEntry
+	6,  // 1: coins.v1.Route.next:type_name -> coins.v1.Route
+	6,  // 2: coins.v1.Chest.route:type_name -> coins.v1.Route
+	11, // 3: coins.v1.Chest.stock:type_name -> coins.v1.Chest.StockEntry
+	3,  // 4: coins.v1.Chest.coins:type_name -> coins.v1.Coin
+	12, // 5: coins.v1.Chest.buried:type_name -> coins.v1.Chest.BuriedEntry
+	0,  // 6: coins.v1.Chest.metal:type_name -> coins.v1.Metal
+	4,  // 7: coins.v1.Chest.riddle:type_name -> coins.v1.Note
+	13, // 8: coins.v1.Chest.hinges:type_name -> coins.v1.Chest.HingesEntry
+	3,  // 9: coins.v1.Route.StopsEntry.value:type_name -> coins.v1.Coin
+	3,  // 10: coins.v1.Chest.BuriedEntry.value:type_name -> coins.v1.Coin
+	0,  // 11: coins.v1.Chest.HingesEntry.value:type_name -> coins.v1.Metal
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_coins_v1_coins_proto_init() }
@@ -487,18 +822,23 @@ func file_coins_v1_coins_proto_init() {
 	if File_coins_v1_coins_proto != nil {
 		return
 	}
+	file_coins_v1_coins_proto_msgTypes[8].OneofWrappers = []any{
+		(*Chest_Code)(nil),
+		(*Chest_Riddle)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coins_v1_coins_proto_rawDesc), len(file_coins_v1_coins_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   9,
+			NumEnums:      1,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_coins_v1_coins_proto_goTypes,
 		DependencyIndexes: file_coins_v1_coins_proto_depIdxs,
+		EnumInfos:         file_coins_v1_coins_proto_enumTypes,
 		MessageInfos:      file_coins_v1_coins_proto_msgTypes,
 	}.Build()
 	File_coins_v1_coins_proto = out.File

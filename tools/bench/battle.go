@@ -1,0 +1,221 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/muster/muster/client"
+	"github.com/muster/muster/cluster"
+	arenav1 "github.com/muster/muster/examples/arena/proto/arena/v1"
+	"github.com/muster/muster/internal/e2e/rig"
+	"github.com/muster/muster/internal/testenv"
+)
+
+func init() { parts = append(parts, part{"battle", "play", measurePlay}) }
+
+const (
+	playBattles = 100
+	playPlayers = 10 * playBattles
+	playTick    = 50 * time.Millisecond
+	playWarmUp  = 2 * time.Second
+	playWindow  = 8 * time.Second
+)
+
+// measurePlay runs the arena's 5v5 on one worker. This process is the clients, each
+// of which sends a Step for every tick.
+func measurePlay(r *run) {
+	r.needStores()
+	bareCPU := measureBareUDP(r)
+
+	c := rig.Stores(r, "battle.capacity="+strconv.Itoa(2*playBattles), "modes.arena.time_limit=10m", "battle.join_timeout=1m")
+	front := c.Command([]string{"run", "login", "playermgr", "lobby", "battlemgr"}).Start(r)
+	worker := c.Launch(cluster.Battle)
+	c.Ready(front)
+	ops := "http://" + c.Ready(worker).OpsAddr
+	r.Logf("the worker's metrics are at %s/metrics", ops)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	r.Cleanup(cancel)
+	var moving atomic.Bool
+	var refused atomic.Int64
+	battles := enterArenas(ctx, r, c.Login)
+	for _, b := range battles {
+		go watchArena(ctx, b, &moving, &refused)
+	}
+	testenv.Eventually(r, rig.Patience, func() error {
+		for _, b := range battles {
+			if !b.Stats().UDP {
+				return fmt.Errorf("%s has no UDP", b.PlayerID())
+			}
+		}
+		return nil
+	})
+
+	moving.Store(true)
+	time.Sleep(playWarmUp)
+	before, cpu := scrape(r, ops), cpuShare(r, worker.PID())
+	share, grown := cpu(playWindow), scrape(r, ops).since(before)
+
+	const fighters = `muster_battle_messages_total{kind="class",mode="arena",type="arena.v1.Fighter"}`
+	ticks := grown.sum("muster_battle_ticks_total")
+	deltas := grown.sum("muster_battle_deltas_total")
+	unreliable, datagrams := grown.sum(`muster_battle_deltas_total{channel="unreliable"`), grown.sum(`muster_gate_datagrams_total{fate="out"`)
+	steps := grown.sum(`muster_battle_messages_total{kind="call"`)
+	// Battles add to their counters once a second, so the edges of the window blur a little.
+	switch want := float64(playBattles * playWindow / playTick); {
+	case ticks < 0.9*want || steps < 0.9*10*ticks || grown.sum(fighters) < 0.85*100*ticks:
+		r.Fatalf("the load was short: %.0f of %.0f ticks, with %.0f inputs and %.0f fighters sent", ticks, want, steps, grown.sum(fighters))
+	case unreliable < 0.99*deltas || datagrams < 0.97*unreliable:
+		r.Fatalf("the deltas did not go by UDP: %.0f of %.0f were unreliable, in %.0f datagrams; %d inputs were refused", unreliable, deltas, datagrams, refused.Load())
+	}
+	r.figures["worker_cpu_percent"] = round(100 * share)
+	r.figures["bare_cpu_percent"] = round(100 * bareCPU)
+	r.figures["cpu_ratio"] = round(share / bareCPU)
+	r.figures["late_ticks_percent"] = round(100 * grown.sum("muster_battle_late_ticks_total") / ticks)
+	r.figures["unreliable_deltas_percent"] = round(100 * unreliable / deltas)
+	r.figures["bytes_per_datagram"] = round(grown.sum(`muster_gate_bytes_total{direction="out"`) / datagrams)
+
+	// Of the arena's entities, only the scoreboard's clock changes when nobody moves.
+	moving.Store(false)
+	time.Sleep(playWarmUp + time.Second)
+	before = scrape(r, ops)
+	time.Sleep(3 * time.Second)
+	grown = scrape(r, ops).since(before)
+	const board = `{kind="class",mode="arena",type="arena.v1.Scoreboard"}`
+	if deltas, clocks := grown.sum("muster_battle_deltas_total"), grown.sum("muster_battle_messages_total"+board); clocks == 0 || deltas > clocks {
+		r.Fatalf("%.0f deltas were sent for %.0f changes of the clock", deltas, clocks)
+	}
+	r.figures["still_entity_bytes"] = grown.sum(`muster_battle_message_bytes_total{kind="class"`) - grown.sum("muster_battle_message_bytes_total"+board)
+}
+
+func round(v float64) float64 { return math.Round(100*v) / 100 }
+
+func enterArenas(ctx context.Context, r *run, login string) []*client.Battle {
+	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+	defer cancel()
+	battles := make([]*client.Battle, playPlayers)
+	var all errgroup.Group
+	logins := make(chan struct{}, 16)
+	for i := range battles {
+		all.Go(func() error {
+			logins <- struct{}{}
+			s, err := client.Login(ctx, login, client.Guest(client.NewDeviceID(), ""))
+			<-logins
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			battles[i], err = s.Play(ctx, "arena")
+			return err
+		})
+	}
+	r.check(all.Wait())
+	r.Cleanup(func() {
+		var closing sync.WaitGroup
+		for _, b := range battles {
+			closing.Go(b.Close)
+		}
+		closing.Wait()
+	})
+	return battles
+}
+
+// watchArena takes a player's updates, and has it walk in a circle.
+func watchArena(ctx context.Context, b *client.Battle, moving *atomic.Bool, refused *atomic.Int64) {
+	for found := false; ; {
+		update, err := b.Next(ctx)
+		if err != nil {
+			return
+		}
+		if update.Refusal != nil {
+			refused.Add(1)
+		}
+		if found {
+			continue
+		}
+		for _, f := range client.Entities[*arenav1.Fighter](b) {
+			if f.Owner != b.PlayerID() {
+				continue
+			}
+			found = true
+			angle := 0.0
+			go everyTick(ctx, func() {
+				if moving.Load() {
+					angle += 0.4
+					_ = b.Input(f.ID, &arenav1.Step{X: float32(math.Cos(angle)), Y: float32(math.Sin(angle)), Aim: float32(angle)}) // the count of inputs tells
+				}
+			})
+		}
+	}
+}
+
+// everyTick starts at a moment of its own, as real clients do.
+func everyTick(ctx context.Context, f func()) {
+	time.Sleep(rand.N(playTick))
+	ticker := time.NewTicker(playTick)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		f()
+		<-ticker.C
+	}
+}
+
+// cpuShare returns a function that waits, and gives the cores that a process has used since.
+func cpuShare(r *run, pid int) func(wait time.Duration) float64 {
+	used := func() (seconds float64) {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		r.check(err)
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		for _, field := range fields[11:13] { // user and system time, in hundredths of a second
+			hundredths, err := strconv.ParseFloat(field, 64)
+			r.check(err)
+			seconds += hundredths / 100
+		}
+		return seconds
+	}
+	start, from := time.Now(), used()
+	return func(wait time.Duration) float64 {
+		time.Sleep(wait)
+		return (used() - from) / time.Since(start).Seconds()
+	}
+}
+
+// samples holds a node's metrics by name and labels.
+type samples map[string]float64
+
+func scrape(r *run, ops string) samples {
+	_, text := rig.Get(r, ops+"/metrics")
+	found := samples{}
+	for line := range strings.Lines(text) {
+		if series, value, ok := strings.Cut(strings.TrimSpace(line), " "); ok && series != "#" {
+			found[series], _ = strconv.ParseFloat(value, 64)
+		}
+	}
+	return found
+}
+
+func (s samples) since(before samples) samples {
+	for series, value := range before {
+		s[series] -= value
+	}
+	return s
+}
+
+func (s samples) sum(prefix string) (total float64) {
+	for series, value := range s {
+		if strings.HasPrefix(series, prefix) {
+			total += value
+		}
+	}
+	return total
+}
