@@ -40,12 +40,17 @@ func (h remote) visit(ctx context.Context, r Request) (*nodev1.Standing, *Seat, 
 		if away(err) && !way.GetCreate() {
 			return nil, nil, err // the seat may well be there still
 		}
+		if musterv1.CodeOf(err) == musterv1.Code_CODE_REJECTED {
+			// The game has turned this visitor away, which says nothing of the worker.
+			h.node.Report("leave a stream's queue", h.leave(ctx, r.Visitor))
+			return nil, nil, err
+		}
 		// If this is lost, the worker's next report says the same.
 		_, unsettled := kinds.AppSettle.Ask(ctx, h.app, &nodev1.Settle{Visitor: r.Visitor, Way: way, Seated: err == nil})
 		switch {
 		case err == nil:
 			return standing, seat, nil
-		case r.Room != "" || musterv1.CodeOf(err) == musterv1.Code_CODE_REJECTED:
+		case r.Room != "":
 			return nil, nil, err
 		case unsettled != nil:
 			return nil, nil, unsettled

@@ -191,7 +191,7 @@ func TestAWorkersPageGetsTheWayBackAndTheRoom(t *testing.T) {
 	}
 	const back = "https://entrance.test/?car=%FF&other=1"
 	got := s.playerURL(r, v, &app.Seat{Room: "R", Places: []*musterv1.Assigned{{StreamUrl: "http://w/stream/?pass=P"}}}, "x.html")
-	if want := "http://w/stream/custom_html/x.html?pass=P&car=%FF&other=1&entrance=" + url.QueryEscape(back) + "&roomId=R"; got != want || v.Invitation("R") != back+"&roomId=R" {
+	if want := "http://w/stream/custom_html/x.html?pass=P&car=%FF&other=1&entrance=" + url.QueryEscape(back+"&roomId=") + "&roomId=R"; got != want || v.Invitation("R") != back+"&roomId=R" {
 		t.Fatalf("got %s and %s, want %s", got, v.Invitation("R"), want)
 	}
 }
@@ -293,6 +293,23 @@ func TestARoomsIDBringsGuestsUpToItsSeats(t *testing.T) {
 	s.ask("GET", "/?roomId="+room).leadsTo("http://a/?roomId=" + room)
 	s.ask("GET", `/?roomId=`+room+`&x="><script>`).is(409, "no free seat", "x=%22%3E%3Cscript%3E")
 	s.ask("GET", "/?roomId="+strings.Repeat("A", tokenLength)).is(404, "has ended")
+}
+
+func TestABrowserGoesBackToItsLastRoomWhileThatLives(t *testing.T) {
+	s := newSite(t)
+	s.offer("http://a", 2)
+	s.offer("http://b", 2)
+	host := s.browser()
+	location := host.get("/").is(302, "http://a/?roomId=").Header().Get("Location")
+	guest := s.ask("POST", "/api/queue"+strings.TrimPrefix(location, "http://a/")).place()
+	leave := "/api/queue/showroom." + host.cookies[placeCookie]
+	s.ask("DELETE", leave).is(204)
+	host.get("/").leadsTo(location)
+	s.ask("DELETE", leave).is(204)
+	s.ask("DELETE", "/api/queue/"+guest.Token).is(204)
+	if host.get("/").is(302).Header().Get("Location") == location {
+		t.Fatal("the room outlives its viewers")
+	}
 }
 
 func TestOnlyListedOriginsMayCall(t *testing.T) {

@@ -35,19 +35,40 @@ func (e *Entrance) browser(w http.ResponseWriter, r *http.Request, custom string
 		notice(w, err, "")
 		return
 	}
-	s, err := v.settle(v.door.Visit(v.Request))
+	s, err := v.settle(v.rejoinOrVisit(w, r))
 	switch {
 	case s.Seat != nil:
+		if room := v.room(s.Seat); room != "" {
+			setCookie(w, r, roomCookie+v.door.Name, room)
+		}
 		w.Header().Set("Location", e.playerURL(r, v, s.Seat, custom))
 		w.Header().Set("Referrer-Policy", "no-referrer") // the query may hold a link
 		w.WriteHeader(http.StatusFound)
 	case err == nil || musterv1.CodeOf(err) == musterv1.Code_CODE_UNAVAILABLE:
 		v.door.page.write(w, s)
 	case v.Room != "":
-		notice(w, err, e.own(v).onto(e.ownURL(r)+"/"))
+		notice(w, err, e.own(v).with(roomParameter, "").onto(e.ownURL(r)+"/"))
 	default:
 		notice(w, err, "")
 	}
+}
+
+// rejoinOrVisit first tries the browser's last room, which its guests may have kept alive
+// after its own seat went. An empty ?roomId= declines that.
+func (v *visit) rejoinOrVisit(w http.ResponseWriter, r *http.Request) (app.Standing, error) {
+	last, err := r.Cookie(roomCookie + v.door.Name)
+	if err != nil || !isToken(last.Value) || v.Room != "" {
+		return v.door.Visit(v.Request)
+	}
+	if declined := len(v.query.without(roomParameter)) < len(v.query); !declined {
+		rejoin := v.Request
+		rejoin.Room = last.Value
+		if s, err := v.door.Visit(rejoin); s.Seat != nil || musterv1.CodeOf(err) == musterv1.Code_CODE_UNAVAILABLE {
+			return s, err
+		}
+	}
+	setCookie(w, r, last.Name, "")
+	return v.door.Visit(v.Request)
 }
 
 // probe answers a request that nobody is waiting for, and so must take no seat.

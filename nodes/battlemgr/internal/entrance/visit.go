@@ -20,7 +20,8 @@ const (
 	tokenLength = 26
 
 	placeCookie = "muster_place"
-	cookieLife  = "86400" // seconds
+	roomCookie  = "muster_room_" // and the app's name
+	cookieLife  = "86400"        // seconds
 
 	// The parameters that the entrance reads or writes.
 	appParameter  = "app"
@@ -176,12 +177,16 @@ func (e *Entrance) playerURL(r *http.Request, v *visit, s *app.Seat, custom stri
 			page += "?" + rest
 		}
 	}
-	if s.Server == nil {
-		q = q.with(wayBack, q.onto(e.ownURL(r)+"/"))
+	room := v.room(s)
+	if back := q; s.Server == nil {
+		if room != "" {
+			back = q.with(roomParameter, "") // one who leaves a room wants another
+		}
+		q = q.with(wayBack, back.onto(e.ownURL(r)+"/"))
 	} else if strings.Count(s.Server.GetUrl(), "/") > 2 {
 		q = q.with("ss", s.SocketURL()) // Epic's page would dial the proxy without the path
 	}
-	if room := v.room(s); room != "" {
+	if room != "" {
 		q = q.with(roomParameter, room)
 	}
 	return q.onto(page)
