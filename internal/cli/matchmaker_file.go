@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/muster/muster/internal/config"
 )
 
 const (
@@ -35,8 +35,8 @@ func readEpicConfig(path string) ([]assignment, error) {
 	if at := bytes.IndexAny(bare, curlyQuotes); at >= 0 {
 		return nil, fmt.Errorf("%s:%d: %w", path, lineAt(bare, at), errCurly)
 	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		return nil, nil
+	if !bytes.HasPrefix(bytes.TrimSpace(bare), []byte("{")) {
+		return nil, fmt.Errorf(`%s is empty or does not start with {; it must hold one JSON object, such as {"HttpPort": 90}, and nothing around it`, path)
 	}
 	root, err := hujson.Parse(text)
 	if err != nil && bytes.ContainsAny(text, curlyQuotes) {
@@ -46,7 +46,7 @@ func readEpicConfig(path string) ([]assignment, error) {
 	}
 	object, ok := root.Value.(*hujson.Object)
 	if !ok {
-		return nil, fmt.Errorf(`%s must hold one JSON object, such as {"HttpPort": 90}`, path)
+		return nil, fmt.Errorf("%s must hold one JSON object", path)
 	}
 	f := epicFile{path: path, text: text, seen: map[string]string{}}
 	err = f.read(object, "")
@@ -68,7 +68,10 @@ func readJSONText(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxEpicConfig+1), unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(io.LimitReader(file, maxEpicConfig+1))
+	if err == nil && len(text) <= maxEpicConfig {
+		text, err = config.FromUTF16(text)
+	}
 	if err != nil {
 		return nil, err
 	}
