@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -63,14 +64,16 @@ func idlePlayerBytes(r *run, carrier string) int {
 
 	sessions := make([]*client.Session, idlePlayers)
 	r.Cleanup(func() {
+		var goodbyes sync.WaitGroup // each waits for its answer
 		for _, s := range sessions {
 			if s != nil {
-				s.Close()
+				goodbyes.Go(s.Close)
 			}
 		}
+		goodbyes.Wait()
 	})
 	logins, ctx := errgroup.WithContext(context.Background())
-	logins.SetLimit(32)
+	logins.SetLimit(16)
 	for i := range sessions {
 		logins.Go(func() (err error) {
 			if sessions[i], err = client.Login(ctx, addr, client.Guest(client.NewDeviceID(), fmt.Sprint("Idle ", i)), options...); err == nil {
