@@ -192,3 +192,15 @@ func TestAPanicInARuleOfRelevancyIsAFault(t *testing.T) {
 		t.Errorf("the result is %v", h.Result())
 	}
 }
+
+func TestAFloodOfChunksDoesNotEndABattleThatRelaysThem(t *testing.T) {
+	h := running(t, battle.OnChunk(func(b *battle.Battle, _ *pb.Round, p battle.PlayerID, c battle.Chunk) {
+		b.SendChunk(battle.AllBut(p), c)
+	}))
+	for range 2 * sim.MaxEvents {
+		h.Chunk("a", &musterv1.Chunk{})
+	}
+	if h.Tick(); h.Result() != nil {
+		t.Errorf("the result is %v", h.Result())
+	}
+}

@@ -118,7 +118,12 @@ func (b *Battle) flush(p *player, send Sender) {
 	}
 	batch := replica.Batch{Tick: b.tick, Input: p.input, Events: out.events, Always: out.owesInput}
 	sendDelta := func(d *musterv1.Delta, reliable bool) {
-		send(id, &musterv1.Frame{Body: &musterv1.Frame_Delta{Delta: d}}, reliable)
+		both := &struct { // in one allocation
+			frame musterv1.Frame
+			body  musterv1.Frame_Delta
+		}{}
+		both.frame.Body, both.body.Delta = &both.body, d
+		send(id, &both.frame, reliable)
 	}
 	if sync && out.view != nil {
 		out.view.Sync(batch, sendDelta)
@@ -139,7 +144,9 @@ func (b *Battle) flush(p *player, send Sender) {
 
 // Send queues m, as it is now, for those of the audience who are present.
 func (b *Battle) Send(to Audience, m proto.Message, reliable bool) {
-	b.countEvent()
+	if b.events++; b.events > MaxEvents {
+		panic(fmt.Sprintf("more than %d events in one tick", MaxEvents))
+	}
 	packed, err := musterv1.Pack(m)
 	if err != nil {
 		panic(err)
@@ -165,9 +172,9 @@ func (b *Battle) Send(to Audience, m proto.Message, reliable bool) {
 	}
 }
 
-// SendChunk queues a copy of data for a custom channel.
+// SendChunk queues a copy of data for a custom channel. Chunks do not count as
+// events, so that a flood of them cannot end a battle that relays it.
 func (b *Battle) SendChunk(to Audience, channel int, data []byte, reliable bool) {
-	b.countEvent()
 	most := link.MaxChunk
 	if !reliable {
 		most = link.MaxUnreliableChunk
@@ -180,12 +187,6 @@ func (b *Battle) SendChunk(to Audience, channel int, data []byte, reliable bool)
 		if p.in(to) {
 			p.outbox.chunks, b.due = append(p.outbox.chunks, f), true
 		}
-	}
-}
-
-func (b *Battle) countEvent() {
-	if b.events++; b.events > MaxEvents {
-		panic(fmt.Sprintf("more than %d events in one tick", MaxEvents))
 	}
 }
 

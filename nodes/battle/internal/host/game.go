@@ -165,6 +165,7 @@ func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor
 		c.Stop()
 		return nil, nil
 	}
+	reserveStack(0)
 	now, period := time.Now(), time.Second/time.Duration(g.sim.Mode().TickRate)
 	due := cmp.Or(g.nextTick, now)
 	if g.nextTick = due.Add(period); now.Sub(due) > maxCatchUp*period {
@@ -187,6 +188,16 @@ func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor
 	}
 	g.meter.tick(g)
 	return nil, err
+}
+
+// reserveStack grows the stack once, while it is shallow. Each tick starts on a new
+// goroutine, whose stack would otherwise be copied several times on the way down.
+//
+//go:noinline
+func reserveStack(i int) byte {
+	var room [10 << 10]byte
+	room[i] = 1
+	return room[len(room)-1-i]
 }
 
 // settle follows each step of the battle: it sends what came of it, and records the
