@@ -21,7 +21,7 @@ files() {
 }
 
 generated() {
-	files \( -name '*.pb.go' -o -path '*/dist/*' \( -name '*.js' -o -name '*.d.ts' -o -name '*.map' \) \)
+	files \( -name '*.pb.go' -o \( -path '*/dist/*' -o -path '*/public/js/*' \) \( -name '*.js' -o -name '*.d.ts' -o -name '*.map' \) \)
 }
 
 work=$(mktemp -d)
