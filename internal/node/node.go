@@ -195,11 +195,13 @@ func (n *Node) Stop(ctx context.Context) {
 	patience, cancel := context.WithTimeout(ctx, n.Settings.DrainTimeout)
 	defer cancel()
 	n.role.Drain(patience)
-	step(func(ctx context.Context) {
-		if err := n.Actors.Drain(ctx); err != nil {
-			n.Log.Warn("the node was not emptied", "error", err)
-		}
-	})
+	// Actors get what is left of that time, and a moment even if none is.
+	moving, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(patience, func() { time.AfterFunc(stopTimeout, giveUp) })()
+	if err := n.Actors.Drain(moving); err != nil {
+		n.Log.Warn("the node was not emptied", "error", err)
+	}
 	step(n.leave)
 	n.Actors.Farewell()
 	n.close()
