@@ -11,7 +11,7 @@ LINTER := .cache/bin/golangci-lint-$(LINTER_VERSION)
 
 # protoactor sets gRPC's global logger each time a node starts, which the race
 # detector reports when one process holds two nodes.
-RACE := -race -gcflags='google.golang.org/grpc/grpclog=-race=false'
+RACE := -race -gcflags='google.golang.org/grpc/grpclog/...=-race=false'
 
 # tools/deps.sh puts a Node.js in the first of these if the system's is too old.
 NODE_PATHS := PATH="$(CACHE)/node/node_modules/.bin:$(CURDIR)/node_modules/.bin:$$PATH"

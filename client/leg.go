@@ -200,8 +200,8 @@ func (l *leg) unlessOver(err error) error {
 }
 
 func (l *leg) enrol(p *musterv1.Participant) {
-	others := slices.DeleteFunc(slices.Clone(l.roster), func(old *musterv1.Participant) bool { return old.GetPlayerId() == p.GetPlayerId() })
-	l.roster = append(others, p)
+	l.roster = slices.DeleteFunc(slices.Clone(l.roster), func(old *musterv1.Participant) bool { return old.GetPlayerId() == p.GetPlayerId() })
+	l.roster = append(l.roster, p)
 }
 
 // Traffic counts messages and the bytes of their payloads.

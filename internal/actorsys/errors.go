@@ -58,10 +58,10 @@ type failure struct{ *nodev1.Failure }
 func (f failure) Error() string { return f.GetText() }
 
 func (f failure) Unwrap() error {
-	if f.Failure.GetError() == nil {
+	if f.GetError() == nil {
 		return nil
 	}
-	return f.Failure.GetError()
+	return f.GetError()
 }
 
 func encodeFailure(err error) *nodev1.Failure {

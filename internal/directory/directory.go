@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -116,17 +117,20 @@ func (d *Directory) Release(ctx context.Context, key string, held Location) erro
 
 // Sweep removes the entries of the nodes for which drop is true.
 func (d *Directory) Sweep(ctx context.Context, drop func(node string) bool) error {
-	entries := d.client.HScan(ctx, d.keys[1], 0, "", 1000).Iterator()
-	for entries.Next(ctx) {
-		key := entries.Val()
-		if !entries.Next(ctx) {
-			break
+	for cursor := uint64(0); ; {
+		page, next, err := d.client.HScan(ctx, d.keys[1], cursor, "", 1000).Result()
+		if err != nil {
+			return fmt.Errorf("sweep the directory: %w", err)
 		}
-		if at, err := decode(entries.Val()); err == nil && drop(at.Node) {
-			if err := d.Release(ctx, key, at); err != nil {
-				return err
+		for entry := range slices.Chunk(page, 2) {
+			if at, err := decode(entry[1]); err == nil && drop(at.Node) {
+				if err := d.Release(ctx, entry[0], at); err != nil {
+					return err
+				}
 			}
 		}
+		if cursor = next; cursor == 0 {
+			return nil
+		}
 	}
-	return entries.Err()
 }

@@ -58,5 +58,7 @@ func caves(name string) muster.Part {
 				b.Send(battle.Player(p), musterv1.Public(trip.Err))
 			}
 		}),
-		battle.OnChunk(func(b *battle.Battle, _ *pb.Hall, p battle.PlayerID, c battle.Chunk) { b.SendChunk(battle.AllBut(p), c) }))
+		battle.OnChunk(func(b *battle.Battle, _ *pb.Hall, p battle.PlayerID, c battle.Chunk) {
+			b.SendChunk(battle.AllBut(p), c)
+		}))
 }

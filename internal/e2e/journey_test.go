@@ -98,7 +98,8 @@ func botsOverWebSocket(t *testing.T, c *rig.Cluster) {
 }
 
 func addBot(t *testing.T, c *rig.Cluster, order string) int {
-	response := must(http.Post(c.Page+"/bots", "application/json", strings.NewReader(order)))(t)
+	response, err := http.Post(c.Page+"/bots", "application/json", strings.NewReader(order))
+	check(t, err)
 	check(t, response.Body.Close())
 	return response.StatusCode
 }

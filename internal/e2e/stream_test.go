@@ -83,7 +83,8 @@ func TestBehindOneTLSProxyViewersSeeItsDomainAndAQuietSocketIsPinged(t *testing.
 	c := rig.Dev(t, "stream.worker_url="+proxy.URL+"/{port}", "stream.silence_timeout=8s")
 	c.StartDev()
 	page := awaitSeat(t, c.Entrance)
-	answer := must(proxy.Client().Get(page))(t)
+	answer, err := proxy.Client().Get(page)
+	check(t, err)
 	if check(t, answer.Body.Close()); answer.StatusCode != http.StatusOK || !strings.HasPrefix(page, proxy.URL) {
 		t.Fatalf("%s answers %d", page, answer.StatusCode)
 	}
@@ -143,7 +144,8 @@ func TestAGameLaunchesAStreamedBattleAndItsPlayersGetTheResult(t *testing.T) {
 	check(t, host.StartRoom(ctx))
 	watchStream(t, must(guest.Assignment(ctx))(t).GetBattle().GetWebsocketUrl(), nil)
 	wantText(t, strings.Join(args(), " "), "-Driver="+host.PlayerID(), "-Driver="+guest.PlayerID())
-	answer := must(http.Post(args()[0], "application/json", strings.NewReader(`{"`+guest.PlayerID()+`":3}`)))(t)
+	answer, err := http.Post(args()[0], "application/json", strings.NewReader(`{"`+guest.PlayerID()+`":3}`))
+	check(t, err)
 	if check(t, answer.Body.Close()); answer.StatusCode != http.StatusOK {
 		t.Fatalf("the result URL answers %d", answer.StatusCode)
 	}

@@ -10,10 +10,11 @@ import (
 )
 
 const (
-	// PathProbe is the time between a client's Pings on a working path. It repeats an
-	// unanswered one after PathRetry, and after PathRetryBlocked once UDP seems blocked.
-	PathProbe        = time.Second
-	PathRetry        = 200 * time.Millisecond
+	// PathProbe is the time between a client's Pings on a working path.
+	PathProbe = time.Second
+	// PathRetry is how soon it repeats an unanswered one.
+	PathRetry = 200 * time.Millisecond
+	// PathRetryBlocked is the same once UDP seems blocked.
 	PathRetryBlocked = 2 * time.Second
 	// PathLife is how long a path counts as working after its last proof.
 	PathLife = 3 * time.Second

@@ -78,7 +78,8 @@ func FuzzDelta(f *testing.F) {
 				return
 			}
 			for _, c := range changes {
-				for rest, ok := c.State, true; len(rest) > 0; {
+				for rest := c.State; len(rest) > 0; {
+					var ok bool
 					if _, _, _, rest, ok = cutRecord(rest); !ok || c.Class > 1 {
 						t.Fatalf("entity %d of class %d is % x", c.ID, c.Class, c.State)
 					}

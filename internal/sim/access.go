@@ -84,7 +84,7 @@ func (b *Battle) Ago(e *replica.Entity, d time.Duration) (proto.Message, bool) {
 
 // ticksIn rounds a short time to ticks.
 func (b *Battle) ticksIn(d time.Duration) uint32 {
-	return uint32((d*time.Duration(b.mode.TickRate) + time.Second/2) / time.Second) //nolint:durationcheck // the rate is a count.
+	return uint32((d*time.Duration(b.mode.TickRate) + time.Second/2) / time.Second)
 }
 
 // OwnersNear returns the players who own an entity within radius of p.

@@ -93,7 +93,7 @@ func (d *delayed) Write(stream []byte) error { return d.post(d.out, stream, nil)
 func (d *delayed) Finish()                   { _ = d.post(d.out, nil, net.ErrClosed) }
 
 func (d *delayed) Discard() {
-	for range d.in { //nolint:revive // dropping them is the point
+	for range d.in { // dropping them is the point
 	}
 }
 

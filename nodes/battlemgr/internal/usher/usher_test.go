@@ -59,11 +59,12 @@ func (h *hall) gets(m *nodev1.Visit, want string) *nodev1.Way {
 	h.t.Helper()
 	s, err := h.try(m)
 	got := s.GetWay().GetWorker() + s.GetWay().GetServer().GetName()
-	if err != nil {
+	switch {
+	case err != nil:
 		got = musterv1.CodeOf(err).Name()
-	} else if s.GetPosition() > 0 {
+	case s.GetPosition() > 0:
 		got = fmt.Sprint("#", s.GetPosition())
-	} else if got == "" {
+	case got == "":
 		got = "-"
 	}
 	if got != want {
