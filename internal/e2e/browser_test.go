@@ -15,9 +15,10 @@ import (
 )
 
 // browse runs a script that drives headless Chromium at url.
-func browse(t *testing.T, script, url string) {
+func browse(t *testing.T, script, url string, more ...string) {
 	t.Helper()
-	node := exec.CommandContext(patient(t), "node", script, testenv.Chromium(t), url, cmp.Or(os.Getenv("TEST_SCREENSHOTS"), t.TempDir()))
+	args := []string{script, testenv.Chromium(t), url, cmp.Or(os.Getenv("TEST_SCREENSHOTS"), t.TempDir())}
+	node := exec.CommandContext(patient(t), "node", append(args, more...)...)
 	node.Dir = testenv.Root(t)
 	if out, err := node.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", filepath.Base(script), err, out)
@@ -32,8 +33,10 @@ func TestChromiumPlaysADuelOnTheDemoPage(t *testing.T) {
 
 func TestChromiumWatchesAndClicksAStreamThroughTheEntrance(t *testing.T) {
 	// The file's three seconds are too few for a browser that starts beside other tests.
-	c := rig.StreamStores(t, "supervised-stream.yaml", "stream.apps.showroom.connect_timeout=30s")
+	c := rig.StreamStores(t, "supervised-stream.yaml", "stream.apps.showroom.connect_timeout=30s", "stream.apps.showroom.parameters=car")
 	c.RunAll(cluster.BattleMgr, cluster.Battle)
-	t.Run("with Epic's frontend library", func(t *testing.T) { browse(t, "nodes/battle/internal/fleet/testdata/epic.mjs", c.Entrance) })
-	t.Run("with the built-in page", func(t *testing.T) { browse(t, "nodes/battle/internal/fleet/testdata/player.mjs", c.Entrance) })
+	t.Run("with Epic's frontend library", func(t *testing.T) { browse(t, "nodes/battle/internal/fleet/testdata/epic.mjs", c.Entrance, "5.7") })
+	t.Run("with the built-in page", func(t *testing.T) {
+		browse(t, "nodes/battle/internal/fleet/testdata/player.mjs", c.Entrance+"/?car=%3Cb%3Egt%3C%2Fb%3E&secret=1", "connected")
+	})
 }

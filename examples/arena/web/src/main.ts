@@ -30,6 +30,11 @@ const tab = memory(() => sessionStorage);
 const guestName = byId("guest-name", HTMLInputElement);
 let signingIn = false;
 
+// The SDK also says goodbye when the page goes, which is no signing out.
+let unloading = false;
+addEventListener("pagehide", () => (unloading = true));
+addEventListener("pageshow", () => (unloading = false));
+
 async function showSignIn(): Promise<void> {
   show("sign-in");
   showHops();
@@ -54,7 +59,7 @@ async function signIn(credential: Credential): Promise<Lobby | undefined> {
     const session = await login(location.origin, credential, { zone });
     tab.set("zone", zone);
     session.on("close", (reason) => {
-      if (reason.code === "left" || reason.code === "replaced") tab.set("resume", "");
+      if ((reason.code === "left" && !unloading) || reason.code === "replaced") tab.set("resume", "");
       showError(reason);
     });
     const lobby = new Lobby(session, () => void showSignIn().catch(showError));

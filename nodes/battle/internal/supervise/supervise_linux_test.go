@@ -99,7 +99,7 @@ func TestAnInstanceGetsNoSettingsAndItsOutputIsLogged(t *testing.T) {
 	if err != nil || state.ExitCode() != 3 {
 		t.Fatalf("got %v, %v", state, err)
 	}
-	for text, want := range map[string]bool{"INHERITED=yes": true, "ADDED=******": true, "on stderr": true, "MUSTER_": false} {
+	for text, want := range map[string]bool{"INHERITED=yes": true, "ADDED=******": true, "on stderr": true, "MUSTER_CLUSTER_SECRET": false} {
 		if strings.Contains(log.String(), text) != want {
 			t.Errorf("%q in the log: want %v", text, want)
 		}

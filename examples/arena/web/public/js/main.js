@@ -29,6 +29,10 @@ const browser = memory(() => localStorage);
 const tab = memory(() => sessionStorage);
 const guestName = byId("guest-name", HTMLInputElement);
 let signingIn = false;
+// The SDK also says goodbye when the page goes, which is no signing out.
+let unloading = false;
+addEventListener("pagehide", () => (unloading = true));
+addEventListener("pageshow", () => (unloading = false));
 async function showSignIn() {
     show("sign-in");
     showHops();
@@ -51,7 +55,7 @@ async function signIn(credential) {
         const session = await login(location.origin, credential, { zone });
         tab.set("zone", zone);
         session.on("close", (reason) => {
-            if (reason.code === "left" || reason.code === "replaced")
+            if ((reason.code === "left" && !unloading) || reason.code === "replaced")
                 tab.set("resume", "");
             showError(reason);
         });

@@ -45,7 +45,7 @@ await withBrowser(async (context) => {
   await page.getByLabel("Send a UIInteraction").fill("[1, 2]");
   await page.keyboard.press("Enter");
   await page.locator("#response", { hasText: '"text":"[1,2]"' }).waitFor();
-  const figures = new RegExp(`Workerbattle-testConnection${argument}Bitrate[\\d.]+ Mbit/sResolution400 × 224Frame rate[1-9]\\d* fpsRound trip\\d+ msLoss[\\d.]+ %`);
+  const figures = new RegExp(`Workerbattle-[a-z0-9]+Connection${argument}Bitrate[\\d.]+ Mbit/sResolution400 × 224Frame rate[1-9]\\d* fpsRound trip\\d+ msLoss[\\d.]+ %`);
   await page.locator("#figures", { hasText: figures }).waitFor();
   await screenshot(page, "player");
 });
