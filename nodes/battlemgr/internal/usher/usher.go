@@ -64,7 +64,8 @@ func New(settings seat.AppEntrance, random *rand.Rand) *Usher {
 
 // Visit gives the way to a seat, or else the visitor's place. It fails with
 // CODE_NOT_FOUND for a room that is over or nothing to resume, with CODE_FULL for a full
-// room or queue, and with CODE_RATE_LIMITED for too many places from one address.
+// room or queue, with CODE_RATE_LIMITED for too many places from one address, and with
+// CODE_UNAVAILABLE during Await.
 func (u *Usher) Visit(m *nodev1.Visit, now time.Time) (*nodev1.Standing, error) {
 	u.Advance(now)
 	visitor := m.GetVisitor()
@@ -80,6 +81,13 @@ func (u *Usher) Visit(m *nodev1.Visit, now time.Time) (*nodev1.Standing, error) 
 		return u.standing(0, way), nil
 	}
 	p := u.line.byVisitor[visitor]
+	if len(u.awaited) > 0 {
+		// The visitor may hold a seat on a worker that has yet to report, even one who has a place.
+		if p != nil {
+			p.until = u.deadline(now, u.settings.Queue.PlaceTimeout)
+		}
+		return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the seats are being looked up; try again in a moment")
+	}
 	if p == nil && m.GetResume() {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "this place has lapsed, or its stream is over; join again")
 	}

@@ -316,8 +316,9 @@ func TestASuccessorKeepsTheOrderTheSeatsAndTheDrains(t *testing.T) {
 	h.server("drained", "idle", 0, 1)
 	h.server("new", "idle", 0, 1)
 	h.gets(&nodev1.Visit{Visitor: "guest", Room: way.GetRoom()}, "unavailable")
-	h.gets(queued("host"), "#4")
-	h.gets(queued("z"), "#1")
+	h.gets(queued("host"), "unavailable") // neither queued again nor told that its seat is gone
+	h.gets(&nodev1.Visit{Visitor: "host", Resume: true}, "unavailable")
+	h.gets(queued("z"), "unavailable")
 	h.worker("w", 0, 0, occupied(way, "host"))
 	h.gets(queued("host"), "w")
 	h.gets(&nodev1.Visit{Visitor: "guest", Room: way.GetRoom()}, "w")
