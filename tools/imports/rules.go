@@ -12,7 +12,7 @@ const module = "github.com/muster/muster"
 // listed folder that holds it, and imports only its own rank and lower ones.
 var ranks = [][]string{
 	{"proto"},
-	{"internal/spec", "internal/sim", "internal/replica", "internal/link", "internal/seat", "internal/pass"}, // no I/O
+	{"internal/spec", "internal/sim", "internal/replica", "internal/link", "internal/seat", "internal/pass", "internal/rating", "internal/rules"}, // no I/O
 	{"internal/config", "internal/testenv"},
 	{"actor", "game"},
 	{
