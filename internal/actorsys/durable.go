@@ -23,7 +23,8 @@ type durable struct {
 	failing bool   // the last reload did not reach the database
 	retry   backoff
 	effects effects
-	doubt   *doubt // nil unless stale
+	writes  []shard.Write // of the turn in hand
+	doubt   *doubt        // nil unless stale
 }
 
 // createDurable inserts the row, and then activates the actor if it can.
@@ -129,7 +130,8 @@ func (c *cell) handleDurably(l *letter, h *spec.Handler, rung *alarm) error {
 
 	c.durable.effects.begin()
 	body, err := c.call(l, h)
-	held := c.durable.effects.end()
+	held, writes := c.durable.effects.end(), c.durable.writes
+	c.durable.writes = nil
 	if err == nil && c.stopping {
 		c.alarms.clear()
 	}
@@ -143,7 +145,7 @@ func (c *cell) handleDurably(l *letter, h *spec.Handler, rung *alarm) error {
 		c.conclude(l, nil, err)
 		return err
 	}
-	switch err := c.save(row, operation, body); {
+	switch err := c.save(row, operation, body, writes...); {
 	case err == nil:
 		run(held, nil)
 		c.conclude(l, body, nil)
@@ -196,14 +198,14 @@ func (c *cell) row() ([]byte, error) {
 }
 
 // save writes row unless nothing has changed.
-func (c *cell) save(row []byte, operation string, reply []byte) error {
+func (c *cell) save(row []byte, operation string, reply []byte, writes ...shard.Write) error {
 	d := c.durable
-	if operation == "" && bytes.Equal(row, d.saved) {
+	if operation == "" && len(writes) == 0 && bytes.Equal(row, d.saved) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(c.sys.ctx, defaultTimeout)
 	defer cancel()
-	err := c.sys.store.Save(ctx, c.kind.Name, c.id, d.fence, row, operation, reply)
+	err := c.sys.store.Save(ctx, c.kind.Name, c.id, d.fence, row, operation, reply, writes...)
 	switch {
 	case err == nil:
 		d.saved = row

@@ -46,7 +46,7 @@ func (f *flaky) Recall(ctx context.Context, kind, id, operation string) ([]byte,
 	return f.Store.Recall(ctx, kind, id, operation)
 }
 
-func (f *flaky) Save(ctx context.Context, kind, id string, fence uint64, state []byte, operation string, reply []byte) error {
+func (f *flaky) Save(ctx context.Context, kind, id string, fence uint64, state []byte, operation string, reply []byte, writes ...shard.Write) error {
 	if hook := f.beforeSave.Swap(nil); hook != nil {
 		(*hook)()
 	}
@@ -54,7 +54,7 @@ func (f *flaky) Save(ctx context.Context, kind, id string, fence uint64, state [
 		return errDown
 	}
 	f.saves.Add(1)
-	err := f.Store.Save(ctx, kind, id, fence, state, operation, reply)
+	err := f.Store.Save(ctx, kind, id, fence, state, operation, reply, writes...)
 	if f.loseAnswer.Swap(false) {
 		return errDown
 	}

@@ -2,6 +2,7 @@ package actorsys
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -54,6 +55,28 @@ func (s *System) Active(kind string) []string {
 		}
 	}
 	return ids
+}
+
+// Located returns those of ids whose actors the directory lists, on any node. That is a
+// hint: some may have stopped, or died with their node.
+func (s *System) Located(ctx context.Context, kind string, ids []string) ([]string, error) {
+	keys := make([]string, len(ids))
+	for i, id := range ids {
+		keys[i] = key{kind, id}.String()
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	listed, err := s.directory.Lists(ctx, keys)
+	if err != nil {
+		return nil, because(err, unavailable, "Redis cannot be reached; try again")
+	}
+	var found []string
+	for i, is := range listed {
+		if is {
+			found = append(found, ids[i])
+		}
+	}
+	return found, nil
 }
 
 func (s *System) bind(game *spec.Game) error {

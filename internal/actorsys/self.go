@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -121,6 +122,15 @@ func (o Own) AfterSave(do func()) {
 			do()
 		}
 	})
+}
+
+// SaveWith has write commit with a durable handler's save, or not at all.
+func (o Own) SaveWith(write shard.Write) { o.c.durable.writes = append(o.c.durable.writes, write) }
+
+// UnsavedWatch is Unsaved for the watch on other.
+func (o Own) UnsavedWatch(other actor.Ref) {
+	kind, id := spec.Ref(other).Split()
+	o.Unsaved(watchName(key{kind.Name, id}))
 }
 
 // Unsaved keeps the timer of this name out of a durable actor's saves and rollbacks.

@@ -36,6 +36,11 @@ func (v Service[M, R]) Call(ctx context.Context, s *System, m M) (R, error) {
 	return callNode[R](ctx, s, node, m)
 }
 
+// CallAt asks one node.
+func (Service[M, R]) CallAt(ctx context.Context, s *System, node cluster.Entry, m M) (R, error) {
+	return callNode[R](ctx, s, node, m)
+}
+
 type service struct {
 	request protoreflect.MessageType
 	handle  func(ctx context.Context, m proto.Message) (proto.Message, error)

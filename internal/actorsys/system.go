@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/directory"
+	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/spec"
 )
 
@@ -19,7 +20,7 @@ import (
 type Store interface {
 	Create(ctx context.Context, kind, id string, state []byte) (created bool, err error)
 	Acquire(ctx context.Context, kind, id string, epoch uint64, create bool) (fence uint64, state []byte, err error)
-	Save(ctx context.Context, kind, id string, fence uint64, state []byte, operation string, reply []byte) error
+	Save(ctx context.Context, kind, id string, fence uint64, state []byte, operation string, reply []byte, writes ...shard.Write) error
 	Recall(ctx context.Context, kind, id, operation string) (reply []byte, done bool, err error)
 }
 

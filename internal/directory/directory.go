@@ -79,6 +79,22 @@ func (d *Directory) Lookup(ctx context.Context, key string) (Location, error) {
 	return decode(entry.Val())
 }
 
+// Lists says of each key whether it has an entry, in one round trip.
+func (d *Directory) Lists(ctx context.Context, keys []string) ([]bool, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	entries, err := d.client.HMGet(ctx, d.keys[1], keys...).Result()
+	if err != nil {
+		return nil, fmt.Errorf("look up %d actors: %w", len(keys), err)
+	}
+	listed := make([]bool, len(entries))
+	for i, entry := range entries {
+		listed[i] = entry != nil
+	}
+	return listed, nil
+}
+
 var claim = redis.NewScript(`
 local status = redis.call('HMGET', KEYS[1], 'generation', 'open')
 if status[1] ~= ARGV[1] or not status[2] then return '!' end

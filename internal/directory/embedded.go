@@ -1,8 +1,10 @@
 package directory
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
+	"time"
 
 	"github.com/alicebob/miniredis/v2"
 )
@@ -12,6 +14,7 @@ import (
 type Embedded struct {
 	server   *miniredis.Miniredis
 	password string
+	stop     context.CancelFunc
 }
 
 // Embed starts one on a free loopback port, behind a password of its own.
@@ -21,7 +24,25 @@ func Embed() (*Embedded, error) {
 	if err := e.server.StartAddr("127.0.0.1:0"); err != nil {
 		return nil, fmt.Errorf("start the embedded Redis: %w", err)
 	}
+	var ctx context.Context
+	ctx, e.stop = context.WithCancel(context.Background())
+	go e.age(ctx)
 	return e, nil
+}
+
+// age lets keys expire, which miniredis does only when it is told that time has passed.
+func (e *Embedded) age(ctx context.Context) {
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for last := time.Now(); ; {
+		select {
+		case now := <-ticker.C:
+			e.server.FastForward(now.Sub(last))
+			last = now
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // Settings lead to it.
@@ -33,4 +54,7 @@ func (e *Embedded) Settings() Settings {
 func (e *Embedded) Wipe() { e.server.FlushAll() }
 
 // Close stops it.
-func (e *Embedded) Close() { e.server.Close() }
+func (e *Embedded) Close() {
+	e.stop()
+	e.server.Close()
+}

@@ -71,5 +71,15 @@ func (d *Directory) Ping(ctx context.Context) error {
 	return nil
 }
 
+// Redis lends the connections to another store, with the prefix that its keys must
+// have. The client never resends a command by itself.
+func (d *Directory) Redis() (client *redis.Client, prefix string) {
+	return d.client, strings.TrimSuffix(d.keys[0], "directory")
+}
+
+// RunID names the run of the server that was last connected to. It changes when Redis
+// restarts, and so whenever it may have gone back in time. It is empty for the embedded one.
+func (d *Directory) RunID() string { return *d.runID.Load() }
+
 // Close drops the connections.
 func (d *Directory) Close() error { return d.client.Close() }

@@ -28,7 +28,6 @@ var (
 		Unsaved: (*nodev1.Player)(nil).ProtoReflect().Descriptor().Fields().ByName("session"),
 	}
 	roomKind      = spec.Kind{Name: "muster.room", Role: string(cluster.Lobby), Idle: 15 * time.Second, Explicit: true, Fleeting: true}
-	queueKind     = spec.Kind{Name: "muster.queue", Role: string(cluster.BattleMgr), Idle: time.Minute, Zoned: true}
 	schedulerKind = spec.Kind{Name: "muster.scheduler", Role: string(cluster.PlayerMgr), Idle: time.Minute, Awake: []string{"results"}}
 )
 
@@ -58,7 +57,7 @@ var (
 	PlayerRequest     = actor.NewMethod[*nodev1.FromClient, *anypb.Any](Player.Kind)
 	PlayerTick        = actor.NewMethod[*nodev1.Tick, actor.None](Player.Kind)
 	PlayerAssign      = actor.NewMethod[*nodev1.Assign, actor.None](Player.Kind)
-	PlayerQueueFailed = actor.NewMethod[*musterv1.QueueFailed, actor.None](Player.Kind)
+	PlayerTicketNews  = actor.NewMethod[*nodev1.TicketNews, actor.None](Player.Kind)
 	PlayerRoomChanged = actor.NewMethod[*musterv1.Room, actor.None](Player.Kind)
 	// PlayerReward must be sent with an operation id, since results are delivered at least once.
 	PlayerReward = actor.NewMethod[*musterv1.Result, actor.None](Player.Kind)
@@ -70,23 +69,6 @@ var (
 	RoomJoin  = actor.NewMethod[*nodev1.RoomJoin, *musterv1.Room](Room.Kind)
 	RoomLeave = actor.NewMethod[*nodev1.RoomLeave, actor.None](Room.Kind)
 	RoomStart = actor.NewMethod[*nodev1.RoomStart, actor.None](Room.Kind)
-)
-
-// A match queue, by InZone(mode, zone).
-var (
-	Queue = builtin[*nodev1.Queue](queueKind)
-	// QueueSubmit adds a ticket, or keeps it for another TicketLife.
-	QueueSubmit  = actor.NewMethod[*nodev1.Ticket, actor.None](Queue.Kind)
-	QueueCancel  = actor.NewMethod[*nodev1.CancelTicket, actor.None](Queue.Kind)
-	QueueTick    = actor.NewMethod[*nodev1.Tick, actor.None](Queue.Kind)
-	QueueMatched = actor.NewMethod[*nodev1.Matched, actor.None](Queue.Kind)
-)
-
-// A player's actor repeats its ticket, so a queue that lost it gets it back, and a
-// queue drops the ticket of a player whose Lobby has died.
-const (
-	TicketReminder = time.Second
-	TicketLife     = 4 * TicketReminder
 )
 
 // The scheduler, of which there is one.

@@ -113,12 +113,16 @@ func (s *Set) Acquire(ctx context.Context, kind, id string, epoch uint64, create
 	return row.Epoch, row.State, nil
 }
 
+// Write changes rows of the actor's own bucket, in the transaction of its Save. It
+// may run more than once. An error undoes the Save.
+type Write = func(tx *gorm.DB, bucket int) error
+
 // Save stores an actor's state if fence is still its row's epoch, and otherwise
 // returns ErrFenced. A non-empty operation enters the ledger with its reply in
 // the same transaction; if it is there already, nothing is saved and the error
 // is ErrRepeated. After CODE_OUTCOME_UNKNOWN, Acquire tells what is stored and
 // keeps the doubtful write from landing later.
-func (s *Set) Save(ctx context.Context, kind, id string, fence uint64, state []byte, operation string, reply []byte) error {
+func (s *Set) Save(ctx context.Context, kind, id string, fence uint64, state []byte, operation string, reply []byte, writes ...Write) error {
 	err := errors.Join(checkActor(kind, id), CheckEpoch(fence), checkOperation(operation), CheckBlob("an actor's state", state), CheckBlob("a reply", reply))
 	if err != nil {
 		return err
@@ -135,18 +139,27 @@ func (s *Set) Save(ctx context.Context, kind, id string, fence uint64, state []b
 	}
 	d, bucket := s.locate(id)
 	err = d.run(ctx, func(db *gorm.DB) error {
-		if operation == "" {
+		if operation == "" && len(writes) == 0 {
 			return update(db)
 		}
 		return db.Transaction(func(tx *gorm.DB) error {
 			if err := update(tx); err != nil {
 				return err
 			}
-			err := tx.Create(&operationRow{kind, id, []byte(operation), bucket, time.Now().UnixMilli(), blobFormat, reply}).Error
-			if errors.Is(err, gorm.ErrDuplicatedKey) {
-				return ErrRepeated
+			if operation != "" {
+				err := tx.Create(&operationRow{kind, id, []byte(operation), bucket, time.Now().UnixMilli(), blobFormat, reply}).Error
+				if errors.Is(err, gorm.ErrDuplicatedKey) {
+					return ErrRepeated
+				} else if err != nil {
+					return err
+				}
 			}
-			return err
+			for _, write := range writes {
+				if err := write(tx, bucket); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	})
 	if failure, ok := errors.AsType[*net.OpError](err); isVerdict(err) || ok && failure.Op == "dial" {
@@ -171,6 +184,14 @@ func (s *Set) Recall(ctx context.Context, kind, id, operation string) (reply []b
 		return nil, false, err
 	}
 	return rows[0].Reply, true, nil
+}
+
+// EraseActor is the Write with which an actor removes its own row and operations.
+func EraseActor(kind, id string) Write {
+	return func(tx *gorm.DB, _ int) error {
+		const mine = "kind = ? AND id = ?"
+		return errors.Join(tx.Where(mine, kind, id).Delete(&operationRow{}).Error, tx.Where(mine, kind, id).Delete(&actorRow{}).Error)
+	}
 }
 
 func actor(db *gorm.DB, kind, id string) *gorm.DB {

@@ -16,7 +16,18 @@ type migration struct {
 
 // Text is VARBINARY on MySQL so that it compares byte for byte, as on SQLite:
 // no collation folds its case or ignores its trailing spaces.
-var migrations = []migration{{
+//
+// Every table but muster_shard and muster_migrations has a column named bucket, by
+// which its rows move when a shard is added, and none numbers its rows by itself.
+var migrations = []migration{
+	firstTables,
+	ledgerTables,
+	accountTables,
+	rankTables,
+	taskTables,
+}
+
+var firstTables = migration{
 	needs: 1,
 	mysql: []string{
 		`CREATE TABLE IF NOT EXISTS muster_shard (
@@ -110,4 +121,4 @@ var migrations = []migration{{
 		)`,
 		`CREATE INDEX IF NOT EXISTS muster_results_turn ON muster_results (turn)`,
 	},
-}}
+}

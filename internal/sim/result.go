@@ -102,6 +102,7 @@ func (b *Battle) end(ending musterv1.Ending, r Ranking) {
 	for _, p := range b.players {
 		result.Standings = append(result.Standings, &musterv1.Standing{
 			PlayerId: p.GetPlayerId(), Name: p.GetName(), Team: p.GetTeam(), Score: p.score, Rank: cmp.Or(ranks[p.GetTeam()], next),
+			Rating: p.GetRating(),
 		})
 		if len(r) > 0 && len(r[0]) == 1 && r[0][0] == int(p.GetTeam()) {
 			result.Winners = append(result.Winners, p.GetPlayerId())

@@ -481,7 +481,11 @@ type Participant struct {
 	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	Name     string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// Counts from 0.
-	Team          uint32 `protobuf:"varint,3,opt,name=team,proto3" json:"team,omitempty"`
+	Team uint32 `protobuf:"varint,3,opt,name=team,proto3" json:"team,omitempty"`
+	// The role that matchmaking gave the player, if the mode has roles.
+	Role string `protobuf:"bytes,4,opt,name=role,proto3" json:"role,omitempty"`
+	// As it was when the player was matched. Absent if a room or a trip brought it.
+	Rating        *Rating `protobuf:"bytes,5,opt,name=rating,proto3" json:"rating,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +541,73 @@ func (x *Participant) GetTeam() uint32 {
 	return 0
 }
 
+func (x *Participant) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *Participant) GetRating() *Rating {
+	if x != nil {
+		return x.Rating
+	}
+	return nil
+}
+
+// Rating is what is believed of a player's skill in a mode.
+type Rating struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Mean          float64                `protobuf:"fixed64,1,opt,name=mean,proto3" json:"mean,omitempty"`
+	Deviation     float64                `protobuf:"fixed64,2,opt,name=deviation,proto3" json:"deviation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rating) Reset() {
+	*x = Rating{}
+	mi := &file_muster_v1_battle_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rating) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rating) ProtoMessage() {}
+
+func (x *Rating) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_battle_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rating.ProtoReflect.Descriptor instead.
+func (*Rating) Descriptor() ([]byte, []int) {
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Rating) GetMean() float64 {
+	if x != nil {
+		return x.Mean
+	}
+	return 0
+}
+
+func (x *Rating) GetDeviation() float64 {
+	if x != nil {
+		return x.Deviation
+	}
+	return 0
+}
+
 // Delta brings a client's view of the entities up to a tick. It may come on either
 // channel. docs/replication.md has the rules.
 type Delta struct {
@@ -558,7 +629,7 @@ type Delta struct {
 
 func (x *Delta) Reset() {
 	*x = Delta{}
-	mi := &file_muster_v1_battle_proto_msgTypes[7]
+	mi := &file_muster_v1_battle_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +641,7 @@ func (x *Delta) String() string {
 func (*Delta) ProtoMessage() {}
 
 func (x *Delta) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[7]
+	mi := &file_muster_v1_battle_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +654,7 @@ func (x *Delta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delta.ProtoReflect.Descriptor instead.
 func (*Delta) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{7}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Delta) GetTick() uint32 {
@@ -644,7 +715,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_muster_v1_battle_proto_msgTypes[8]
+	mi := &file_muster_v1_battle_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +727,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[8]
+	mi := &file_muster_v1_battle_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +740,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{8}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Report) GetDelta() uint32 {
@@ -716,7 +787,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_muster_v1_battle_proto_msgTypes[9]
+	mi := &file_muster_v1_battle_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +799,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[9]
+	mi := &file_muster_v1_battle_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +812,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{9}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Call) GetInput() uint32 {
@@ -789,7 +860,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_muster_v1_battle_proto_msgTypes[10]
+	mi := &file_muster_v1_battle_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -801,7 +872,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[10]
+	mi := &file_muster_v1_battle_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -814,7 +885,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{10}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Result) GetBattleId() string {
@@ -866,14 +937,16 @@ type Standing struct {
 	Team     uint32                 `protobuf:"varint,3,opt,name=team,proto3" json:"team,omitempty"`
 	Score    int32                  `protobuf:"varint,4,opt,name=score,proto3" json:"score,omitempty"`
 	// Counts from 1. Players who tie share a rank.
-	Rank          uint32 `protobuf:"varint,5,opt,name=rank,proto3" json:"rank,omitempty"`
+	Rank uint32 `protobuf:"varint,5,opt,name=rank,proto3" json:"rank,omitempty"`
+	// The Participant's, from before the battle.
+	Rating        *Rating `protobuf:"bytes,6,opt,name=rating,proto3" json:"rating,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Standing) Reset() {
 	*x = Standing{}
-	mi := &file_muster_v1_battle_proto_msgTypes[11]
+	mi := &file_muster_v1_battle_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +958,7 @@ func (x *Standing) String() string {
 func (*Standing) ProtoMessage() {}
 
 func (x *Standing) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_battle_proto_msgTypes[11]
+	mi := &file_muster_v1_battle_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +971,7 @@ func (x *Standing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standing.ProtoReflect.Descriptor instead.
 func (*Standing) Descriptor() ([]byte, []int) {
-	return file_muster_v1_battle_proto_rawDescGZIP(), []int{11}
+	return file_muster_v1_battle_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Standing) GetPlayerId() string {
@@ -936,6 +1009,13 @@ func (x *Standing) GetRank() uint32 {
 	return 0
 }
 
+func (x *Standing) GetRating() *Rating {
+	if x != nil {
+		return x.Rating
+	}
+	return nil
+}
+
 var File_muster_v1_battle_proto protoreflect.FileDescriptor
 
 const file_muster_v1_battle_proto_rawDesc = "" +
@@ -969,11 +1049,16 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\vparticipant\x18\x01 \x01(\v2\x16.muster.v1.ParticipantR\vparticipant\"\x06\n" +
 	"\x04Stay\"*\n" +
 	"\vWatchBattle\x12\x1b\n" +
-	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\"R\n" +
+	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\"\x91\x01\n" +
 	"\vParticipant\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04team\x18\x03 \x01(\rR\x04team\"\xad\x01\n" +
+	"\x04team\x18\x03 \x01(\rR\x04team\x12\x12\n" +
+	"\x04role\x18\x04 \x01(\tR\x04role\x12)\n" +
+	"\x06rating\x18\x05 \x01(\v2\x11.muster.v1.RatingR\x06rating\":\n" +
+	"\x06Rating\x12\x12\n" +
+	"\x04mean\x18\x01 \x01(\x01R\x04mean\x12\x1c\n" +
+	"\tdeviation\x18\x02 \x01(\x01R\tdeviation\"\xad\x01\n" +
 	"\x05Delta\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\rR\x04tick\x12\x16\n" +
 	"\x06serial\x18\x02 \x01(\rR\x06serial\x12\x1a\n" +
@@ -997,13 +1082,14 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\tstandings\x18\x03 \x03(\v2\x13.muster.v1.StandingR\tstandings\x12\x18\n" +
 	"\awinners\x18\x04 \x03(\tR\awinners\x12)\n" +
 	"\x06ending\x18\x05 \x01(\x0e2\x11.muster.v1.EndingR\x06ending\x12\"\n" +
-	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\"y\n" +
+	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\"\xa4\x01\n" +
 	"\bStanding\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04team\x18\x03 \x01(\rR\x04team\x12\x14\n" +
 	"\x05score\x18\x04 \x01(\x05R\x05score\x12\x12\n" +
-	"\x04rank\x18\x05 \x01(\rR\x04rank*r\n" +
+	"\x04rank\x18\x05 \x01(\rR\x04rank\x12)\n" +
+	"\x06rating\x18\x06 \x01(\v2\x11.muster.v1.RatingR\x06rating*r\n" +
 	"\x06Ending\x12\x16\n" +
 	"\x12ENDING_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fENDING_FINISHED\x10\x01\x12\x14\n" +
@@ -1024,7 +1110,7 @@ func file_muster_v1_battle_proto_rawDescGZIP() []byte {
 }
 
 var file_muster_v1_battle_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_muster_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_muster_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_muster_v1_battle_proto_goTypes = []any{
 	(Ending)(0),         // 0: muster.v1.Ending
 	(*Joined)(nil),      // 1: muster.v1.Joined
@@ -1034,30 +1120,33 @@ var file_muster_v1_battle_proto_goTypes = []any{
 	(*Stay)(nil),        // 5: muster.v1.Stay
 	(*WatchBattle)(nil), // 6: muster.v1.WatchBattle
 	(*Participant)(nil), // 7: muster.v1.Participant
-	(*Delta)(nil),       // 8: muster.v1.Delta
-	(*Report)(nil),      // 9: muster.v1.Report
-	(*Call)(nil),        // 10: muster.v1.Call
-	(*Result)(nil),      // 11: muster.v1.Result
-	(*Standing)(nil),    // 12: muster.v1.Standing
-	nil,                 // 13: muster.v1.SchemaField.ValuesEntry
-	(*anypb.Any)(nil),   // 14: google.protobuf.Any
+	(*Rating)(nil),      // 8: muster.v1.Rating
+	(*Delta)(nil),       // 9: muster.v1.Delta
+	(*Report)(nil),      // 10: muster.v1.Report
+	(*Call)(nil),        // 11: muster.v1.Call
+	(*Result)(nil),      // 12: muster.v1.Result
+	(*Standing)(nil),    // 13: muster.v1.Standing
+	nil,                 // 14: muster.v1.SchemaField.ValuesEntry
+	(*anypb.Any)(nil),   // 15: google.protobuf.Any
 }
 var file_muster_v1_battle_proto_depIdxs = []int32{
 	7,  // 0: muster.v1.Joined.roster:type_name -> muster.v1.Participant
 	2,  // 1: muster.v1.Joined.schemas:type_name -> muster.v1.Schema
 	3,  // 2: muster.v1.Schema.fields:type_name -> muster.v1.SchemaField
-	13, // 3: muster.v1.SchemaField.values:type_name -> muster.v1.SchemaField.ValuesEntry
+	14, // 3: muster.v1.SchemaField.values:type_name -> muster.v1.SchemaField.ValuesEntry
 	7,  // 4: muster.v1.Arrived.participant:type_name -> muster.v1.Participant
-	14, // 5: muster.v1.Delta.events:type_name -> google.protobuf.Any
-	10, // 6: muster.v1.Report.calls:type_name -> muster.v1.Call
-	14, // 7: muster.v1.Call.message:type_name -> google.protobuf.Any
-	12, // 8: muster.v1.Result.standings:type_name -> muster.v1.Standing
-	0,  // 9: muster.v1.Result.ending:type_name -> muster.v1.Ending
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 5: muster.v1.Participant.rating:type_name -> muster.v1.Rating
+	15, // 6: muster.v1.Delta.events:type_name -> google.protobuf.Any
+	11, // 7: muster.v1.Report.calls:type_name -> muster.v1.Call
+	15, // 8: muster.v1.Call.message:type_name -> google.protobuf.Any
+	13, // 9: muster.v1.Result.standings:type_name -> muster.v1.Standing
+	0,  // 10: muster.v1.Result.ending:type_name -> muster.v1.Ending
+	8,  // 11: muster.v1.Standing.rating:type_name -> muster.v1.Rating
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_battle_proto_init() }
@@ -1071,7 +1160,7 @@ func file_muster_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_muster_v1_battle_proto_rawDesc), len(file_muster_v1_battle_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -50,6 +50,8 @@ const (
 	Code_CODE_TOO_LARGE Code = 11
 	// Too many requests. Slow down.
 	Code_CODE_RATE_LIMITED Code = 12
+	// A balance would go below zero.
+	Code_CODE_INSUFFICIENT_FUNDS Code = 13
 	// The name or the password is wrong.
 	Code_CODE_WRONG_PASSWORD Code = 20
 	// Another account has this name.
@@ -60,6 +62,12 @@ const (
 	Code_CODE_PASS_EXPIRED Code = 23
 	// The pass has opened its door before.
 	Code_CODE_PASS_USED Code = 24
+	// The token is forged, expired or revoked. Sign in with a credential.
+	Code_CODE_TOKEN_INVALID Code = 25
+	// An operator has banned the account.
+	Code_CODE_BANNED Code = 26
+	// The zone is closed for maintenance.
+	Code_CODE_MAINTENANCE Code = 27
 	// Close: the peer left on purpose.
 	Code_CODE_LEFT Code = 40
 	// Close: the socket broke. Never on the wire.
@@ -80,6 +88,10 @@ const (
 	Code_CODE_SHUTTING_DOWN Code = 48
 	// Close: the link that a Hello would resume has ended, or was never here.
 	Code_CODE_RESUME_FAILED Code = 49
+	// Close: an operator or the game has put the player out. Also from a party or a room.
+	Code_CODE_KICKED Code = 50
+	// Close: the account is being deleted.
+	Code_CODE_DELETED Code = 51
 	// An actor's mailbox stayed full until the sender's deadline.
 	Code_CODE_MAILBOX_FULL Code = 60
 	// Actors ask one another in a circle.
@@ -104,11 +116,15 @@ var (
 		10: "CODE_FULL",
 		11: "CODE_TOO_LARGE",
 		12: "CODE_RATE_LIMITED",
+		13: "CODE_INSUFFICIENT_FUNDS",
 		20: "CODE_WRONG_PASSWORD",
 		21: "CODE_NAME_TAKEN",
 		22: "CODE_PASS_INVALID",
 		23: "CODE_PASS_EXPIRED",
 		24: "CODE_PASS_USED",
+		25: "CODE_TOKEN_INVALID",
+		26: "CODE_BANNED",
+		27: "CODE_MAINTENANCE",
 		40: "CODE_LEFT",
 		41: "CODE_CONNECTION_LOST",
 		42: "CODE_BAD_FRAME",
@@ -119,42 +135,50 @@ var (
 		47: "CODE_FINISHED",
 		48: "CODE_SHUTTING_DOWN",
 		49: "CODE_RESUME_FAILED",
+		50: "CODE_KICKED",
+		51: "CODE_DELETED",
 		60: "CODE_MAILBOX_FULL",
 		61: "CODE_CALL_CYCLE",
 		62: "CODE_PANIC",
 	}
 	Code_value = map[string]int32{
-		"CODE_UNSPECIFIED":      0,
-		"CODE_INTERNAL":         1,
-		"CODE_INVALID":          2,
-		"CODE_REJECTED":         3,
-		"CODE_NOT_FOUND":        4,
-		"CODE_UNKNOWN_MESSAGE":  5,
-		"CODE_FORBIDDEN":        6,
-		"CODE_CONFLICT":         7,
-		"CODE_UNAVAILABLE":      8,
-		"CODE_OUTCOME_UNKNOWN":  9,
-		"CODE_FULL":             10,
-		"CODE_TOO_LARGE":        11,
-		"CODE_RATE_LIMITED":     12,
-		"CODE_WRONG_PASSWORD":   20,
-		"CODE_NAME_TAKEN":       21,
-		"CODE_PASS_INVALID":     22,
-		"CODE_PASS_EXPIRED":     23,
-		"CODE_PASS_USED":        24,
-		"CODE_LEFT":             40,
-		"CODE_CONNECTION_LOST":  41,
-		"CODE_BAD_FRAME":        42,
-		"CODE_VERSION_MISMATCH": 43,
-		"CODE_TIMED_OUT":        44,
-		"CODE_TOO_SLOW":         45,
-		"CODE_REPLACED":         46,
-		"CODE_FINISHED":         47,
-		"CODE_SHUTTING_DOWN":    48,
-		"CODE_RESUME_FAILED":    49,
-		"CODE_MAILBOX_FULL":     60,
-		"CODE_CALL_CYCLE":       61,
-		"CODE_PANIC":            62,
+		"CODE_UNSPECIFIED":        0,
+		"CODE_INTERNAL":           1,
+		"CODE_INVALID":            2,
+		"CODE_REJECTED":           3,
+		"CODE_NOT_FOUND":          4,
+		"CODE_UNKNOWN_MESSAGE":    5,
+		"CODE_FORBIDDEN":          6,
+		"CODE_CONFLICT":           7,
+		"CODE_UNAVAILABLE":        8,
+		"CODE_OUTCOME_UNKNOWN":    9,
+		"CODE_FULL":               10,
+		"CODE_TOO_LARGE":          11,
+		"CODE_RATE_LIMITED":       12,
+		"CODE_INSUFFICIENT_FUNDS": 13,
+		"CODE_WRONG_PASSWORD":     20,
+		"CODE_NAME_TAKEN":         21,
+		"CODE_PASS_INVALID":       22,
+		"CODE_PASS_EXPIRED":       23,
+		"CODE_PASS_USED":          24,
+		"CODE_TOKEN_INVALID":      25,
+		"CODE_BANNED":             26,
+		"CODE_MAINTENANCE":        27,
+		"CODE_LEFT":               40,
+		"CODE_CONNECTION_LOST":    41,
+		"CODE_BAD_FRAME":          42,
+		"CODE_VERSION_MISMATCH":   43,
+		"CODE_TIMED_OUT":          44,
+		"CODE_TOO_SLOW":           45,
+		"CODE_REPLACED":           46,
+		"CODE_FINISHED":           47,
+		"CODE_SHUTTING_DOWN":      48,
+		"CODE_RESUME_FAILED":      49,
+		"CODE_KICKED":             50,
+		"CODE_DELETED":            51,
+		"CODE_MAILBOX_FULL":       60,
+		"CODE_CALL_CYCLE":         61,
+		"CODE_PANIC":              62,
 	}
 )
 
@@ -192,7 +216,9 @@ type Error struct {
 	// For people: what happened and what to do. Programs match on code and reason.
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// With CODE_REJECTED, the game's own name for the refusal, such as "too_far".
-	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// If not zero, trying again is useless before this time has passed.
+	RetryAfterMs  uint64 `protobuf:"varint,4,opt,name=retry_after_ms,json=retryAfterMs,proto3" json:"retry_after_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -248,15 +274,23 @@ func (x *Error) GetReason() string {
 	return ""
 }
 
+func (x *Error) GetRetryAfterMs() uint64 {
+	if x != nil {
+		return x.RetryAfterMs
+	}
+	return 0
+}
+
 var File_muster_v1_error_proto protoreflect.FileDescriptor
 
 const file_muster_v1_error_proto_rawDesc = "" +
 	"\n" +
-	"\x15muster/v1/error.proto\x12\tmuster.v1\"^\n" +
+	"\x15muster/v1/error.proto\x12\tmuster.v1\"\x84\x01\n" +
 	"\x05Error\x12#\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x0f.muster.v1.CodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason*\x94\x05\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12$\n" +
+	"\x0eretry_after_ms\x18\x04 \x01(\x04R\fretryAfterMs*\x93\x06\n" +
 	"\x04Code\x12\x14\n" +
 	"\x10CODE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rCODE_INTERNAL\x10\x01\x12\x10\n" +
@@ -271,12 +305,16 @@ const file_muster_v1_error_proto_rawDesc = "" +
 	"\tCODE_FULL\x10\n" +
 	"\x12\x12\n" +
 	"\x0eCODE_TOO_LARGE\x10\v\x12\x15\n" +
-	"\x11CODE_RATE_LIMITED\x10\f\x12\x17\n" +
+	"\x11CODE_RATE_LIMITED\x10\f\x12\x1b\n" +
+	"\x17CODE_INSUFFICIENT_FUNDS\x10\r\x12\x17\n" +
 	"\x13CODE_WRONG_PASSWORD\x10\x14\x12\x13\n" +
 	"\x0fCODE_NAME_TAKEN\x10\x15\x12\x15\n" +
 	"\x11CODE_PASS_INVALID\x10\x16\x12\x15\n" +
 	"\x11CODE_PASS_EXPIRED\x10\x17\x12\x12\n" +
-	"\x0eCODE_PASS_USED\x10\x18\x12\r\n" +
+	"\x0eCODE_PASS_USED\x10\x18\x12\x16\n" +
+	"\x12CODE_TOKEN_INVALID\x10\x19\x12\x0f\n" +
+	"\vCODE_BANNED\x10\x1a\x12\x14\n" +
+	"\x10CODE_MAINTENANCE\x10\x1b\x12\r\n" +
 	"\tCODE_LEFT\x10(\x12\x18\n" +
 	"\x14CODE_CONNECTION_LOST\x10)\x12\x12\n" +
 	"\x0eCODE_BAD_FRAME\x10*\x12\x19\n" +
@@ -286,7 +324,9 @@ const file_muster_v1_error_proto_rawDesc = "" +
 	"\rCODE_REPLACED\x10.\x12\x11\n" +
 	"\rCODE_FINISHED\x10/\x12\x16\n" +
 	"\x12CODE_SHUTTING_DOWN\x100\x12\x16\n" +
-	"\x12CODE_RESUME_FAILED\x101\x12\x15\n" +
+	"\x12CODE_RESUME_FAILED\x101\x12\x0f\n" +
+	"\vCODE_KICKED\x102\x12\x10\n" +
+	"\fCODE_DELETED\x103\x12\x15\n" +
 	"\x11CODE_MAILBOX_FULL\x10<\x12\x13\n" +
 	"\x0fCODE_CALL_CYCLE\x10=\x12\x0e\n" +
 	"\n" +

@@ -21,122 +21,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// GetProfile is answered with Profile.
-type GetProfile struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GetProfile) Reset() {
-	*x = GetProfile{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[0]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GetProfile) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GetProfile) ProtoMessage() {}
-
-func (x *GetProfile) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[0]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GetProfile.ProtoReflect.Descriptor instead.
-func (*GetProfile) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{0}
-}
-
-// Profile is what is saved of a player. It also comes as an event when a
-// result has changed it.
-type Profile struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	Name     string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Played   uint32                 `protobuf:"varint,3,opt,name=played,proto3" json:"played,omitempty"`
-	Won      uint32                 `protobuf:"varint,4,opt,name=won,proto3" json:"won,omitempty"`
-	// The last 10, newest first.
-	Results       []*Result `protobuf:"bytes,5,rep,name=results,proto3" json:"results,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Profile) Reset() {
-	*x = Profile{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Profile) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Profile) ProtoMessage() {}
-
-func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Profile.ProtoReflect.Descriptor instead.
-func (*Profile) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *Profile) GetPlayerId() string {
-	if x != nil {
-		return x.PlayerId
-	}
-	return ""
-}
-
-func (x *Profile) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Profile) GetPlayed() uint32 {
-	if x != nil {
-		return x.Played
-	}
-	return 0
-}
-
-func (x *Profile) GetWon() uint32 {
-	if x != nil {
-		return x.Won
-	}
-	return 0
-}
-
-func (x *Profile) GetResults() []*Result {
-	if x != nil {
-		return x.Results
-	}
-	return nil
-}
-
 // ListModes is answered with Modes.
 type ListModes struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -146,7 +30,7 @@ type ListModes struct {
 
 func (x *ListModes) Reset() {
 	*x = ListModes{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[2]
+	mi := &file_muster_v1_lobby_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -158,7 +42,7 @@ func (x *ListModes) String() string {
 func (*ListModes) ProtoMessage() {}
 
 func (x *ListModes) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[2]
+	mi := &file_muster_v1_lobby_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -171,7 +55,7 @@ func (x *ListModes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModes.ProtoReflect.Descriptor instead.
 func (*ListModes) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{2}
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{0}
 }
 
 type Modes struct {
@@ -183,7 +67,7 @@ type Modes struct {
 
 func (x *Modes) Reset() {
 	*x = Modes{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[3]
+	mi := &file_muster_v1_lobby_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -195,7 +79,7 @@ func (x *Modes) String() string {
 func (*Modes) ProtoMessage() {}
 
 func (x *Modes) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[3]
+	mi := &file_muster_v1_lobby_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -208,7 +92,7 @@ func (x *Modes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Modes.ProtoReflect.Descriptor instead.
 func (*Modes) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{3}
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Modes) GetModes() []*Mode {
@@ -231,7 +115,7 @@ type Mode struct {
 
 func (x *Mode) Reset() {
 	*x = Mode{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[4]
+	mi := &file_muster_v1_lobby_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -243,7 +127,7 @@ func (x *Mode) String() string {
 func (*Mode) ProtoMessage() {}
 
 func (x *Mode) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[4]
+	mi := &file_muster_v1_lobby_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -256,7 +140,7 @@ func (x *Mode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mode.ProtoReflect.Descriptor instead.
 func (*Mode) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{4}
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Mode) GetName() string {
@@ -280,196 +164,23 @@ func (x *Mode) GetStreamed() bool {
 	return false
 }
 
-// JoinQueue is answered with Queued. An Assigned or a QueueFailed event follows.
-type JoinQueue struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Mode          string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *JoinQueue) Reset() {
-	*x = JoinQueue{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *JoinQueue) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*JoinQueue) ProtoMessage() {}
-
-func (x *JoinQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use JoinQueue.ProtoReflect.Descriptor instead.
-func (*JoinQueue) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *JoinQueue) GetMode() string {
-	if x != nil {
-		return x.Mode
-	}
-	return ""
-}
-
-type Queued struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TicketId      string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Queued) Reset() {
-	*x = Queued{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Queued) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Queued) ProtoMessage() {}
-
-func (x *Queued) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Queued.ProtoReflect.Descriptor instead.
-func (*Queued) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *Queued) GetTicketId() string {
-	if x != nil {
-		return x.TicketId
-	}
-	return ""
-}
-
-// LeaveQueue has an empty answer.
-type LeaveQueue struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LeaveQueue) Reset() {
-	*x = LeaveQueue{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LeaveQueue) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LeaveQueue) ProtoMessage() {}
-
-func (x *LeaveQueue) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use LeaveQueue.ProtoReflect.Descriptor instead.
-func (*LeaveQueue) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{7}
-}
-
-// QueueFailed is the event that ends a ticket without a battle.
-type QueueFailed struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TicketId      string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
-	Error         *Error                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *QueueFailed) Reset() {
-	*x = QueueFailed{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *QueueFailed) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*QueueFailed) ProtoMessage() {}
-
-func (x *QueueFailed) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use QueueFailed.ProtoReflect.Descriptor instead.
-func (*QueueFailed) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{8}
-}
-
-func (x *QueueFailed) GetTicketId() string {
-	if x != nil {
-		return x.TicketId
-	}
-	return ""
-}
-
-func (x *QueueFailed) GetError() *Error {
-	if x != nil {
-		return x.Error
-	}
-	return nil
-}
-
 // OpenRoom is answered with Room. The caller is its host.
 type OpenRoom struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Mode          string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Mode  string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	// Shown in the list. At most 40 characters.
+	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// Whether ListRooms shows it. If not, only its id leads to it.
+	Listed bool `protobuf:"varint,3,opt,name=listed,proto3" json:"listed,omitempty"`
+	// Asked of all who were not invited. At most 64 characters.
+	Password      string `protobuf:"bytes,4,opt,name=password,proto3" json:"password,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OpenRoom) Reset() {
 	*x = OpenRoom{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[9]
+	mi := &file_muster_v1_lobby_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +192,7 @@ func (x *OpenRoom) String() string {
 func (*OpenRoom) ProtoMessage() {}
 
 func (x *OpenRoom) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[9]
+	mi := &file_muster_v1_lobby_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +205,7 @@ func (x *OpenRoom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenRoom.ProtoReflect.Descriptor instead.
 func (*OpenRoom) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{9}
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *OpenRoom) GetMode() string {
@@ -504,17 +215,39 @@ func (x *OpenRoom) GetMode() string {
 	return ""
 }
 
+func (x *OpenRoom) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *OpenRoom) GetListed() bool {
+	if x != nil {
+		return x.Listed
+	}
+	return false
+}
+
+func (x *OpenRoom) GetPassword() string {
+	if x != nil {
+		return x.Password
+	}
+	return ""
+}
+
 // JoinRoom is answered with Room.
 type JoinRoom struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RoomId        string                 `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	Password      string                 `protobuf:"bytes,2,opt,name=password,proto3" json:"password,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JoinRoom) Reset() {
 	*x = JoinRoom{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[10]
+	mi := &file_muster_v1_lobby_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +259,7 @@ func (x *JoinRoom) String() string {
 func (*JoinRoom) ProtoMessage() {}
 
 func (x *JoinRoom) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[10]
+	mi := &file_muster_v1_lobby_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +272,7 @@ func (x *JoinRoom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinRoom.ProtoReflect.Descriptor instead.
 func (*JoinRoom) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{10}
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JoinRoom) GetRoomId() string {
@@ -547,6 +280,350 @@ func (x *JoinRoom) GetRoomId() string {
 		return x.RoomId
 	}
 	return ""
+}
+
+func (x *JoinRoom) GetPassword() string {
+	if x != nil {
+		return x.Password
+	}
+	return ""
+}
+
+// SetReady has an empty answer.
+type SetReady struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ready         bool                   `protobuf:"varint,1,opt,name=ready,proto3" json:"ready,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetReady) Reset() {
+	*x = SetReady{}
+	mi := &file_muster_v1_lobby_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetReady) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetReady) ProtoMessage() {}
+
+func (x *SetReady) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_lobby_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetReady.ProtoReflect.Descriptor instead.
+func (*SetReady) Descriptor() ([]byte, []int) {
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *SetReady) GetReady() bool {
+	if x != nil {
+		return x.Ready
+	}
+	return false
+}
+
+// KickFromRoom, from the host, has an empty answer. The player cannot come back uninvited.
+type KickFromRoom struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KickFromRoom) Reset() {
+	*x = KickFromRoom{}
+	mi := &file_muster_v1_lobby_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KickFromRoom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KickFromRoom) ProtoMessage() {}
+
+func (x *KickFromRoom) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_lobby_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KickFromRoom.ProtoReflect.Descriptor instead.
+func (*KickFromRoom) Descriptor() ([]byte, []int) {
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *KickFromRoom) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
+// RoomLeft is the event for a member who is out without having asked.
+type RoomLeft struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	RoomId string                 `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	// CODE_KICKED, or CODE_UNAVAILABLE if the room went with its Lobby.
+	Reason        *Error `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoomLeft) Reset() {
+	*x = RoomLeft{}
+	mi := &file_muster_v1_lobby_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoomLeft) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoomLeft) ProtoMessage() {}
+
+func (x *RoomLeft) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_lobby_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoomLeft.ProtoReflect.Descriptor instead.
+func (*RoomLeft) Descriptor() ([]byte, []int) {
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RoomLeft) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+func (x *RoomLeft) GetReason() *Error {
+	if x != nil {
+		return x.Reason
+	}
+	return nil
+}
+
+// ListRooms is answered with Rooms.
+type ListRooms struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for all.
+	Mode string `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	// Only rooms with a later id.
+	After         string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRooms) Reset() {
+	*x = ListRooms{}
+	mi := &file_muster_v1_lobby_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRooms) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRooms) ProtoMessage() {}
+
+func (x *ListRooms) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_lobby_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRooms.ProtoReflect.Descriptor instead.
+func (*ListRooms) Descriptor() ([]byte, []int) {
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListRooms) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *ListRooms) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+type Rooms struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first 50 of the zone's listed rooms that have a free place, by id.
+	Rooms         []*Listing `protobuf:"bytes,1,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rooms) Reset() {
+	*x = Rooms{}
+	mi := &file_muster_v1_lobby_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rooms) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rooms) ProtoMessage() {}
+
+func (x *Rooms) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_lobby_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rooms.ProtoReflect.Descriptor instead.
+func (*Rooms) Descriptor() ([]byte, []int) {
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Rooms) GetRooms() []*Listing {
+	if x != nil {
+		return x.Rooms
+	}
+	return nil
+}
+
+type Listing struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	RoomId   string                 `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	Mode     string                 `protobuf:"bytes,2,opt,name=mode,proto3" json:"mode,omitempty"`
+	Title    string                 `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	Host     *Member                `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
+	Members  uint32                 `protobuf:"varint,5,opt,name=members,proto3" json:"members,omitempty"`
+	Capacity uint32                 `protobuf:"varint,6,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	// It has a password.
+	Locked        bool `protobuf:"varint,7,opt,name=locked,proto3" json:"locked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Listing) Reset() {
+	*x = Listing{}
+	mi := &file_muster_v1_lobby_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Listing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Listing) ProtoMessage() {}
+
+func (x *Listing) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_lobby_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Listing.ProtoReflect.Descriptor instead.
+func (*Listing) Descriptor() ([]byte, []int) {
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Listing) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+func (x *Listing) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *Listing) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Listing) GetHost() *Member {
+	if x != nil {
+		return x.Host
+	}
+	return nil
+}
+
+func (x *Listing) GetMembers() uint32 {
+	if x != nil {
+		return x.Members
+	}
+	return 0
+}
+
+func (x *Listing) GetCapacity() uint32 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
+}
+
+func (x *Listing) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
 }
 
 // LeaveRoom has an empty answer.
@@ -586,8 +663,8 @@ func (*LeaveRoom) Descriptor() ([]byte, []int) {
 	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{11}
 }
 
-// StartRoom, from the host, has an empty answer. Every member gets an Assigned
-// event and the room closes.
+// StartRoom, from the host, has an empty answer. The others must be ready. Every
+// member gets an Assigned event and the room closes.
 type StartRoom struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -633,7 +710,12 @@ type Room struct {
 	Members  []*Member              `protobuf:"bytes,4,rep,name=members,proto3" json:"members,omitempty"`
 	Capacity uint32                 `protobuf:"varint,5,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	// Rises with each change, so that an older copy can be ignored.
-	Revision      uint32 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint32 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Title    string `protobuf:"bytes,7,opt,name=title,proto3" json:"title,omitempty"`
+	Listed   bool   `protobuf:"varint,8,opt,name=listed,proto3" json:"listed,omitempty"`
+	Locked   bool   `protobuf:"varint,9,opt,name=locked,proto3" json:"locked,omitempty"`
+	// The ids of the members who are ready.
+	Ready         []string `protobuf:"bytes,10,rep,name=ready,proto3" json:"ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +792,34 @@ func (x *Room) GetRevision() uint32 {
 	return 0
 }
 
+func (x *Room) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Room) GetListed() bool {
+	if x != nil {
+		return x.Listed
+	}
+	return false
+}
+
+func (x *Room) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
+}
+
+func (x *Room) GetReady() []string {
+	if x != nil {
+		return x.Ready
+	}
+	return nil
+}
+
 type Member struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
@@ -762,6 +872,44 @@ func (x *Member) GetName() string {
 	return ""
 }
 
+// FindBattle is answered with a new Assigned for the battle that the player is in,
+// or with CODE_NOT_FOUND.
+type FindBattle struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindBattle) Reset() {
+	*x = FindBattle{}
+	mi := &file_muster_v1_lobby_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindBattle) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindBattle) ProtoMessage() {}
+
+func (x *FindBattle) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_lobby_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindBattle.ProtoReflect.Descriptor instead.
+func (*FindBattle) Descriptor() ([]byte, []int) {
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{15}
+}
+
 // Assigned is the event that sends a player to a battle.
 type Assigned struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -778,7 +926,7 @@ type Assigned struct {
 
 func (x *Assigned) Reset() {
 	*x = Assigned{}
-	mi := &file_muster_v1_lobby_proto_msgTypes[15]
+	mi := &file_muster_v1_lobby_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +938,7 @@ func (x *Assigned) String() string {
 func (*Assigned) ProtoMessage() {}
 
 func (x *Assigned) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_lobby_proto_msgTypes[15]
+	mi := &file_muster_v1_lobby_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +951,7 @@ func (x *Assigned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assigned.ProtoReflect.Descriptor instead.
 func (*Assigned) Descriptor() ([]byte, []int) {
-	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{15}
+	return file_muster_v1_lobby_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Assigned) GetBattleId() string {
@@ -845,47 +993,61 @@ var File_muster_v1_lobby_proto protoreflect.FileDescriptor
 
 const file_muster_v1_lobby_proto_rawDesc = "" +
 	"\n" +
-	"\x15muster/v1/lobby.proto\x12\tmuster.v1\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/login.proto\"\f\n" +
-	"\n" +
-	"GetProfile\"\x91\x01\n" +
-	"\aProfile\x12\x1b\n" +
-	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06played\x18\x03 \x01(\rR\x06played\x12\x10\n" +
-	"\x03won\x18\x04 \x01(\rR\x03won\x12+\n" +
-	"\aresults\x18\x05 \x03(\v2\x11.muster.v1.ResultR\aresults\"\v\n" +
+	"\x15muster/v1/lobby.proto\x12\tmuster.v1\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/login.proto\"\v\n" +
 	"\tListModes\".\n" +
 	"\x05Modes\x12%\n" +
 	"\x05modes\x18\x01 \x03(\v2\x0f.muster.v1.ModeR\x05modes\"L\n" +
 	"\x04Mode\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05teams\x18\x02 \x03(\rR\x05teams\x12\x1a\n" +
-	"\bstreamed\x18\x03 \x01(\bR\bstreamed\"\x1f\n" +
-	"\tJoinQueue\x12\x12\n" +
-	"\x04mode\x18\x01 \x01(\tR\x04mode\"%\n" +
-	"\x06Queued\x12\x1b\n" +
-	"\tticket_id\x18\x01 \x01(\tR\bticketId\"\f\n" +
-	"\n" +
-	"LeaveQueue\"R\n" +
-	"\vQueueFailed\x12\x1b\n" +
-	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12&\n" +
-	"\x05error\x18\x02 \x01(\v2\x10.muster.v1.ErrorR\x05error\"\x1e\n" +
+	"\bstreamed\x18\x03 \x01(\bR\bstreamed\"h\n" +
 	"\bOpenRoom\x12\x12\n" +
-	"\x04mode\x18\x01 \x01(\tR\x04mode\"#\n" +
+	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x16\n" +
+	"\x06listed\x18\x03 \x01(\bR\x06listed\x12\x1a\n" +
+	"\bpassword\x18\x04 \x01(\tR\bpassword\"?\n" +
 	"\bJoinRoom\x12\x17\n" +
-	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"\v\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x1a\n" +
+	"\bpassword\x18\x02 \x01(\tR\bpassword\" \n" +
+	"\bSetReady\x12\x14\n" +
+	"\x05ready\x18\x01 \x01(\bR\x05ready\"+\n" +
+	"\fKickFromRoom\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"M\n" +
+	"\bRoomLeft\x12\x17\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12(\n" +
+	"\x06reason\x18\x02 \x01(\v2\x10.muster.v1.ErrorR\x06reason\"5\n" +
+	"\tListRooms\x12\x12\n" +
+	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\"1\n" +
+	"\x05Rooms\x12(\n" +
+	"\x05rooms\x18\x01 \x03(\v2\x12.muster.v1.ListingR\x05rooms\"\xc1\x01\n" +
+	"\aListing\x12\x17\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x12\n" +
+	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x14\n" +
+	"\x05title\x18\x03 \x01(\tR\x05title\x12%\n" +
+	"\x04host\x18\x04 \x01(\v2\x11.muster.v1.MemberR\x04host\x12\x18\n" +
+	"\amembers\x18\x05 \x01(\rR\amembers\x12\x1a\n" +
+	"\bcapacity\x18\x06 \x01(\rR\bcapacity\x12\x16\n" +
+	"\x06locked\x18\a \x01(\bR\x06locked\"\v\n" +
 	"\tLeaveRoom\"\v\n" +
-	"\tStartRoom\"\xb1\x01\n" +
+	"\tStartRoom\"\x8d\x02\n" +
 	"\x04Room\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x17\n" +
 	"\ahost_id\x18\x03 \x01(\tR\x06hostId\x12+\n" +
 	"\amembers\x18\x04 \x03(\v2\x11.muster.v1.MemberR\amembers\x12\x1a\n" +
 	"\bcapacity\x18\x05 \x01(\rR\bcapacity\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\rR\brevision\"9\n" +
+	"\brevision\x18\x06 \x01(\rR\brevision\x12\x14\n" +
+	"\x05title\x18\a \x01(\tR\x05title\x12\x16\n" +
+	"\x06listed\x18\b \x01(\bR\x06listed\x12\x16\n" +
+	"\x06locked\x18\t \x01(\bR\x06locked\x12\x14\n" +
+	"\x05ready\x18\n" +
+	" \x03(\tR\x05ready\"9\n" +
 	"\x06Member\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x9f\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\f\n" +
+	"\n" +
+	"FindBattle\"\x9f\x01\n" +
 	"\bAssigned\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x1b\n" +
 	"\tplayer_id\x18\x02 \x01(\tR\bplayerId\x12\x12\n" +
@@ -906,39 +1068,40 @@ func file_muster_v1_lobby_proto_rawDescGZIP() []byte {
 	return file_muster_v1_lobby_proto_rawDescData
 }
 
-var file_muster_v1_lobby_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_muster_v1_lobby_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_muster_v1_lobby_proto_goTypes = []any{
-	(*GetProfile)(nil),  // 0: muster.v1.GetProfile
-	(*Profile)(nil),     // 1: muster.v1.Profile
-	(*ListModes)(nil),   // 2: muster.v1.ListModes
-	(*Modes)(nil),       // 3: muster.v1.Modes
-	(*Mode)(nil),        // 4: muster.v1.Mode
-	(*JoinQueue)(nil),   // 5: muster.v1.JoinQueue
-	(*Queued)(nil),      // 6: muster.v1.Queued
-	(*LeaveQueue)(nil),  // 7: muster.v1.LeaveQueue
-	(*QueueFailed)(nil), // 8: muster.v1.QueueFailed
-	(*OpenRoom)(nil),    // 9: muster.v1.OpenRoom
-	(*JoinRoom)(nil),    // 10: muster.v1.JoinRoom
-	(*LeaveRoom)(nil),   // 11: muster.v1.LeaveRoom
-	(*StartRoom)(nil),   // 12: muster.v1.StartRoom
-	(*Room)(nil),        // 13: muster.v1.Room
-	(*Member)(nil),      // 14: muster.v1.Member
-	(*Assigned)(nil),    // 15: muster.v1.Assigned
-	(*Result)(nil),      // 16: muster.v1.Result
-	(*Error)(nil),       // 17: muster.v1.Error
-	(*Hop)(nil),         // 18: muster.v1.Hop
+	(*ListModes)(nil),    // 0: muster.v1.ListModes
+	(*Modes)(nil),        // 1: muster.v1.Modes
+	(*Mode)(nil),         // 2: muster.v1.Mode
+	(*OpenRoom)(nil),     // 3: muster.v1.OpenRoom
+	(*JoinRoom)(nil),     // 4: muster.v1.JoinRoom
+	(*SetReady)(nil),     // 5: muster.v1.SetReady
+	(*KickFromRoom)(nil), // 6: muster.v1.KickFromRoom
+	(*RoomLeft)(nil),     // 7: muster.v1.RoomLeft
+	(*ListRooms)(nil),    // 8: muster.v1.ListRooms
+	(*Rooms)(nil),        // 9: muster.v1.Rooms
+	(*Listing)(nil),      // 10: muster.v1.Listing
+	(*LeaveRoom)(nil),    // 11: muster.v1.LeaveRoom
+	(*StartRoom)(nil),    // 12: muster.v1.StartRoom
+	(*Room)(nil),         // 13: muster.v1.Room
+	(*Member)(nil),       // 14: muster.v1.Member
+	(*FindBattle)(nil),   // 15: muster.v1.FindBattle
+	(*Assigned)(nil),     // 16: muster.v1.Assigned
+	(*Error)(nil),        // 17: muster.v1.Error
+	(*Hop)(nil),          // 18: muster.v1.Hop
 }
 var file_muster_v1_lobby_proto_depIdxs = []int32{
-	16, // 0: muster.v1.Profile.results:type_name -> muster.v1.Result
-	4,  // 1: muster.v1.Modes.modes:type_name -> muster.v1.Mode
-	17, // 2: muster.v1.QueueFailed.error:type_name -> muster.v1.Error
-	14, // 3: muster.v1.Room.members:type_name -> muster.v1.Member
-	18, // 4: muster.v1.Assigned.battle:type_name -> muster.v1.Hop
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	2,  // 0: muster.v1.Modes.modes:type_name -> muster.v1.Mode
+	17, // 1: muster.v1.RoomLeft.reason:type_name -> muster.v1.Error
+	10, // 2: muster.v1.Rooms.rooms:type_name -> muster.v1.Listing
+	14, // 3: muster.v1.Listing.host:type_name -> muster.v1.Member
+	14, // 4: muster.v1.Room.members:type_name -> muster.v1.Member
+	18, // 5: muster.v1.Assigned.battle:type_name -> muster.v1.Hop
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_lobby_proto_init() }
@@ -946,7 +1109,6 @@ func file_muster_v1_lobby_proto_init() {
 	if File_muster_v1_lobby_proto != nil {
 		return
 	}
-	file_muster_v1_battle_proto_init()
 	file_muster_v1_error_proto_init()
 	file_muster_v1_login_proto_init()
 	type x struct{}
@@ -955,7 +1117,7 @@ func file_muster_v1_lobby_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_muster_v1_lobby_proto_rawDesc), len(file_muster_v1_lobby_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

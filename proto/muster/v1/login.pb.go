@@ -470,10 +470,12 @@ func (x *Password) GetRegister() bool {
 }
 
 type SignedIn struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	SessionId     string                 `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	Lobby         *Hop                   `protobuf:"bytes,3,opt,name=lobby,proto3" json:"lobby,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId  string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	SessionId string                 `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	Lobby     *Hop                   `protobuf:"bytes,3,opt,name=lobby,proto3" json:"lobby,omitempty"`
+	// The battle that the player is still in. The Lobby's FindBattle leads back to it.
+	BattleId      string `protobuf:"bytes,4,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -529,6 +531,13 @@ func (x *SignedIn) GetLobby() *Hop {
 	return nil
 }
 
+func (x *SignedIn) GetBattleId() string {
+	if x != nil {
+		return x.BattleId
+	}
+	return ""
+}
+
 var File_muster_v1_login_proto protoreflect.FileDescriptor
 
 const file_muster_v1_login_proto_rawDesc = "" +
@@ -562,12 +571,13 @@ const file_muster_v1_login_proto_rawDesc = "" +
 	"\bPassword\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bpassword\x18\x02 \x01(\tR\bpassword\x12\x1a\n" +
-	"\bregister\x18\x03 \x01(\bR\bregister\"l\n" +
+	"\bregister\x18\x03 \x01(\bR\bregister\"\x89\x01\n" +
 	"\bSignedIn\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12$\n" +
-	"\x05lobby\x18\x03 \x01(\v2\x0e.muster.v1.HopR\x05lobbyB:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
+	"\x05lobby\x18\x03 \x01(\v2\x0e.muster.v1.HopR\x05lobby\x12\x1b\n" +
+	"\tbattle_id\x18\x04 \x01(\tR\bbattleIdB:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
 
 var (
 	file_muster_v1_login_proto_rawDescOnce sync.Once

@@ -220,6 +220,51 @@ func (*Begin) Descriptor() ([]byte, []int) {
 	return file_node_v1_battle_proto_rawDescGZIP(), []int{3}
 }
 
+// Rejoin asks a battle for a new way in for one of its players. It is answered with Assigned.
+type Rejoin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rejoin) Reset() {
+	*x = Rejoin{}
+	mi := &file_node_v1_battle_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rejoin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rejoin) ProtoMessage() {}
+
+func (x *Rejoin) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rejoin.ProtoReflect.Descriptor instead.
+func (*Rejoin) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Rejoin) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
 // End stops a battle from outside.
 type End struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -230,7 +275,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_node_v1_battle_proto_msgTypes[4]
+	mi := &file_node_v1_battle_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -242,7 +287,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[4]
+	mi := &file_node_v1_battle_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -255,7 +300,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *End) GetEnding() v1.Ending {
@@ -276,7 +321,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_v1_battle_proto_msgTypes[5]
+	mi := &file_node_v1_battle_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +333,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[5]
+	mi := &file_node_v1_battle_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +346,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Recorded) GetResult() *v1.Result {
@@ -331,7 +376,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_node_v1_battle_proto_msgTypes[6]
+	mi := &file_node_v1_battle_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +388,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[6]
+	mi := &file_node_v1_battle_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +401,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{6}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Invite) GetPlayer() *v1.Participant {
@@ -393,7 +438,7 @@ type Trip struct {
 
 func (x *Trip) Reset() {
 	*x = Trip{}
-	mi := &file_node_v1_battle_proto_msgTypes[7]
+	mi := &file_node_v1_battle_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +450,7 @@ func (x *Trip) String() string {
 func (*Trip) ProtoMessage() {}
 
 func (x *Trip) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[7]
+	mi := &file_node_v1_battle_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +463,7 @@ func (x *Trip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trip.ProtoReflect.Descriptor instead.
 func (*Trip) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Trip) GetPlayerId() string {
@@ -454,7 +499,7 @@ type Invited struct {
 
 func (x *Invited) Reset() {
 	*x = Invited{}
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +511,7 @@ func (x *Invited) String() string {
 func (*Invited) ProtoMessage() {}
 
 func (x *Invited) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +524,7 @@ func (x *Invited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invited.ProtoReflect.Descriptor instead.
 func (*Invited) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Invited) GetTrip() *Trip {
@@ -513,7 +558,7 @@ type TripOverdue struct {
 
 func (x *TripOverdue) Reset() {
 	*x = TripOverdue{}
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -525,7 +570,7 @@ func (x *TripOverdue) String() string {
 func (*TripOverdue) ProtoMessage() {}
 
 func (x *TripOverdue) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -538,7 +583,7 @@ func (x *TripOverdue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripOverdue.ProtoReflect.Descriptor instead.
 func (*TripOverdue) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TripOverdue) GetTrip() *Trip {
@@ -558,7 +603,7 @@ type Withdraw struct {
 
 func (x *Withdraw) Reset() {
 	*x = Withdraw{}
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +615,7 @@ func (x *Withdraw) String() string {
 func (*Withdraw) ProtoMessage() {}
 
 func (x *Withdraw) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +628,7 @@ func (x *Withdraw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Withdraw.ProtoReflect.Descriptor instead.
 func (*Withdraw) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Withdraw) GetTrip() *Trip {
@@ -604,7 +649,7 @@ type TripEnded struct {
 
 func (x *TripEnded) Reset() {
 	*x = TripEnded{}
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -616,7 +661,7 @@ func (x *TripEnded) String() string {
 func (*TripEnded) ProtoMessage() {}
 
 func (x *TripEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -629,7 +674,7 @@ func (x *TripEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripEnded.ProtoReflect.Descriptor instead.
 func (*TripEnded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TripEnded) GetTrip() *Trip {
@@ -660,7 +705,9 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x06Battle\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12.\n" +
 	"\x06roster\x18\x02 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\"\a\n" +
-	"\x05Begin\"0\n" +
+	"\x05Begin\"%\n" +
+	"\x06Rejoin\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"0\n" +
 	"\x03End\x12)\n" +
 	"\x06ending\x18\x01 \x01(\x0e2\x11.muster.v1.EndingR\x06ending\"]\n" +
 	"\bRecorded\x12)\n" +
@@ -699,44 +746,45 @@ func file_node_v1_battle_proto_rawDescGZIP() []byte {
 	return file_node_v1_battle_proto_rawDescData
 }
 
-var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_node_v1_battle_proto_goTypes = []any{
 	(*Allocate)(nil),       // 0: node.v1.Allocate
 	(*Allocated)(nil),      // 1: node.v1.Allocated
 	(*Battle)(nil),         // 2: node.v1.Battle
 	(*Begin)(nil),          // 3: node.v1.Begin
-	(*End)(nil),            // 4: node.v1.End
-	(*Recorded)(nil),       // 5: node.v1.Recorded
-	(*Invite)(nil),         // 6: node.v1.Invite
-	(*Trip)(nil),           // 7: node.v1.Trip
-	(*Invited)(nil),        // 8: node.v1.Invited
-	(*TripOverdue)(nil),    // 9: node.v1.TripOverdue
-	(*Withdraw)(nil),       // 10: node.v1.Withdraw
-	(*TripEnded)(nil),      // 11: node.v1.TripEnded
-	(*v1.Participant)(nil), // 12: muster.v1.Participant
-	(*v1.Assigned)(nil),    // 13: muster.v1.Assigned
-	(v1.Ending)(0),         // 14: muster.v1.Ending
-	(*v1.Result)(nil),      // 15: muster.v1.Result
-	(*v1.Error)(nil),       // 16: muster.v1.Error
-	(*anypb.Any)(nil),      // 17: google.protobuf.Any
+	(*Rejoin)(nil),         // 4: node.v1.Rejoin
+	(*End)(nil),            // 5: node.v1.End
+	(*Recorded)(nil),       // 6: node.v1.Recorded
+	(*Invite)(nil),         // 7: node.v1.Invite
+	(*Trip)(nil),           // 8: node.v1.Trip
+	(*Invited)(nil),        // 9: node.v1.Invited
+	(*TripOverdue)(nil),    // 10: node.v1.TripOverdue
+	(*Withdraw)(nil),       // 11: node.v1.Withdraw
+	(*TripEnded)(nil),      // 12: node.v1.TripEnded
+	(*v1.Participant)(nil), // 13: muster.v1.Participant
+	(*v1.Assigned)(nil),    // 14: muster.v1.Assigned
+	(v1.Ending)(0),         // 15: muster.v1.Ending
+	(*v1.Result)(nil),      // 16: muster.v1.Result
+	(*v1.Error)(nil),       // 17: muster.v1.Error
+	(*anypb.Any)(nil),      // 18: google.protobuf.Any
 }
 var file_node_v1_battle_proto_depIdxs = []int32{
-	12, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
-	13, // 1: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	12, // 2: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	14, // 3: node.v1.End.ending:type_name -> muster.v1.Ending
-	15, // 4: node.v1.Recorded.result:type_name -> muster.v1.Result
-	16, // 5: node.v1.Recorded.error:type_name -> muster.v1.Error
-	12, // 6: node.v1.Invite.player:type_name -> muster.v1.Participant
-	17, // 7: node.v1.Invite.state:type_name -> google.protobuf.Any
-	7,  // 8: node.v1.Invite.trip:type_name -> node.v1.Trip
-	7,  // 9: node.v1.Invited.trip:type_name -> node.v1.Trip
-	13, // 10: node.v1.Invited.place:type_name -> muster.v1.Assigned
-	16, // 11: node.v1.Invited.error:type_name -> muster.v1.Error
-	7,  // 12: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
-	7,  // 13: node.v1.Withdraw.trip:type_name -> node.v1.Trip
-	7,  // 14: node.v1.TripEnded.trip:type_name -> node.v1.Trip
-	16, // 15: node.v1.TripEnded.error:type_name -> muster.v1.Error
+	13, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
+	14, // 1: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	13, // 2: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	15, // 3: node.v1.End.ending:type_name -> muster.v1.Ending
+	16, // 4: node.v1.Recorded.result:type_name -> muster.v1.Result
+	17, // 5: node.v1.Recorded.error:type_name -> muster.v1.Error
+	13, // 6: node.v1.Invite.player:type_name -> muster.v1.Participant
+	18, // 7: node.v1.Invite.state:type_name -> google.protobuf.Any
+	8,  // 8: node.v1.Invite.trip:type_name -> node.v1.Trip
+	8,  // 9: node.v1.Invited.trip:type_name -> node.v1.Trip
+	14, // 10: node.v1.Invited.place:type_name -> muster.v1.Assigned
+	17, // 11: node.v1.Invited.error:type_name -> muster.v1.Error
+	8,  // 12: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
+	8,  // 13: node.v1.Withdraw.trip:type_name -> node.v1.Trip
+	8,  // 14: node.v1.TripEnded.trip:type_name -> node.v1.Trip
+	17, // 15: node.v1.TripEnded.error:type_name -> muster.v1.Error
 	16, // [16:16] is the sub-list for method output_type
 	16, // [16:16] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
@@ -755,7 +803,7 @@ func file_node_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_battle_proto_rawDesc), len(file_node_v1_battle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/muster/muster/proto/muster/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	anypb "google.golang.org/protobuf/types/known/anypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -89,7 +90,25 @@ type Player struct {
 	AccountId string                 `protobuf:"bytes,1,opt,name=account_id,json=accountId,proto3" json:"account_id,omitempty"`
 	Profile   *v1.Profile            `protobuf:"bytes,2,opt,name=profile,proto3" json:"profile,omitempty"`
 	// Never saved.
-	Session       *Session `protobuf:"bytes,3,opt,name=session,proto3" json:"session,omitempty"`
+	Session *Session `protobuf:"bytes,3,opt,name=session,proto3" json:"session,omitempty"`
+	// The game's own message.
+	Data []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	// The game's OnCreate has run.
+	Created bool `protobuf:"varint,5,opt,name=created,proto3" json:"created,omitempty"`
+	// The number of the last row in the ledger.
+	Orders uint64 `protobuf:"varint,6,opt,name=orders,proto3" json:"orders,omitempty"`
+	// Newest first.
+	Mail []*v1.Mail `protobuf:"bytes,7,rep,name=mail,proto3" json:"mail,omitempty"`
+	// By the other player's id.
+	Relations map[string]*Relation `protobuf:"bytes,8,rep,name=relations,proto3" json:"relations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Blocked   []string             `protobuf:"bytes,9,rep,name=blocked,proto3" json:"blocked,omitempty"`
+	Muted     []string             `protobuf:"bytes,10,rep,name=muted,proto3" json:"muted,omitempty"`
+	// The latest first.
+	Conversations []*v1.Conversation `protobuf:"bytes,11,rep,name=conversations,proto3" json:"conversations,omitempty"`
+	// An operator keeps the player out of chats until then.
+	SilentUntilUnixMs int64 `protobuf:"varint,12,opt,name=silent_until_unix_ms,json=silentUntilUnixMs,proto3" json:"silent_until_unix_ms,omitempty"`
+	// The last battle that it was sent to, until that is known to be over for it.
+	BattleId      string `protobuf:"bytes,13,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,20 +164,164 @@ func (x *Player) GetSession() *Session {
 	return nil
 }
 
+func (x *Player) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Player) GetCreated() bool {
+	if x != nil {
+		return x.Created
+	}
+	return false
+}
+
+func (x *Player) GetOrders() uint64 {
+	if x != nil {
+		return x.Orders
+	}
+	return 0
+}
+
+func (x *Player) GetMail() []*v1.Mail {
+	if x != nil {
+		return x.Mail
+	}
+	return nil
+}
+
+func (x *Player) GetRelations() map[string]*Relation {
+	if x != nil {
+		return x.Relations
+	}
+	return nil
+}
+
+func (x *Player) GetBlocked() []string {
+	if x != nil {
+		return x.Blocked
+	}
+	return nil
+}
+
+func (x *Player) GetMuted() []string {
+	if x != nil {
+		return x.Muted
+	}
+	return nil
+}
+
+func (x *Player) GetConversations() []*v1.Conversation {
+	if x != nil {
+		return x.Conversations
+	}
+	return nil
+}
+
+func (x *Player) GetSilentUntilUnixMs() int64 {
+	if x != nil {
+		return x.SilentUntilUnixMs
+	}
+	return 0
+}
+
+func (x *Player) GetBattleId() string {
+	if x != nil {
+		return x.BattleId
+	}
+	return ""
+}
+
+// Relation is one side of a friendship. The two are friends while both want it.
+type Relation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Mine  bool                   `protobuf:"varint,2,opt,name=mine,proto3" json:"mine,omitempty"`
+	// As last heard. Each contact between the two corrects it.
+	Theirs        bool `protobuf:"varint,3,opt,name=theirs,proto3" json:"theirs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relation) Reset() {
+	*x = Relation{}
+	mi := &file_node_v1_player_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relation) ProtoMessage() {}
+
+func (x *Relation) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relation.ProtoReflect.Descriptor instead.
+func (*Relation) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Relation) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Relation) GetMine() bool {
+	if x != nil {
+		return x.Mine
+	}
+	return false
+}
+
+func (x *Relation) GetTheirs() bool {
+	if x != nil {
+		return x.Theirs
+	}
+	return false
+}
+
 type Session struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Zero until the client has come through the Lobby's door.
-	Link          uint64  `protobuf:"varint,2,opt,name=link,proto3" json:"link,omitempty"`
-	Ticket        *Ticket `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	RoomId        string  `protobuf:"bytes,4,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	Link uint64 `protobuf:"varint,2,opt,name=link,proto3" json:"link,omitempty"`
+	// The player's own, or its party's.
+	Ticket    *Ticket           `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	RoomId    string            `protobuf:"bytes,4,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	PartyId   string            `protobuf:"bytes,5,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
+	Roles     []string          `protobuf:"bytes,6,rep,name=roles,proto3" json:"roles,omitempty"`
+	Latencies map[string]uint32 `protobuf:"bytes,7,rep,name=latencies,proto3" json:"latencies,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	InWorld   bool              `protobuf:"varint,8,opt,name=in_world,json=inWorld,proto3" json:"in_world,omitempty"`
+	// The friends who are online.
+	Online map[string]v1.Presence `protobuf:"bytes,9,rep,name=online,proto3" json:"online,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=muster.v1.Presence"`
+	// What the friends, and the party or the room, were last told of this player.
+	Announced v1.Presence `protobuf:"varint,10,opt,name=announced,proto3,enum=muster.v1.Presence" json:"announced,omitempty"`
+	Shown     *Fellow     `protobuf:"bytes,11,opt,name=shown,proto3" json:"shown,omitempty"`
+	// What the client was last told of its wait.
+	EstimateMs    uint32 `protobuf:"varint,12,opt,name=estimate_ms,json=estimateMs,proto3" json:"estimate_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_node_v1_player_proto_msgTypes[2]
+	mi := &file_node_v1_player_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -170,7 +333,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[2]
+	mi := &file_node_v1_player_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -183,7 +346,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{2}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Session) GetId() string {
@@ -214,6 +377,62 @@ func (x *Session) GetRoomId() string {
 	return ""
 }
 
+func (x *Session) GetPartyId() string {
+	if x != nil {
+		return x.PartyId
+	}
+	return ""
+}
+
+func (x *Session) GetRoles() []string {
+	if x != nil {
+		return x.Roles
+	}
+	return nil
+}
+
+func (x *Session) GetLatencies() map[string]uint32 {
+	if x != nil {
+		return x.Latencies
+	}
+	return nil
+}
+
+func (x *Session) GetInWorld() bool {
+	if x != nil {
+		return x.InWorld
+	}
+	return false
+}
+
+func (x *Session) GetOnline() map[string]v1.Presence {
+	if x != nil {
+		return x.Online
+	}
+	return nil
+}
+
+func (x *Session) GetAnnounced() v1.Presence {
+	if x != nil {
+		return x.Announced
+	}
+	return v1.Presence(0)
+}
+
+func (x *Session) GetShown() *Fellow {
+	if x != nil {
+		return x.Shown
+	}
+	return nil
+}
+
+func (x *Session) GetEstimateMs() uint32 {
+	if x != nil {
+		return x.EstimateMs
+	}
+	return 0
+}
+
 // OpenSession replaces a player's session.
 type OpenSession struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -223,7 +442,7 @@ type OpenSession struct {
 
 func (x *OpenSession) Reset() {
 	*x = OpenSession{}
-	mi := &file_node_v1_player_proto_msgTypes[3]
+	mi := &file_node_v1_player_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -235,7 +454,7 @@ func (x *OpenSession) String() string {
 func (*OpenSession) ProtoMessage() {}
 
 func (x *OpenSession) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[3]
+	mi := &file_node_v1_player_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -248,7 +467,7 @@ func (x *OpenSession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSession.ProtoReflect.Descriptor instead.
 func (*OpenSession) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{3}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{4}
 }
 
 // Tick wakes an actor for its periodic work.
@@ -260,7 +479,7 @@ type Tick struct {
 
 func (x *Tick) Reset() {
 	*x = Tick{}
-	mi := &file_node_v1_player_proto_msgTypes[4]
+	mi := &file_node_v1_player_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -272,7 +491,7 @@ func (x *Tick) String() string {
 func (*Tick) ProtoMessage() {}
 
 func (x *Tick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[4]
+	mi := &file_node_v1_player_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -285,13 +504,12 @@ func (x *Tick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tick.ProtoReflect.Descriptor instead.
 func (*Tick) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{5}
 }
 
-// Assign gives a player a place in a battle, for its ticket or its room.
+// Assign gives a player a place in its room's battle.
 type Assign struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	TicketId      string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
 	RoomId        string                 `protobuf:"bytes,2,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
 	Assigned      *v1.Assigned           `protobuf:"bytes,3,opt,name=assigned,proto3" json:"assigned,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -300,7 +518,7 @@ type Assign struct {
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_node_v1_player_proto_msgTypes[5]
+	mi := &file_node_v1_player_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -312,7 +530,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[5]
+	mi := &file_node_v1_player_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -325,14 +543,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *Assign) GetTicketId() string {
-	if x != nil {
-		return x.TicketId
-	}
-	return ""
+	return file_node_v1_player_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Assign) GetRoomId() string {
@@ -349,71 +560,28 @@ func (x *Assign) GetAssigned() *v1.Assigned {
 	return nil
 }
 
-type RoomJoin struct {
+// Travelled tells a player's actor that it is now in this battle.
+type Travelled struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Member        *v1.Member             `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	BattleId      string                 `protobuf:"bytes,1,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *RoomJoin) Reset() {
-	*x = RoomJoin{}
-	mi := &file_node_v1_player_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RoomJoin) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RoomJoin) ProtoMessage() {}
-
-func (x *RoomJoin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RoomJoin.ProtoReflect.Descriptor instead.
-func (*RoomJoin) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *RoomJoin) GetMember() *v1.Member {
-	if x != nil {
-		return x.Member
-	}
-	return nil
-}
-
-type RoomLeave struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RoomLeave) Reset() {
-	*x = RoomLeave{}
+func (x *Travelled) Reset() {
+	*x = Travelled{}
 	mi := &file_node_v1_player_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *RoomLeave) String() string {
+func (x *Travelled) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*RoomLeave) ProtoMessage() {}
+func (*Travelled) ProtoMessage() {}
 
-func (x *RoomLeave) ProtoReflect() protoreflect.Message {
+func (x *Travelled) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_player_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -425,39 +593,40 @@ func (x *RoomLeave) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use RoomLeave.ProtoReflect.Descriptor instead.
-func (*RoomLeave) Descriptor() ([]byte, []int) {
+// Deprecated: Use Travelled.ProtoReflect.Descriptor instead.
+func (*Travelled) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *RoomLeave) GetPlayerId() string {
+func (x *Travelled) GetBattleId() string {
 	if x != nil {
-		return x.PlayerId
+		return x.BattleId
 	}
 	return ""
 }
 
-type RoomStart struct {
+// Push is a message for a player's client, if that is there.
+type Push struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Message       *anypb.Any             `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *RoomStart) Reset() {
-	*x = RoomStart{}
+func (x *Push) Reset() {
+	*x = Push{}
 	mi := &file_node_v1_player_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *RoomStart) String() string {
+func (x *Push) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*RoomStart) ProtoMessage() {}
+func (*Push) ProtoMessage() {}
 
-func (x *RoomStart) ProtoReflect() protoreflect.Message {
+func (x *Push) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_player_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -469,43 +638,40 @@ func (x *RoomStart) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use RoomStart.ProtoReflect.Descriptor instead.
-func (*RoomStart) Descriptor() ([]byte, []int) {
+// Deprecated: Use Push.ProtoReflect.Descriptor instead.
+func (*Push) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *RoomStart) GetPlayerId() string {
+func (x *Push) GetMessage() *anypb.Any {
 	if x != nil {
-		return x.PlayerId
+		return x.Message
 	}
-	return ""
+	return nil
 }
 
-// Ticket is a request to be matched.
-type Ticket struct {
+// ToPlayer is a message from another actor to one of the game's Receive handlers.
+type ToPlayer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Mode          string                 `protobuf:"bytes,2,opt,name=mode,proto3" json:"mode,omitempty"`
-	Player        *v1.Member             `protobuf:"bytes,3,opt,name=player,proto3" json:"player,omitempty"`
-	SinceUnixMs   int64                  `protobuf:"varint,4,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	Message       *anypb.Any             `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Ticket) Reset() {
-	*x = Ticket{}
+func (x *ToPlayer) Reset() {
+	*x = ToPlayer{}
 	mi := &file_node_v1_player_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Ticket) String() string {
+func (x *ToPlayer) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Ticket) ProtoMessage() {}
+func (*ToPlayer) ProtoMessage() {}
 
-func (x *Ticket) ProtoReflect() protoreflect.Message {
+func (x *ToPlayer) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_player_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -517,63 +683,42 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
-func (*Ticket) Descriptor() ([]byte, []int) {
+// Deprecated: Use ToPlayer.ProtoReflect.Descriptor instead.
+func (*ToPlayer) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *Ticket) GetId() string {
+func (x *ToPlayer) GetMessage() *anypb.Any {
 	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *Ticket) GetMode() string {
-	if x != nil {
-		return x.Mode
-	}
-	return ""
-}
-
-func (x *Ticket) GetPlayer() *v1.Member {
-	if x != nil {
-		return x.Player
+		return x.Message
 	}
 	return nil
 }
 
-func (x *Ticket) GetSinceUnixMs() int64 {
-	if x != nil {
-		return x.SinceUnixMs
-	}
-	return 0
-}
-
-// CancelTicket is a conflict if the ticket has been matched.
-type CancelTicket struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	TicketId string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
-	// The client has gone and will take no assignment, so there is no conflict.
-	Gone          bool `protobuf:"varint,2,opt,name=gone,proto3" json:"gone,omitempty"`
+// Grant changes a wallet once for its order id.
+type Grant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	OrderId       string                 `protobuf:"bytes,1,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Change        map[string]int64       `protobuf:"bytes,3,rep,name=change,proto3" json:"change,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CancelTicket) Reset() {
-	*x = CancelTicket{}
+func (x *Grant) Reset() {
+	*x = Grant{}
 	mi := &file_node_v1_player_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CancelTicket) String() string {
+func (x *Grant) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CancelTicket) ProtoMessage() {}
+func (*Grant) ProtoMessage() {}
 
-func (x *CancelTicket) ProtoReflect() protoreflect.Message {
+func (x *Grant) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_player_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -585,113 +730,99 @@ func (x *CancelTicket) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CancelTicket.ProtoReflect.Descriptor instead.
-func (*CancelTicket) Descriptor() ([]byte, []int) {
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{10}
 }
 
-func (x *CancelTicket) GetTicketId() string {
+func (x *Grant) GetOrderId() string {
 	if x != nil {
-		return x.TicketId
+		return x.OrderId
 	}
 	return ""
 }
 
-func (x *CancelTicket) GetGone() bool {
+func (x *Grant) GetReason() string {
 	if x != nil {
-		return x.Gone
+		return x.Reason
 	}
-	return false
+	return ""
 }
 
-// Queue is the state of a match queue.
-type Queue struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Longest waiting first.
-	Waiting []*Waiting `protobuf:"bytes,1,rep,name=waiting,proto3" json:"waiting,omitempty"`
-	// Tickets that were matched or have failed, with the time at which they may be
-	// forgotten. A player's reminder can cross that news.
-	Matched map[string]int64 `protobuf:"bytes,2,rep,name=matched,proto3" json:"matched,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// Since when no worker has had room; zero while one has.
-	FullSinceUnixMs int64 `protobuf:"varint,3,opt,name=full_since_unix_ms,json=fullSinceUnixMs,proto3" json:"full_since_unix_ms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
-}
-
-func (x *Queue) Reset() {
-	*x = Queue{}
-	mi := &file_node_v1_player_proto_msgTypes[11]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Queue) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Queue) ProtoMessage() {}
-
-func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[11]
+func (x *Grant) GetChange() map[string]int64 {
 	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Queue.ProtoReflect.Descriptor instead.
-func (*Queue) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
-}
-
-func (x *Queue) GetWaiting() []*Waiting {
-	if x != nil {
-		return x.Waiting
+		return x.Change
 	}
 	return nil
 }
 
-func (x *Queue) GetMatched() map[string]int64 {
-	if x != nil {
-		return x.Matched
-	}
-	return nil
-}
-
-func (x *Queue) GetFullSinceUnixMs() int64 {
-	if x != nil {
-		return x.FullSinceUnixMs
-	}
-	return 0
-}
-
-type Waiting struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Ticket *Ticket                `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	// The ticket lapses unless its player's actor repeats it by then.
-	UntilUnixMs   int64 `protobuf:"varint,2,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+// Kick ends a player's session, if it has one.
+type Kick struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        *v1.Error              `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Waiting) Reset() {
-	*x = Waiting{}
+func (x *Kick) Reset() {
+	*x = Kick{}
+	mi := &file_node_v1_player_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Kick) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Kick) ProtoMessage() {}
+
+func (x *Kick) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Kick.ProtoReflect.Descriptor instead.
+func (*Kick) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Kick) GetReason() *v1.Error {
+	if x != nil {
+		return x.Reason
+	}
+	return nil
+}
+
+// Silence keeps a player from speaking in chats. A time in the past lifts it.
+type Silence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	UntilUnixMs   int64                  `protobuf:"varint,1,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Silence) Reset() {
+	*x = Silence{}
 	mi := &file_node_v1_player_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Waiting) String() string {
+func (x *Silence) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Waiting) ProtoMessage() {}
+func (*Silence) ProtoMessage() {}
 
-func (x *Waiting) ProtoReflect() protoreflect.Message {
+func (x *Silence) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_player_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -703,49 +834,39 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
-func (*Waiting) Descriptor() ([]byte, []int) {
+// Deprecated: Use Silence.ProtoReflect.Descriptor instead.
+func (*Silence) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *Waiting) GetTicket() *Ticket {
-	if x != nil {
-		return x.Ticket
-	}
-	return nil
-}
-
-func (x *Waiting) GetUntilUnixMs() int64 {
+func (x *Silence) GetUntilUnixMs() int64 {
 	if x != nil {
 		return x.UntilUnixMs
 	}
 	return 0
 }
 
-// Matched tells a queue how an allocation ended.
-type Matched struct {
+// Erase removes a player with all that is kept of it.
+type Erase struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Tickets       []*Waiting             `protobuf:"bytes,1,rep,name=tickets,proto3" json:"tickets,omitempty"`
-	Allocated     *Allocated             `protobuf:"bytes,2,opt,name=allocated,proto3" json:"allocated,omitempty"`
-	Error         *v1.Error              `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Matched) Reset() {
-	*x = Matched{}
+func (x *Erase) Reset() {
+	*x = Erase{}
 	mi := &file_node_v1_player_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Matched) String() string {
+func (x *Erase) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Matched) ProtoMessage() {}
+func (*Erase) ProtoMessage() {}
 
-func (x *Matched) ProtoReflect() protoreflect.Message {
+func (x *Erase) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_player_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -757,86 +878,393 @@ func (x *Matched) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Matched.ProtoReflect.Descriptor instead.
-func (*Matched) Descriptor() ([]byte, []int) {
+// Deprecated: Use Erase.ProtoReflect.Descriptor instead.
+func (*Erase) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
 }
 
-func (x *Matched) GetTickets() []*Waiting {
+// Befriend tells a player whether another wants to be its friend, and is answered in kind.
+type Befriend struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          *v1.Member             `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Wants         bool                   `protobuf:"varint,2,opt,name=wants,proto3" json:"wants,omitempty"`
+	Presence      v1.Presence            `protobuf:"varint,3,opt,name=presence,proto3,enum=muster.v1.Presence" json:"presence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Befriend) Reset() {
+	*x = Befriend{}
+	mi := &file_node_v1_player_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Befriend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Befriend) ProtoMessage() {}
+
+func (x *Befriend) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	if x != nil {
-		return x.Tickets
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Befriend.ProtoReflect.Descriptor instead.
+func (*Befriend) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Befriend) GetFrom() *v1.Member {
+	if x != nil {
+		return x.From
 	}
 	return nil
 }
 
-func (x *Matched) GetAllocated() *Allocated {
+func (x *Befriend) GetWants() bool {
 	if x != nil {
-		return x.Allocated
+		return x.Wants
+	}
+	return false
+}
+
+func (x *Befriend) GetPresence() v1.Presence {
+	if x != nil {
+		return x.Presence
+	}
+	return v1.Presence(0)
+}
+
+// Sighting tells a player of a friend's presence.
+type Sighting struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Presence v1.Presence            `protobuf:"varint,2,opt,name=presence,proto3,enum=muster.v1.Presence" json:"presence,omitempty"`
+	// The friend has just come, and wants to hear the same.
+	Answer        bool `protobuf:"varint,3,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sighting) Reset() {
+	*x = Sighting{}
+	mi := &file_node_v1_player_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sighting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sighting) ProtoMessage() {}
+
+func (x *Sighting) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
+func (*Sighting) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Sighting) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
+func (x *Sighting) GetPresence() v1.Presence {
+	if x != nil {
+		return x.Presence
+	}
+	return v1.Presence(0)
+}
+
+func (x *Sighting) GetAnswer() bool {
+	if x != nil {
+		return x.Answer
+	}
+	return false
+}
+
+// Accost asks a player whether it takes a direct line from another, and is answered with its Fellow.
+type Accost struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          *v1.Member             `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Accost) Reset() {
+	*x = Accost{}
+	mi := &file_node_v1_player_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Accost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Accost) ProtoMessage() {}
+
+func (x *Accost) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Accost.ProtoReflect.Descriptor instead.
+func (*Accost) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Accost) GetFrom() *v1.Member {
+	if x != nil {
+		return x.From
 	}
 	return nil
 }
 
-func (x *Matched) GetError() *v1.Error {
+// Forget tells a player that another has been deleted.
+type Forget struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Forget) Reset() {
+	*x = Forget{}
+	mi := &file_node_v1_player_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Forget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Forget) ProtoMessage() {}
+
+func (x *Forget) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	if x != nil {
-		return x.Error
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Forget.ProtoReflect.Descriptor instead.
+func (*Forget) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Forget) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
+// Fellow is what a party or a room knows of a member.
+type Fellow struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its rating is unset, since that depends on the mode.
+	Seeker  *Seeker               `protobuf:"bytes,1,opt,name=seeker,proto3" json:"seeker,omitempty"`
+	Ratings map[string]*v1.Rating `protobuf:"bytes,2,rep,name=ratings,proto3" json:"ratings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The Lobby that holds its link; empty if it is offline.
+	NodeId string `protobuf:"bytes,3,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	// It is in a room, so its party cannot queue.
+	InRoom        bool `protobuf:"varint,4,opt,name=in_room,json=inRoom,proto3" json:"in_room,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fellow) Reset() {
+	*x = Fellow{}
+	mi := &file_node_v1_player_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fellow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fellow) ProtoMessage() {}
+
+func (x *Fellow) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fellow.ProtoReflect.Descriptor instead.
+func (*Fellow) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Fellow) GetSeeker() *Seeker {
+	if x != nil {
+		return x.Seeker
 	}
 	return nil
+}
+
+func (x *Fellow) GetRatings() map[string]*v1.Rating {
+	if x != nil {
+		return x.Ratings
+	}
+	return nil
+}
+
+func (x *Fellow) GetNodeId() string {
+	if x != nil {
+		return x.NodeId
+	}
+	return ""
+}
+
+func (x *Fellow) GetInRoom() bool {
+	if x != nil {
+		return x.InRoom
+	}
+	return false
 }
 
 var File_node_v1_player_proto protoreflect.FileDescriptor
 
 const file_node_v1_player_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/player.proto\x12\anode.v1\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x14node/v1/battle.proto\"N\n" +
+	"\x14node/v1/player.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x14muster/v1/chat.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x16muster/v1/player.proto\x1a\x16muster/v1/social.proto\x1a\x14node/v1/ticket.proto\"N\n" +
 	"\x05Admit\x12\x1d\n" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04zone\x18\x03 \x01(\tR\x04zone\"\x81\x01\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\"\xb8\x04\n" +
 	"\x06Player\x12\x1d\n" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12,\n" +
 	"\aprofile\x18\x02 \x01(\v2\x12.muster.v1.ProfileR\aprofile\x12*\n" +
-	"\asession\x18\x03 \x01(\v2\x10.node.v1.SessionR\asession\"o\n" +
+	"\asession\x18\x03 \x01(\v2\x10.node.v1.SessionR\asession\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\x12\x18\n" +
+	"\acreated\x18\x05 \x01(\bR\acreated\x12\x16\n" +
+	"\x06orders\x18\x06 \x01(\x04R\x06orders\x12#\n" +
+	"\x04mail\x18\a \x03(\v2\x0f.muster.v1.MailR\x04mail\x12<\n" +
+	"\trelations\x18\b \x03(\v2\x1e.node.v1.Player.RelationsEntryR\trelations\x12\x18\n" +
+	"\ablocked\x18\t \x03(\tR\ablocked\x12\x14\n" +
+	"\x05muted\x18\n" +
+	" \x03(\tR\x05muted\x12=\n" +
+	"\rconversations\x18\v \x03(\v2\x17.muster.v1.ConversationR\rconversations\x12/\n" +
+	"\x14silent_until_unix_ms\x18\f \x01(\x03R\x11silentUntilUnixMs\x12\x1b\n" +
+	"\tbattle_id\x18\r \x01(\tR\bbattleId\x1aO\n" +
+	"\x0eRelationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.node.v1.RelationR\x05value:\x028\x01\"J\n" +
+	"\bRelation\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x16\n" +
+	"\x06theirs\x18\x03 \x01(\bR\x06theirs\"\xb9\x04\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04link\x18\x02 \x01(\x04R\x04link\x12'\n" +
 	"\x06ticket\x18\x03 \x01(\v2\x0f.node.v1.TicketR\x06ticket\x12\x17\n" +
-	"\aroom_id\x18\x04 \x01(\tR\x06roomId\"\r\n" +
-	"\vOpenSession\"\x06\n" +
-	"\x04Tick\"o\n" +
-	"\x06Assign\x12\x1b\n" +
-	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x17\n" +
-	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12/\n" +
-	"\bassigned\x18\x03 \x01(\v2\x13.muster.v1.AssignedR\bassigned\"5\n" +
-	"\bRoomJoin\x12)\n" +
-	"\x06member\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x06member\"(\n" +
-	"\tRoomLeave\x12\x1b\n" +
-	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"(\n" +
-	"\tRoomStart\x12\x1b\n" +
-	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"{\n" +
-	"\x06Ticket\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04mode\x18\x02 \x01(\tR\x04mode\x12)\n" +
-	"\x06player\x18\x03 \x01(\v2\x11.muster.v1.MemberR\x06player\x12\"\n" +
-	"\rsince_unix_ms\x18\x04 \x01(\x03R\vsinceUnixMs\"?\n" +
-	"\fCancelTicket\x12\x1b\n" +
-	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x12\n" +
-	"\x04gone\x18\x02 \x01(\bR\x04gone\"\xd3\x01\n" +
-	"\x05Queue\x12*\n" +
-	"\awaiting\x18\x01 \x03(\v2\x10.node.v1.WaitingR\awaiting\x125\n" +
-	"\amatched\x18\x02 \x03(\v2\x1b.node.v1.Queue.MatchedEntryR\amatched\x12+\n" +
-	"\x12full_since_unix_ms\x18\x03 \x01(\x03R\x0ffullSinceUnixMs\x1a:\n" +
-	"\fMatchedEntry\x12\x10\n" +
+	"\aroom_id\x18\x04 \x01(\tR\x06roomId\x12\x19\n" +
+	"\bparty_id\x18\x05 \x01(\tR\apartyId\x12\x14\n" +
+	"\x05roles\x18\x06 \x03(\tR\x05roles\x12=\n" +
+	"\tlatencies\x18\a \x03(\v2\x1f.node.v1.Session.LatenciesEntryR\tlatencies\x12\x19\n" +
+	"\bin_world\x18\b \x01(\bR\ainWorld\x124\n" +
+	"\x06online\x18\t \x03(\v2\x1c.node.v1.Session.OnlineEntryR\x06online\x121\n" +
+	"\tannounced\x18\n" +
+	" \x01(\x0e2\x13.muster.v1.PresenceR\tannounced\x12%\n" +
+	"\x05shown\x18\v \x01(\v2\x0f.node.v1.FellowR\x05shown\x12\x1f\n" +
+	"\vestimate_ms\x18\f \x01(\rR\n" +
+	"estimateMs\x1a<\n" +
+	"\x0eLatenciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"V\n" +
-	"\aWaiting\x12'\n" +
-	"\x06ticket\x18\x01 \x01(\v2\x0f.node.v1.TicketR\x06ticket\x12\"\n" +
-	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMs\"\x8f\x01\n" +
-	"\aMatched\x12*\n" +
-	"\atickets\x18\x01 \x03(\v2\x10.node.v1.WaitingR\atickets\x120\n" +
-	"\tallocated\x18\x02 \x01(\v2\x12.node.v1.AllocatedR\tallocated\x12&\n" +
-	"\x05error\x18\x03 \x01(\v2\x10.muster.v1.ErrorR\x05errorB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aN\n" +
+	"\vOnlineEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x13.muster.v1.PresenceR\x05value:\x028\x01\"\r\n" +
+	"\vOpenSession\"\x06\n" +
+	"\x04Tick\"R\n" +
+	"\x06Assign\x12\x17\n" +
+	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12/\n" +
+	"\bassigned\x18\x03 \x01(\v2\x13.muster.v1.AssignedR\bassigned\"(\n" +
+	"\tTravelled\x12\x1b\n" +
+	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\"6\n" +
+	"\x04Push\x12.\n" +
+	"\amessage\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\amessage\":\n" +
+	"\bToPlayer\x12.\n" +
+	"\amessage\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\amessage\"\xa9\x01\n" +
+	"\x05Grant\x12\x19\n" +
+	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x122\n" +
+	"\x06change\x18\x03 \x03(\v2\x1a.node.v1.Grant.ChangeEntryR\x06change\x1a9\n" +
+	"\vChangeEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"0\n" +
+	"\x04Kick\x12(\n" +
+	"\x06reason\x18\x01 \x01(\v2\x10.muster.v1.ErrorR\x06reason\"-\n" +
+	"\aSilence\x12\"\n" +
+	"\runtil_unix_ms\x18\x01 \x01(\x03R\vuntilUnixMs\"\a\n" +
+	"\x05Erase\"x\n" +
+	"\bBefriend\x12%\n" +
+	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\x12\x14\n" +
+	"\x05wants\x18\x02 \x01(\bR\x05wants\x12/\n" +
+	"\bpresence\x18\x03 \x01(\x0e2\x13.muster.v1.PresenceR\bpresence\"p\n" +
+	"\bSighting\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12/\n" +
+	"\bpresence\x18\x02 \x01(\x0e2\x13.muster.v1.PresenceR\bpresence\x12\x16\n" +
+	"\x06answer\x18\x03 \x01(\bR\x06answer\"/\n" +
+	"\x06Accost\x12%\n" +
+	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\"%\n" +
+	"\x06Forget\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\xea\x01\n" +
+	"\x06Fellow\x12'\n" +
+	"\x06seeker\x18\x01 \x01(\v2\x0f.node.v1.SeekerR\x06seeker\x126\n" +
+	"\aratings\x18\x02 \x03(\v2\x1c.node.v1.Fellow.RatingsEntryR\aratings\x12\x17\n" +
+	"\anode_id\x18\x03 \x01(\tR\x06nodeId\x12\x17\n" +
+	"\ain_room\x18\x04 \x01(\bR\x06inRoom\x1aM\n" +
+	"\fRatingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.muster.v1.RatingR\x05value:\x028\x01B6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
 var (
 	file_node_v1_player_proto_rawDescOnce sync.Once
@@ -850,47 +1278,74 @@ func file_node_v1_player_proto_rawDescGZIP() []byte {
 	return file_node_v1_player_proto_rawDescData
 }
 
-var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_node_v1_player_proto_goTypes = []any{
-	(*Admit)(nil),        // 0: node.v1.Admit
-	(*Player)(nil),       // 1: node.v1.Player
-	(*Session)(nil),      // 2: node.v1.Session
-	(*OpenSession)(nil),  // 3: node.v1.OpenSession
-	(*Tick)(nil),         // 4: node.v1.Tick
-	(*Assign)(nil),       // 5: node.v1.Assign
-	(*RoomJoin)(nil),     // 6: node.v1.RoomJoin
-	(*RoomLeave)(nil),    // 7: node.v1.RoomLeave
-	(*RoomStart)(nil),    // 8: node.v1.RoomStart
-	(*Ticket)(nil),       // 9: node.v1.Ticket
-	(*CancelTicket)(nil), // 10: node.v1.CancelTicket
-	(*Queue)(nil),        // 11: node.v1.Queue
-	(*Waiting)(nil),      // 12: node.v1.Waiting
-	(*Matched)(nil),      // 13: node.v1.Matched
-	nil,                  // 14: node.v1.Queue.MatchedEntry
-	(*v1.Profile)(nil),   // 15: muster.v1.Profile
-	(*v1.Assigned)(nil),  // 16: muster.v1.Assigned
-	(*v1.Member)(nil),    // 17: muster.v1.Member
-	(*Allocated)(nil),    // 18: node.v1.Allocated
-	(*v1.Error)(nil),     // 19: muster.v1.Error
+	(*Admit)(nil),           // 0: node.v1.Admit
+	(*Player)(nil),          // 1: node.v1.Player
+	(*Relation)(nil),        // 2: node.v1.Relation
+	(*Session)(nil),         // 3: node.v1.Session
+	(*OpenSession)(nil),     // 4: node.v1.OpenSession
+	(*Tick)(nil),            // 5: node.v1.Tick
+	(*Assign)(nil),          // 6: node.v1.Assign
+	(*Travelled)(nil),       // 7: node.v1.Travelled
+	(*Push)(nil),            // 8: node.v1.Push
+	(*ToPlayer)(nil),        // 9: node.v1.ToPlayer
+	(*Grant)(nil),           // 10: node.v1.Grant
+	(*Kick)(nil),            // 11: node.v1.Kick
+	(*Silence)(nil),         // 12: node.v1.Silence
+	(*Erase)(nil),           // 13: node.v1.Erase
+	(*Befriend)(nil),        // 14: node.v1.Befriend
+	(*Sighting)(nil),        // 15: node.v1.Sighting
+	(*Accost)(nil),          // 16: node.v1.Accost
+	(*Forget)(nil),          // 17: node.v1.Forget
+	(*Fellow)(nil),          // 18: node.v1.Fellow
+	nil,                     // 19: node.v1.Player.RelationsEntry
+	nil,                     // 20: node.v1.Session.LatenciesEntry
+	nil,                     // 21: node.v1.Session.OnlineEntry
+	nil,                     // 22: node.v1.Grant.ChangeEntry
+	nil,                     // 23: node.v1.Fellow.RatingsEntry
+	(*v1.Profile)(nil),      // 24: muster.v1.Profile
+	(*v1.Mail)(nil),         // 25: muster.v1.Mail
+	(*v1.Conversation)(nil), // 26: muster.v1.Conversation
+	(*Ticket)(nil),          // 27: node.v1.Ticket
+	(v1.Presence)(0),        // 28: muster.v1.Presence
+	(*v1.Assigned)(nil),     // 29: muster.v1.Assigned
+	(*anypb.Any)(nil),       // 30: google.protobuf.Any
+	(*v1.Error)(nil),        // 31: muster.v1.Error
+	(*v1.Member)(nil),       // 32: muster.v1.Member
+	(*Seeker)(nil),          // 33: node.v1.Seeker
+	(*v1.Rating)(nil),       // 34: muster.v1.Rating
 }
 var file_node_v1_player_proto_depIdxs = []int32{
-	15, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
-	2,  // 1: node.v1.Player.session:type_name -> node.v1.Session
-	9,  // 2: node.v1.Session.ticket:type_name -> node.v1.Ticket
-	16, // 3: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
-	17, // 4: node.v1.RoomJoin.member:type_name -> muster.v1.Member
-	17, // 5: node.v1.Ticket.player:type_name -> muster.v1.Member
-	12, // 6: node.v1.Queue.waiting:type_name -> node.v1.Waiting
-	14, // 7: node.v1.Queue.matched:type_name -> node.v1.Queue.MatchedEntry
-	9,  // 8: node.v1.Waiting.ticket:type_name -> node.v1.Ticket
-	12, // 9: node.v1.Matched.tickets:type_name -> node.v1.Waiting
-	18, // 10: node.v1.Matched.allocated:type_name -> node.v1.Allocated
-	19, // 11: node.v1.Matched.error:type_name -> muster.v1.Error
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	24, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
+	3,  // 1: node.v1.Player.session:type_name -> node.v1.Session
+	25, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
+	19, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
+	26, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
+	27, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
+	20, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
+	21, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
+	28, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
+	18, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
+	29, // 10: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
+	30, // 11: node.v1.Push.message:type_name -> google.protobuf.Any
+	30, // 12: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
+	22, // 13: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
+	31, // 14: node.v1.Kick.reason:type_name -> muster.v1.Error
+	32, // 15: node.v1.Befriend.from:type_name -> muster.v1.Member
+	28, // 16: node.v1.Befriend.presence:type_name -> muster.v1.Presence
+	28, // 17: node.v1.Sighting.presence:type_name -> muster.v1.Presence
+	32, // 18: node.v1.Accost.from:type_name -> muster.v1.Member
+	33, // 19: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
+	23, // 20: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
+	2,  // 21: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
+	28, // 22: node.v1.Session.OnlineEntry.value:type_name -> muster.v1.Presence
+	34, // 23: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_player_proto_init() }
@@ -898,14 +1353,14 @@ func file_node_v1_player_proto_init() {
 	if File_node_v1_player_proto != nil {
 		return
 	}
-	file_node_v1_battle_proto_init()
+	file_node_v1_ticket_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_player_proto_rawDesc), len(file_node_v1_player_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

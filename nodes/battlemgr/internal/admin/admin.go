@@ -16,9 +16,9 @@ import (
 
 // Handler answers for n.
 func Handler(n *node.Node, token string, desks []*app.Desk) http.Handler {
-	mux := Streams(token, "`muster token` prints the token", desks, map[string]http.HandlerFunc{
-		"GET /v1/nodes": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, node.StatusOf(n.Member.Nodes())) },
-	})
+	routes := operations(n)
+	routes["GET /v1/nodes"] = func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, node.StatusOf(n.Member.Nodes())) }
+	mux := Streams(token, "`muster token` prints the token", desks, routes)
 	if n.ProcessReady != nil {
 		n.HandleOps(mux, n.ProcessReady)
 	} else {

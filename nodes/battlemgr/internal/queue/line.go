@@ -39,7 +39,7 @@ func (l line) submit(t *nodev1.Ticket, now time.Time, limit int) error {
 
 func (l line) indexOfPlayer(t *nodev1.Ticket) int {
 	return slices.IndexFunc(l.Waiting, func(w *nodev1.Waiting) bool {
-		return w.GetTicket().GetPlayer().GetPlayerId() == t.GetPlayer().GetPlayerId()
+		return w.GetTicket().GetPlayers()[0].GetMember().GetPlayerId() == t.GetPlayers()[0].GetMember().GetPlayerId()
 	})
 }
 

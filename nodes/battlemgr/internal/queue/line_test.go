@@ -16,7 +16,7 @@ func second(n int) time.Time { return start.Add(time.Duration(n) * time.Second) 
 
 // ticket belongs to the player named by its id's first letter.
 func ticket(id string, since int) *nodev1.Ticket {
-	return &nodev1.Ticket{Id: id, Player: &musterv1.Member{PlayerId: id[:1]}, SinceUnixMs: second(since).UnixMilli()}
+	return &nodev1.Ticket{Id: id, Players: []*nodev1.Seeker{{Member: &musterv1.Member{PlayerId: id[:1]}}}, SinceUnixMs: second(since).UnixMilli()}
 }
 
 func lineOf(t *testing.T, tickets ...*nodev1.Ticket) line {

@@ -77,7 +77,7 @@ func (m *manager) report(queue string, tickets int) {
 	m.node.Member.SetAbility(sum)
 }
 
-func (m *manager) submit(c *actor.Context, q *nodev1.Queue, t *nodev1.Ticket) (actor.None, error) {
+func (m *manager) submit(c *actor.Context, q *nodev1.Queue, t *nodev1.Ticket) (*musterv1.Queued, error) {
 	if _, err := m.node.Modes.Find(t.GetMode()); err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func (m *manager) match(c *actor.Context, l line, probe bool) error {
 func (m *manager) allocation(mode *musterv1.Mode, zone string, tickets []*nodev1.Waiting) func(context.Context) *nodev1.Matched {
 	var members []*musterv1.Member
 	for _, w := range tickets {
-		members = append(members, w.GetTicket().GetPlayer())
+		members = append(members, w.GetTicket().GetPlayers()[0].GetMember())
 	}
 	return func(ctx context.Context) *nodev1.Matched {
 		battle, err := m.newBattle(ctx, &nodev1.Allocate{Mode: mode.GetName(), Zone: zone, Roster: kinds.Roster(mode, members)})
@@ -135,15 +135,15 @@ func (m *manager) matched(c *actor.Context, q *nodev1.Queue, outcome *nodev1.Mat
 	if outcome.GetError() != nil {
 		l.giveBack(outcome.GetTickets(), time.Now())
 		for _, w := range l.noRoom(time.Now(), m.workerWait) {
-			failure := &musterv1.QueueFailed{TicketId: w.GetTicket().GetId(), Error: outcome.GetError()}
-			err = errors.Join(err, kinds.PlayerQueueFailed.Tell(c, w.GetTicket().GetPlayer().GetPlayerId(), failure))
+			failure := &nodev1.TicketNews{TicketId: w.GetTicket().GetId(), News: &nodev1.TicketNews_Failure{Failure: outcome.GetError()}}
+			err = errors.Join(err, kinds.TellHolder(c, w.GetTicket(), failure))
 		}
 		return nil, err
 	}
 	l.FullSinceUnixMs = 0
 	for i, place := range outcome.GetAllocated().GetPlaces() {
-		assignment := &nodev1.Assign{TicketId: outcome.GetTickets()[i].GetTicket().GetId(), Assigned: place}
-		err = errors.Join(err, kinds.PlayerAssign.Tell(c, place.GetPlayerId(), assignment))
+		assignment := &nodev1.TicketNews{TicketId: outcome.GetTickets()[i].GetTicket().GetId(), News: &nodev1.TicketNews_Places{Places: &nodev1.Places{Places: []*musterv1.Assigned{place}}}}
+		err = errors.Join(err, kinds.TellHolder(c, outcome.GetTickets()[i].GetTicket(), assignment))
 	}
 	return nil, errors.Join(err, m.match(c, l, false))
 }

@@ -28,7 +28,7 @@ func (l lobby) joinQueue(c *actor.Context, p *nodev1.Player, name string) (*must
 	if err := checkFree(p.GetSession()); err != nil {
 		return nil, err
 	}
-	ticket := &nodev1.Ticket{Id: kinds.NewID(), Mode: name, Player: member(p), SinceUnixMs: time.Now().UnixMilli()}
+	ticket := &nodev1.Ticket{Id: kinds.NewID(), Mode: name, Players: []*nodev1.Seeker{{Member: member(p)}}, SinceUnixMs: time.Now().UnixMilli()}
 	// If the queue may have it, keep it: the reminders make sure.
 	_, err = kinds.QueueSubmit.Ask(c, l.queueOf(ticket), proto.CloneOf(ticket))
 	if err != nil && !errors.Is(err, actor.ErrOutcomeUnknown) {
@@ -80,10 +80,14 @@ func forgetTicket(c *actor.Context, s *nodev1.Session) {
 	c.Cancel(reminderTimer)
 }
 
-func queueFailed(c *actor.Context, p *nodev1.Player, m *musterv1.QueueFailed) (actor.None, error) {
+func queueFailed(c *actor.Context, p *nodev1.Player, m *nodev1.TicketNews) (actor.None, error) {
 	if s := p.GetSession(); s.GetTicket().GetId() == m.GetTicketId() {
 		forgetTicket(c, s)
-		push(c, m)
+		if m.GetFailure() != nil {
+			push(c, &musterv1.QueueFailed{TicketId: m.GetTicketId(), Error: m.GetFailure()})
+		} else {
+			push(c, m.GetPlaces().GetPlaces()[0])
+		}
 	}
 	return nil, nil
 }

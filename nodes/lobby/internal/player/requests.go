@@ -66,8 +66,6 @@ func member(p *nodev1.Player) *musterv1.Member {
 // assign takes one assignment for the present ticket or room, and no other.
 func assign(c *actor.Context, p *nodev1.Player, m *nodev1.Assign) (actor.None, error) {
 	switch s := p.GetSession(); {
-	case m.GetTicketId() != "" && m.GetTicketId() == s.GetTicket().GetId():
-		forgetTicket(c, s)
 	case m.GetRoomId() != "" && m.GetRoomId() == s.GetRoomId():
 		s.RoomId = ""
 	default:

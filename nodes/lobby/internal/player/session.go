@@ -36,7 +36,7 @@ func Handlers(n *node.Node, door *node.Door) actor.Part {
 	return spec.Group(
 		kinds.PlayerOpenSession.Handle(l.openSession), kinds.PlayerAttach.Handle(l.attach), kinds.PlayerDetach.Handle(l.detach),
 		kinds.PlayerRequest.Handle(l.request), kinds.PlayerTick.Handle(l.remind), kinds.PlayerAssign.Handle(assign),
-		kinds.PlayerQueueFailed.Handle(queueFailed), kinds.PlayerRoomChanged.Handle(roomChanged), kinds.PlayerReward.Handle(reward),
+		kinds.PlayerTicketNews.Handle(queueFailed), kinds.PlayerRoomChanged.Handle(roomChanged), kinds.PlayerReward.Handle(reward),
 	)
 }
 

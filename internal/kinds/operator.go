@@ -1,0 +1,26 @@
+package kinds
+
+import (
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/actorsys"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// What operators do to a player, online or not. Each is safe to repeat, and fails with
+// actor.ErrNotFound if there is no such player.
+var (
+	// PlayerMail must be sent with an operation id.
+	PlayerMail    = actor.NewMethod[*musterv1.Mail, actor.None](Player.Kind)
+	PlayerGrant   = actor.NewMethod[*nodev1.Grant, *musterv1.Profile](Player.Kind)
+	PlayerKick    = actor.NewMethod[*nodev1.Kick, actor.None](Player.Kind)
+	PlayerSilence = actor.NewMethod[*nodev1.Silence, actor.None](Player.Kind)
+	PlayerExport  = actor.NewMethod[*musterv1.ExportPlayer, *musterv1.Export](Player.Kind)
+	// PlayerErase is for a player whose account has gone. It takes a limited step and
+	// fails with CODE_UNAVAILABLE while there is more to do.
+	PlayerErase = actor.NewMethod[*nodev1.Erase, actor.None](Player.Kind)
+)
+
+// Announce reaches the players of one Lobby, which passes an id on once.
+var Announce = actorsys.Service[*nodev1.Announce, actor.None]{Role: cluster.Lobby}

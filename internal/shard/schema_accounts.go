@@ -1,0 +1,3 @@
+package shard
+
+var accountTables = migration{needs: 1}

@@ -1,0 +1,3 @@
+package shard
+
+var rankTables = migration{needs: 1}

@@ -1,0 +1,3 @@
+package shard
+
+var taskTables = migration{needs: 1}
