@@ -171,7 +171,7 @@ func (g *Gate) HTTPPort() int { return g.http.Addr().(*net.TCPAddr).Port }
 func (g *Gate) Links() int { return int(g.seated.Load()) }
 
 // Serve starts accepting and returns. web, which may be nil, gets every path but
-// /ws. Call it at most once.
+// /ws and /ping. Call it at most once.
 func (g *Gate) Serve(h Handler, web http.Handler) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -31,9 +31,14 @@ func (g *Gate) newServer(web http.Handler) *http.Server {
 	}
 	return &http.Server{
 		Handler: g.front.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == link.WebPath {
+			switch r.URL.Path {
+			case link.WebPath:
 				g.upgrade(w, r)
-			} else {
+			case link.PingPath:
+				w.Header().Set("Access-Control-Allow-Origin", "*")
+				w.Header().Set("Cache-Control", "no-store")
+				w.WriteHeader(http.StatusNoContent)
+			default:
 				web.ServeHTTP(w, r)
 			}
 		})),

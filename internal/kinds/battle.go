@@ -27,6 +27,26 @@ var (
 	BattleRecorded = actor.NewMethod[*nodev1.Recorded, actor.None](Battle.Kind)
 )
 
+// BattleRejoin gives a player who still holds a place a new way in. It fails with
+// CODE_NOT_FOUND if the battle is over, or the player is out of it for good.
+var BattleRejoin = actor.NewMethod[*nodev1.Rejoin, *musterv1.Assigned](Battle.Kind)
+
+// Backfill.
+var (
+	// QueueVacancy is told at each change, and else every VacancyReminder.
+	QueueVacancy = actor.NewMethod[*nodev1.Vacancy, actor.None](Queue.Kind)
+	// BattleFill is safe to repeat for one match id. It takes all of the players or none:
+	// CODE_FULL says that the places are gone, CODE_CONFLICT that the battle wants nobody
+	// or has one of them already, and CODE_NOT_FOUND that it is no longer there.
+	BattleFill = actor.NewMethod[*nodev1.Fill, *nodev1.Allocated](Battle.Kind)
+)
+
+// A queue forgets a vacancy that has not been repeated for VacancyLife.
+const (
+	VacancyReminder = time.Second
+	VacancyLife     = 4 * VacancyReminder
+)
+
 // How spectators and travellers get into a battle. A battle asks another only off
 // its mailbox.
 var (

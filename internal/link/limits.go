@@ -20,6 +20,9 @@ const Version = 1
 // WebPath is where a door's HTTP port accepts WebSockets.
 const WebPath = "/ws"
 
+// PingPath is where it answers anyone's GET with no content, so that a client can time the way there.
+const PingPath = "/ping"
+
 // Sizes are in bytes, as encoded on the link's carrier.
 const (
 	// MaxHello limits a client's first frame.

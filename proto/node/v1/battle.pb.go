@@ -28,8 +28,14 @@ type Allocate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Mode  string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
 	// Empty for any.
-	Zone          string            `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
-	Roster        []*v1.Participant `protobuf:"bytes,3,rep,name=roster,proto3" json:"roster,omitempty"`
+	Zone   string            `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
+	Roster []*v1.Participant `protobuf:"bytes,3,rep,name=roster,proto3" json:"roster,omitempty"`
+	// Where the worker must be. Empty for anywhere.
+	Region string `protobuf:"bytes,4,opt,name=region,proto3" json:"region,omitempty"`
+	// What the match agreed on, such as map=dunes.
+	Shared map[string]string `protobuf:"bytes,5,rep,name=shared,proto3" json:"shared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// By player id.
+	Origins       map[string]*Origin `protobuf:"bytes,6,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -85,6 +91,81 @@ func (x *Allocate) GetRoster() []*v1.Participant {
 	return nil
 }
 
+func (x *Allocate) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *Allocate) GetShared() map[string]string {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
+func (x *Allocate) GetOrigins() map[string]*Origin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+// Origin is what a queue knew of a player, and gets back in a Vacancy. Game code never sees it.
+type Origin struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	TicketId string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
+	// Player ids.
+	Blocked       []string `protobuf:"bytes,2,rep,name=blocked,proto3" json:"blocked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_node_v1_battle_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Origin) GetTicketId() string {
+	if x != nil {
+		return x.TicketId
+	}
+	return ""
+}
+
+func (x *Origin) GetBlocked() []string {
+	if x != nil {
+		return x.Blocked
+	}
+	return nil
+}
+
 type Allocated struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the roster's order.
@@ -95,7 +176,7 @@ type Allocated struct {
 
 func (x *Allocated) Reset() {
 	*x = Allocated{}
-	mi := &file_node_v1_battle_proto_msgTypes[1]
+	mi := &file_node_v1_battle_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -107,7 +188,7 @@ func (x *Allocated) String() string {
 func (*Allocated) ProtoMessage() {}
 
 func (x *Allocated) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[1]
+	mi := &file_node_v1_battle_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -120,7 +201,7 @@ func (x *Allocated) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocated.ProtoReflect.Descriptor instead.
 func (*Allocated) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{1}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Allocated) GetPlaces() []*v1.Assigned {
@@ -132,16 +213,20 @@ func (x *Allocated) GetPlaces() []*v1.Assigned {
 
 // Battle is the state of a battle's actor.
 type Battle struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Mode          string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
-	Roster        []*v1.Participant      `protobuf:"bytes,2,rep,name=roster,proto3" json:"roster,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Mode   string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	Roster []*v1.Participant      `protobuf:"bytes,2,rep,name=roster,proto3" json:"roster,omitempty"`
+	// These three are the Allocate's.
+	Zone          string             `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
+	Shared        map[string]string  `protobuf:"bytes,4,rep,name=shared,proto3" json:"shared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Origins       map[string]*Origin `protobuf:"bytes,5,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Battle) Reset() {
 	*x = Battle{}
-	mi := &file_node_v1_battle_proto_msgTypes[2]
+	mi := &file_node_v1_battle_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -153,7 +238,7 @@ func (x *Battle) String() string {
 func (*Battle) ProtoMessage() {}
 
 func (x *Battle) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[2]
+	mi := &file_node_v1_battle_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -166,7 +251,7 @@ func (x *Battle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Battle.ProtoReflect.Descriptor instead.
 func (*Battle) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{2}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Battle) GetMode() string {
@@ -183,6 +268,195 @@ func (x *Battle) GetRoster() []*v1.Participant {
 	return nil
 }
 
+func (x *Battle) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *Battle) GetShared() map[string]string {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
+func (x *Battle) GetOrigins() map[string]*Origin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+// Vacancy tells a queue that a running battle wants more players.
+type Vacancy struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	BattleId string                 `protobuf:"bytes,1,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	// Higher in each later one of the battle. They may arrive out of order.
+	Version uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// The battle wants nobody now. Only battle_id and version are set besides.
+	Closed bool `protobuf:"varint,3,opt,name=closed,proto3" json:"closed,omitempty"`
+	// The worker's.
+	Region string            `protobuf:"bytes,4,opt,name=region,proto3" json:"region,omitempty"`
+	Shared map[string]string `protobuf:"bytes,5,rep,name=shared,proto3" json:"shared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// All who hold a place, also those on their way.
+	Holders []*v1.Participant `protobuf:"bytes,6,rep,name=holders,proto3" json:"holders,omitempty"`
+	// By player id, for the holders whom a queue brought.
+	Origins map[string]*Origin `protobuf:"bytes,7,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The ids of those who have left the battle.
+	Former        []string `protobuf:"bytes,8,rep,name=former,proto3" json:"former,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Vacancy) Reset() {
+	*x = Vacancy{}
+	mi := &file_node_v1_battle_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Vacancy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Vacancy) ProtoMessage() {}
+
+func (x *Vacancy) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Vacancy.ProtoReflect.Descriptor instead.
+func (*Vacancy) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Vacancy) GetBattleId() string {
+	if x != nil {
+		return x.BattleId
+	}
+	return ""
+}
+
+func (x *Vacancy) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Vacancy) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
+func (x *Vacancy) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *Vacancy) GetShared() map[string]string {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
+func (x *Vacancy) GetHolders() []*v1.Participant {
+	if x != nil {
+		return x.Holders
+	}
+	return nil
+}
+
+func (x *Vacancy) GetOrigins() map[string]*Origin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+func (x *Vacancy) GetFormer() []string {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+// Fill gives a running battle more players. It is answered with Allocated.
+type Fill struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	MatchId       string                 `protobuf:"bytes,1,opt,name=match_id,json=matchId,proto3" json:"match_id,omitempty"`
+	Roster        []*v1.Participant      `protobuf:"bytes,2,rep,name=roster,proto3" json:"roster,omitempty"`
+	Origins       map[string]*Origin     `protobuf:"bytes,3,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fill) Reset() {
+	*x = Fill{}
+	mi := &file_node_v1_battle_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fill) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fill) ProtoMessage() {}
+
+func (x *Fill) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fill.ProtoReflect.Descriptor instead.
+func (*Fill) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Fill) GetMatchId() string {
+	if x != nil {
+		return x.MatchId
+	}
+	return ""
+}
+
+func (x *Fill) GetRoster() []*v1.Participant {
+	if x != nil {
+		return x.Roster
+	}
+	return nil
+}
+
+func (x *Fill) GetOrigins() map[string]*Origin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
 // Begin makes a created battle ready for its players.
 type Begin struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -192,7 +466,7 @@ type Begin struct {
 
 func (x *Begin) Reset() {
 	*x = Begin{}
-	mi := &file_node_v1_battle_proto_msgTypes[3]
+	mi := &file_node_v1_battle_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -204,7 +478,7 @@ func (x *Begin) String() string {
 func (*Begin) ProtoMessage() {}
 
 func (x *Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[3]
+	mi := &file_node_v1_battle_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -217,7 +491,7 @@ func (x *Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Begin.ProtoReflect.Descriptor instead.
 func (*Begin) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{3}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{6}
 }
 
 // Rejoin asks a battle for a new way in for one of its players. It is answered with Assigned.
@@ -230,7 +504,7 @@ type Rejoin struct {
 
 func (x *Rejoin) Reset() {
 	*x = Rejoin{}
-	mi := &file_node_v1_battle_proto_msgTypes[4]
+	mi := &file_node_v1_battle_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -242,7 +516,7 @@ func (x *Rejoin) String() string {
 func (*Rejoin) ProtoMessage() {}
 
 func (x *Rejoin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[4]
+	mi := &file_node_v1_battle_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -255,7 +529,7 @@ func (x *Rejoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejoin.ProtoReflect.Descriptor instead.
 func (*Rejoin) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Rejoin) GetPlayerId() string {
@@ -275,7 +549,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_node_v1_battle_proto_msgTypes[5]
+	mi := &file_node_v1_battle_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -287,7 +561,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[5]
+	mi := &file_node_v1_battle_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -300,7 +574,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *End) GetEnding() v1.Ending {
@@ -321,7 +595,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_v1_battle_proto_msgTypes[6]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -333,7 +607,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[6]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -346,7 +620,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{6}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Recorded) GetResult() *v1.Result {
@@ -376,7 +650,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_node_v1_battle_proto_msgTypes[7]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +662,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[7]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +675,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Invite) GetPlayer() *v1.Participant {
@@ -438,7 +712,7 @@ type Trip struct {
 
 func (x *Trip) Reset() {
 	*x = Trip{}
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +724,7 @@ func (x *Trip) String() string {
 func (*Trip) ProtoMessage() {}
 
 func (x *Trip) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +737,7 @@ func (x *Trip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trip.ProtoReflect.Descriptor instead.
 func (*Trip) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Trip) GetPlayerId() string {
@@ -499,7 +773,7 @@ type Invited struct {
 
 func (x *Invited) Reset() {
 	*x = Invited{}
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -511,7 +785,7 @@ func (x *Invited) String() string {
 func (*Invited) ProtoMessage() {}
 
 func (x *Invited) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -524,7 +798,7 @@ func (x *Invited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invited.ProtoReflect.Descriptor instead.
 func (*Invited) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Invited) GetTrip() *Trip {
@@ -558,7 +832,7 @@ type TripOverdue struct {
 
 func (x *TripOverdue) Reset() {
 	*x = TripOverdue{}
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +844,7 @@ func (x *TripOverdue) String() string {
 func (*TripOverdue) ProtoMessage() {}
 
 func (x *TripOverdue) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +857,7 @@ func (x *TripOverdue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripOverdue.ProtoReflect.Descriptor instead.
 func (*TripOverdue) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TripOverdue) GetTrip() *Trip {
@@ -603,7 +877,7 @@ type Withdraw struct {
 
 func (x *Withdraw) Reset() {
 	*x = Withdraw{}
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +889,7 @@ func (x *Withdraw) String() string {
 func (*Withdraw) ProtoMessage() {}
 
 func (x *Withdraw) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +902,7 @@ func (x *Withdraw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Withdraw.ProtoReflect.Descriptor instead.
 func (*Withdraw) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Withdraw) GetTrip() *Trip {
@@ -649,7 +923,7 @@ type TripEnded struct {
 
 func (x *TripEnded) Reset() {
 	*x = TripEnded{}
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +935,7 @@ func (x *TripEnded) String() string {
 func (*TripEnded) ProtoMessage() {}
 
 func (x *TripEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +948,7 @@ func (x *TripEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripEnded.ProtoReflect.Descriptor instead.
 func (*TripEnded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TripEnded) GetTrip() *Trip {
@@ -695,16 +969,59 @@ var File_node_v1_battle_proto protoreflect.FileDescriptor
 
 const file_node_v1_battle_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\"b\n" +
+	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\"\xf3\x02\n" +
 	"\bAllocate\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12.\n" +
-	"\x06roster\x18\x03 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\"8\n" +
+	"\x06roster\x18\x03 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x16\n" +
+	"\x06region\x18\x04 \x01(\tR\x06region\x125\n" +
+	"\x06shared\x18\x05 \x03(\v2\x1d.node.v1.Allocate.SharedEntryR\x06shared\x128\n" +
+	"\aorigins\x18\x06 \x03(\v2\x1e.node.v1.Allocate.OriginsEntryR\aorigins\x1a9\n" +
+	"\vSharedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
+	"\fOriginsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"?\n" +
+	"\x06Origin\x12\x1b\n" +
+	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x18\n" +
+	"\ablocked\x18\x02 \x03(\tR\ablocked\"8\n" +
 	"\tAllocated\x12+\n" +
-	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"L\n" +
+	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"\xd5\x02\n" +
 	"\x06Battle\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12.\n" +
-	"\x06roster\x18\x02 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\"\a\n" +
+	"\x06roster\x18\x02 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x12\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\x123\n" +
+	"\x06shared\x18\x04 \x03(\v2\x1b.node.v1.Battle.SharedEntryR\x06shared\x126\n" +
+	"\aorigins\x18\x05 \x03(\v2\x1c.node.v1.Battle.OriginsEntryR\aorigins\x1a9\n" +
+	"\vSharedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
+	"\fOriginsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\xb1\x03\n" +
+	"\aVacancy\x12\x1b\n" +
+	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x16\n" +
+	"\x06closed\x18\x03 \x01(\bR\x06closed\x12\x16\n" +
+	"\x06region\x18\x04 \x01(\tR\x06region\x124\n" +
+	"\x06shared\x18\x05 \x03(\v2\x1c.node.v1.Vacancy.SharedEntryR\x06shared\x120\n" +
+	"\aholders\x18\x06 \x03(\v2\x16.muster.v1.ParticipantR\aholders\x127\n" +
+	"\aorigins\x18\a \x03(\v2\x1d.node.v1.Vacancy.OriginsEntryR\aorigins\x12\x16\n" +
+	"\x06former\x18\b \x03(\tR\x06former\x1a9\n" +
+	"\vSharedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
+	"\fOriginsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\xd4\x01\n" +
+	"\x04Fill\x12\x19\n" +
+	"\bmatch_id\x18\x01 \x01(\tR\amatchId\x12.\n" +
+	"\x06roster\x18\x02 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x124\n" +
+	"\aorigins\x18\x03 \x03(\v2\x1a.node.v1.Fill.OriginsEntryR\aorigins\x1aK\n" +
+	"\fOriginsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\a\n" +
 	"\x05Begin\"%\n" +
 	"\x06Rejoin\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"0\n" +
@@ -746,50 +1063,73 @@ func file_node_v1_battle_proto_rawDescGZIP() []byte {
 	return file_node_v1_battle_proto_rawDescData
 }
 
-var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_node_v1_battle_proto_goTypes = []any{
 	(*Allocate)(nil),       // 0: node.v1.Allocate
-	(*Allocated)(nil),      // 1: node.v1.Allocated
-	(*Battle)(nil),         // 2: node.v1.Battle
-	(*Begin)(nil),          // 3: node.v1.Begin
-	(*Rejoin)(nil),         // 4: node.v1.Rejoin
-	(*End)(nil),            // 5: node.v1.End
-	(*Recorded)(nil),       // 6: node.v1.Recorded
-	(*Invite)(nil),         // 7: node.v1.Invite
-	(*Trip)(nil),           // 8: node.v1.Trip
-	(*Invited)(nil),        // 9: node.v1.Invited
-	(*TripOverdue)(nil),    // 10: node.v1.TripOverdue
-	(*Withdraw)(nil),       // 11: node.v1.Withdraw
-	(*TripEnded)(nil),      // 12: node.v1.TripEnded
-	(*v1.Participant)(nil), // 13: muster.v1.Participant
-	(*v1.Assigned)(nil),    // 14: muster.v1.Assigned
-	(v1.Ending)(0),         // 15: muster.v1.Ending
-	(*v1.Result)(nil),      // 16: muster.v1.Result
-	(*v1.Error)(nil),       // 17: muster.v1.Error
-	(*anypb.Any)(nil),      // 18: google.protobuf.Any
+	(*Origin)(nil),         // 1: node.v1.Origin
+	(*Allocated)(nil),      // 2: node.v1.Allocated
+	(*Battle)(nil),         // 3: node.v1.Battle
+	(*Vacancy)(nil),        // 4: node.v1.Vacancy
+	(*Fill)(nil),           // 5: node.v1.Fill
+	(*Begin)(nil),          // 6: node.v1.Begin
+	(*Rejoin)(nil),         // 7: node.v1.Rejoin
+	(*End)(nil),            // 8: node.v1.End
+	(*Recorded)(nil),       // 9: node.v1.Recorded
+	(*Invite)(nil),         // 10: node.v1.Invite
+	(*Trip)(nil),           // 11: node.v1.Trip
+	(*Invited)(nil),        // 12: node.v1.Invited
+	(*TripOverdue)(nil),    // 13: node.v1.TripOverdue
+	(*Withdraw)(nil),       // 14: node.v1.Withdraw
+	(*TripEnded)(nil),      // 15: node.v1.TripEnded
+	nil,                    // 16: node.v1.Allocate.SharedEntry
+	nil,                    // 17: node.v1.Allocate.OriginsEntry
+	nil,                    // 18: node.v1.Battle.SharedEntry
+	nil,                    // 19: node.v1.Battle.OriginsEntry
+	nil,                    // 20: node.v1.Vacancy.SharedEntry
+	nil,                    // 21: node.v1.Vacancy.OriginsEntry
+	nil,                    // 22: node.v1.Fill.OriginsEntry
+	(*v1.Participant)(nil), // 23: muster.v1.Participant
+	(*v1.Assigned)(nil),    // 24: muster.v1.Assigned
+	(v1.Ending)(0),         // 25: muster.v1.Ending
+	(*v1.Result)(nil),      // 26: muster.v1.Result
+	(*v1.Error)(nil),       // 27: muster.v1.Error
+	(*anypb.Any)(nil),      // 28: google.protobuf.Any
 }
 var file_node_v1_battle_proto_depIdxs = []int32{
-	13, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
-	14, // 1: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	13, // 2: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	15, // 3: node.v1.End.ending:type_name -> muster.v1.Ending
-	16, // 4: node.v1.Recorded.result:type_name -> muster.v1.Result
-	17, // 5: node.v1.Recorded.error:type_name -> muster.v1.Error
-	13, // 6: node.v1.Invite.player:type_name -> muster.v1.Participant
-	18, // 7: node.v1.Invite.state:type_name -> google.protobuf.Any
-	8,  // 8: node.v1.Invite.trip:type_name -> node.v1.Trip
-	8,  // 9: node.v1.Invited.trip:type_name -> node.v1.Trip
-	14, // 10: node.v1.Invited.place:type_name -> muster.v1.Assigned
-	17, // 11: node.v1.Invited.error:type_name -> muster.v1.Error
-	8,  // 12: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
-	8,  // 13: node.v1.Withdraw.trip:type_name -> node.v1.Trip
-	8,  // 14: node.v1.TripEnded.trip:type_name -> node.v1.Trip
-	17, // 15: node.v1.TripEnded.error:type_name -> muster.v1.Error
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	23, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
+	16, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
+	17, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
+	24, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	23, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	18, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
+	19, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
+	20, // 7: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
+	23, // 8: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
+	21, // 9: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
+	23, // 10: node.v1.Fill.roster:type_name -> muster.v1.Participant
+	22, // 11: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
+	25, // 12: node.v1.End.ending:type_name -> muster.v1.Ending
+	26, // 13: node.v1.Recorded.result:type_name -> muster.v1.Result
+	27, // 14: node.v1.Recorded.error:type_name -> muster.v1.Error
+	23, // 15: node.v1.Invite.player:type_name -> muster.v1.Participant
+	28, // 16: node.v1.Invite.state:type_name -> google.protobuf.Any
+	11, // 17: node.v1.Invite.trip:type_name -> node.v1.Trip
+	11, // 18: node.v1.Invited.trip:type_name -> node.v1.Trip
+	24, // 19: node.v1.Invited.place:type_name -> muster.v1.Assigned
+	27, // 20: node.v1.Invited.error:type_name -> muster.v1.Error
+	11, // 21: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
+	11, // 22: node.v1.Withdraw.trip:type_name -> node.v1.Trip
+	11, // 23: node.v1.TripEnded.trip:type_name -> node.v1.Trip
+	27, // 24: node.v1.TripEnded.error:type_name -> muster.v1.Error
+	1,  // 25: node.v1.Allocate.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 26: node.v1.Battle.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 27: node.v1.Vacancy.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 28: node.v1.Fill.OriginsEntry.value:type_name -> node.v1.Origin
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_battle_proto_init() }
@@ -803,7 +1143,7 @@ func file_node_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_battle_proto_rawDesc), len(file_node_v1_battle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
