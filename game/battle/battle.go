@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/internal/sim"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Battle is a hook's handle on its battle. It is valid until the hook returns.
@@ -32,7 +33,7 @@ func (b *Battle) Rand() *rand.Rand { return b.core().Rand() }
 
 // Players returns the roster, always in the same order, with those who are not
 // present. A room may start a battle with places, or whole teams, empty, and those
-// who travel here are added.
+// who travel here or fill a free place are added.
 func (b *Battle) Players() []PlayerID {
 	roster := b.core().Roster()
 	ids := make([]PlayerID, len(roster))
@@ -48,6 +49,23 @@ func (b *Battle) Present(p PlayerID) bool { return b.core().Present(string(p)) }
 
 // Name is the name that p chose.
 func (b *Battle) Name(p PlayerID) string { return b.core().Participant(string(p)).GetName() }
+
+// Role is the role that matchmaking gave p, or empty.
+func (b *Battle) Role(p PlayerID) string { return b.core().Participant(string(p)).GetRole() }
+
+// Rating is p's skill in this mode when it was matched. It is nil if a room or a trip
+// brought p, and is only to be read.
+func (b *Battle) Rating(p PlayerID) *musterv1.Rating {
+	return b.core().Participant(string(p)).GetRating()
+}
+
+// Shared is the value that the matched tickets agreed on for an attribute, such as
+// "dunes" for "map". It is empty if they named none.
+func (b *Battle) Shared(name string) string { return b.core().Shared(name) }
+
+// SetBackfill says whether the mode's queue should fill free places from now on. Those
+// already on their way still come, and join like any player.
+func (b *Battle) SetBackfill(wanted bool) { b.core().SetBackfill(wanted) }
 
 // Teams is the number of teams in the mode.
 func (b *Battle) Teams() int { return len(b.core().Mode().Teams) }

@@ -55,6 +55,9 @@ type Config struct {
 	Rewind time.Duration
 	// Bandwidth is each client's budget for deltas, in bytes a second. Zero means 64 KiB.
 	Bandwidth int
+	// Backfill has the queue fill the free places of a battle that it began.
+	// [Battle.SetBackfill] changes that as the battle runs.
+	Backfill bool
 }
 
 // Define makes a mode to pass to muster.Main. S, its private state, is inferred
@@ -68,6 +71,7 @@ func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) spec.Part 
 		Spectators: c.Spectators,
 		Rewind:     cmp.Or(c.Rewind, defaultRewind),
 		Bandwidth:  cmp.Or(c.Bandwidth, defaultBandwidth),
+		Backfill:   c.Backfill,
 		State:      typeOf[S](),
 		Timers:     map[protoreflect.FullName]func(*sim.Battle, proto.Message){},
 		Calls:      map[protoreflect.FullName]sim.Call{},

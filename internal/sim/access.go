@@ -35,6 +35,9 @@ func (b *Battle) Roster() []*musterv1.Participant { return b.roster }
 // Participant is a player's entry in the roster.
 func (b *Battle) Participant(id string) *musterv1.Participant { return b.player(id).Participant }
 
+// Shared is what the match agreed on under this name, or empty.
+func (b *Battle) Shared(name string) string { return b.shared[name] }
+
 // Present reports whether a player has joined and not left.
 func (b *Battle) Present(id string) bool {
 	p := b.byID[id]

@@ -4,7 +4,7 @@
 // concurrent use.
 //
 // The host drives a battle with the methods in this file, Call, Report, Chunk,
-// Flush and those of travel.go that say so. The
+// Flush and those of travel.go and places.go that say so. The
 // mode's hooks use the rest, through package game/battle; those methods panic
 // when misused.
 //
@@ -37,6 +37,8 @@ type Params struct {
 	ID string
 	// Roster is only read. It may leave places, or whole teams, empty.
 	Roster []*musterv1.Participant
+	// Shared is what the match agreed on, and is only read.
+	Shared map[string]string
 	Seed   uint64
 	// TimeLimit replaces the mode's unless it is zero.
 	TimeLimit time.Duration
@@ -55,17 +57,19 @@ type Battle struct {
 	links func(player string) link.Stats
 
 	// All that a battle knows between two inputs is in this group.
-	tick    uint32
-	state   proto.Message
-	world   *replica.World
-	timers  timers
-	source  rand.PCG
-	roster  []*musterv1.Participant
-	players []*player // in roster order
-	guests  []*guest
-	visited bool
-	trips   uint64 // counts those that began here
-	result  *musterv1.Result
+	tick     uint32
+	state    proto.Message
+	world    *replica.World
+	timers   timers
+	source   rand.PCG
+	roster   []*musterv1.Participant
+	players  []*player // in roster order
+	guests   []*guest
+	visited  bool
+	trips    uint64 // counts those that began here
+	result   *musterv1.Result
+	shared   map[string]string
+	backfill backfill
 
 	rand     *rand.Rand // has no state but source
 	byID     map[string]*player
@@ -96,6 +100,7 @@ type player struct {
 	// trip is set while the player is on its way out; cameBy if it travelled here.
 	trip   *trip
 	cameBy *nodev1.Trip
+	match  string // the one that brought it into the running battle
 
 	spectator bool
 	calls     int // since the last tick
@@ -111,6 +116,7 @@ func New(mode *Mode, p Params) *Battle {
 		limit:  cmp.Or(p.TimeLimit, mode.TimeLimit),
 		links:  p.Connection,
 		roster: p.Roster,
+		shared: p.Shared,
 		stats:  Stats{Sent: map[protoreflect.FullName]*replica.Traffic{}, Received: map[protoreflect.FullName]*replica.Traffic{}},
 		state:  mode.State.New().Interface(),
 		byID:   make(map[string]*player, len(p.Roster)),
@@ -119,6 +125,8 @@ func New(mode *Mode, p Params) *Battle {
 	// Two odd multiples, so that neighbouring seeds share no half of the state.
 	b.source.Seed(p.Seed*0x9e3779b97f4a7c15, ^p.Seed*0xbf58476d1ce4e5b9)
 	b.rand = rand.New(&b.source)
+	// Only a queue gives ratings. What a room or a trip began is not open to strangers.
+	b.SetBackfill(mode.Backfill && slices.ContainsFunc(p.Roster, func(who *musterv1.Participant) bool { return who.GetRating() != nil }))
 	b.run(func() {
 		for _, who := range p.Roster {
 			id := who.GetPlayerId()
@@ -138,20 +146,18 @@ func New(mode *Mode, p Params) *Battle {
 // Join says that a link of the player has arrived. The next Flush gives it
 // Joined and the full state. A second link replaces the first, whose unsent
 // frames are dropped; OnJoin runs only for the first. Join fails for a stranger,
-// for a player who has left, and once the battle has ended.
+// for a player who has left or lost its place, and once the battle has ended.
 func (b *Battle) Join(id string) error {
 	if b.result != nil && (b.byID[id] != nil || b.guest(id) != nil) {
 		return errOver()
 	}
+	if err := b.refusal(id); err != nil {
+		return err
+	}
 	arrival := b.admitGuest(id)
 	p := b.byID[id]
-	switch {
-	case p == nil:
-		return musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "you are not in this battle")
-	case p.presence == gone:
-		return musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "you have left this battle; queue for another")
-	}
 	first := p.presence == expected
+	b.backfill.changed = b.backfill.changed || first
 	b.greet(p)
 	if first && b.mode.OnJoin != nil {
 		b.run(func() { b.mode.OnJoin(b, id) })
@@ -230,6 +236,7 @@ func (b *Battle) dismiss(p *player, reason *musterv1.Error) {
 	if p.spectator {
 		return
 	}
+	b.backfill.changed = true
 	if b.mode.OnLeave != nil {
 		b.run(func() { b.mode.OnLeave(b, p.GetPlayerId()) })
 	}
@@ -255,6 +262,7 @@ func (b *Battle) Tick() {
 		return
 	}
 	b.tick++
+	b.freePlaces()
 	b.events, b.due, b.ticked = 0, true, true
 	for _, p := range b.viewers {
 		p.calls = 0

@@ -60,6 +60,8 @@ type Mode struct {
 	Rewind time.Duration
 	// Bandwidth is each client's budget for deltas, in bytes a second.
 	Bandwidth int
+	// Backfill says that a matched battle wants its free places filled from the start.
+	Backfill bool
 	// State is the type of a battle's private state.
 	State protoreflect.MessageType
 

@@ -102,7 +102,7 @@ func (b *Battle) end(ending musterv1.Ending, r Ranking) {
 	for _, p := range b.players {
 		result.Standings = append(result.Standings, &musterv1.Standing{
 			PlayerId: p.GetPlayerId(), Name: p.GetName(), Team: p.GetTeam(), Score: p.score, Rank: cmp.Or(ranks[p.GetTeam()], next),
-			Rating: p.GetRating(),
+			Rating: p.GetRating(), Role: p.GetRole(),
 		})
 		if len(r) > 0 && len(r[0]) == 1 && r[0][0] == int(p.GetTeam()) {
 			result.Winners = append(result.Winners, p.GetPlayerId())
@@ -111,5 +111,5 @@ func (b *Battle) end(ending musterv1.Ending, r Ranking) {
 	slices.SortStableFunc(result.Standings, func(x, y *musterv1.Standing) int {
 		return cmp.Or(cmp.Compare(x.GetRank(), y.GetRank()), cmp.Compare(y.GetScore(), x.GetScore()))
 	})
-	b.result, b.due = result, true
+	b.result, b.due, b.backfill.changed = result, true, true
 }

@@ -17,12 +17,8 @@ import (
 // two succeeds. That outcome reaches the origin's TripEnded. Until then the player is
 // present in the origin, and its calls are refused there.
 
-const (
-	// TripTimeout is how long a client has to follow.
-	TripTimeout = 15 * time.Second
-	// maxRoster limits how many different players pass through one battle.
-	maxRoster = 4 * MaxPlayers
-)
+// TripTimeout is how long a client has to follow.
+const TripTimeout = 15 * time.Second
 
 // Departure is a trip for the host to arrange, into a new battle of Mode or else
 // into Battle.
@@ -34,14 +30,6 @@ type Departure struct {
 type trip struct {
 	number uint64
 	battle string // empty until Placed
-}
-
-// guest is a player who has been invited and has not come.
-type guest struct {
-	*nodev1.Invite
-	team  uint32
-	state proto.Message // may be nil
-	until uint32        // a tick
 }
 
 // Travel starts a trip. It reports false if the player is not present, or on one already.
@@ -121,16 +109,16 @@ func (b *Battle) TripEnded(t *nodev1.Trip, failure *musterv1.Error) {
 // Invite is for the host. It keeps a place for a traveller in the team with most room.
 func (b *Battle) Invite(m *nodev1.Invite) error {
 	id := m.GetPlayer().GetPlayerId()
-	b.guests = slices.DeleteFunc(b.guests, func(g *guest) bool { return g.until < b.tick || g.GetPlayer().GetPlayerId() == id })
-	g := &guest{Invite: m, until: b.tick + 2*b.ticksIn(TripTimeout)}
+	b.forget(b.guest(id))
+	g := &guest{Participant: &musterv1.Participant{PlayerId: id, Name: m.GetPlayer().GetName()}, trip: m.GetTrip()}
 	p := b.byID[id]
 	switch {
 	case b.result != nil:
 		return errOver()
 	case p != nil && p.presence == present:
 		return musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "the player is in battle %s already", b.id)
-	case p != nil && p.presence == expected:
-		g.team = p.GetTeam()
+	case p != nil && b.holds(p):
+		g.Team = p.GetTeam()
 	default:
 		room := b.room()
 		team := slices.Index(room, slices.Max(room))
@@ -138,9 +126,9 @@ func (b *Battle) Invite(m *nodev1.Invite) error {
 			team = int(p.GetTeam())
 		}
 		if room[team] <= 0 || p == nil && len(b.players)+len(b.guests) >= maxRoster {
-			return musterv1.Errorf(musterv1.Code_CODE_FULL, "battle %s has no free place", b.id)
+			return b.errFull()
 		}
-		g.team = uint32(team)
+		g.Team = uint32(team)
 	}
 	if packed := m.GetState(); packed != nil {
 		var err error
@@ -148,33 +136,8 @@ func (b *Battle) Invite(m *nodev1.Invite) error {
 			return musterv1.Errorf(musterv1.Code_CODE_UNKNOWN_MESSAGE, "mode %s has no OnArrive for a %s", b.mode.Name, packed.MessageName())
 		}
 	}
-	b.guests = append(b.guests, g)
+	b.expect(g)
 	return nil
-}
-
-// room counts each team's free places.
-func (b *Battle) room() []int {
-	room := slices.Clone(b.mode.Teams)
-	for _, p := range b.players {
-		if p.presence != gone && b.guest(p.GetPlayerId()) == nil {
-			room[p.GetTeam()]--
-		}
-	}
-	for _, g := range b.guests {
-		room[g.team]--
-	}
-	return room
-}
-
-func (b *Battle) guest(id string) *guest {
-	if i := slices.IndexFunc(b.guests, func(g *guest) bool { return g.GetPlayer().GetPlayerId() == id }); i >= 0 {
-		return b.guests[i]
-	}
-	return nil
-}
-
-func (b *Battle) forget(g *guest) {
-	b.guests = slices.DeleteFunc(b.guests, func(other *guest) bool { return other == g })
 }
 
 // Withdraw is for the host. It fails with CODE_CONFLICT if the player has come.
@@ -183,7 +146,7 @@ func (b *Battle) Withdraw(t *nodev1.Trip) error {
 	if p != nil && proto.Equal(p.cameBy, t) {
 		return musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "the player has arrived")
 	}
-	if g := b.guest(t.GetPlayerId()); g != nil && proto.Equal(g.GetTrip(), t) {
+	if g := b.guest(t.GetPlayerId()); g != nil && proto.Equal(g.trip, t) {
 		if b.forget(g); p != nil {
 			p.presence = gone
 		}
@@ -197,28 +160,4 @@ func (b *Battle) CameBy(id string) *nodev1.Trip {
 		return p.cameBy
 	}
 	return nil
-}
-
-// admitGuest puts an invited player into the roster, and returns its state or nil.
-func (b *Battle) admitGuest(id string) proto.Message {
-	g := b.guest(id)
-	if g == nil {
-		return nil
-	}
-	b.forget(g)
-	p := b.byID[id]
-	if p == nil {
-		p = &player{}
-		b.byID[id], b.players = p, append(b.players, p)
-	}
-	p.Participant = &musterv1.Participant{PlayerId: id, Name: g.GetPlayer().GetName(), Team: g.team}
-	p.presence, p.cameBy = expected, g.GetTrip()
-	b.roster = make([]*musterv1.Participant, len(b.players)) // frames may hold the old one
-	for i, each := range b.players {
-		b.roster[i] = each.Participant
-	}
-	b.run(func() {
-		b.Send(func(string, int) bool { return true }, &musterv1.Arrived{Participant: p.Participant}, true)
-	})
-	return g.state
 }

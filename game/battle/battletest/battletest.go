@@ -17,7 +17,10 @@ import (
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
+
+const defaultRating = 1500
 
 // Options describes a battle. The zero value fills every place.
 type Options struct {
@@ -29,6 +32,12 @@ type Options struct {
 	Teams []int
 	// ID is the battle's id; "test" by default.
 	ID string
+	// Shared is what the match agreed on.
+	Shared map[string]string
+	// Roles and Ratings are by player id, also for those whom [Battle.Fill] brings. A rating
+	// that is left out is 1500.
+	Roles   map[battle.PlayerID]string
+	Ratings map[battle.PlayerID]float64
 }
 
 // Battle is a battle under test.
@@ -36,10 +45,12 @@ type Battle struct {
 	// Players is the roster, team by team. Their ids are "p1", "p2" and so on.
 	Players []*Player
 
-	t    testing.TB
-	sim  *sim.Battle
-	byID map[string]*Player
-	log  strings.Builder
+	t       testing.TB
+	options Options
+	vacancy *nodev1.Vacancy // the last
+	sim     *sim.Battle
+	byID    map[string]*Player
+	log     strings.Builder
 	// leaving holds the trips that Arrive and FailTravel have yet to end.
 	leaving []sim.Departure
 }
@@ -74,20 +85,51 @@ func New(t testing.TB, game spec.Part, mode string, o Options) *Battle {
 		o.Teams = modes[i].Teams
 	}
 
-	b := &Battle{t: t, byID: map[string]*Player{}}
+	b := &Battle{t: t, options: o, byID: map[string]*Player{}}
 	var roster []*musterv1.Participant
 	for team, size := range o.Teams {
 		for range size {
-			id := "p" + strconv.Itoa(len(roster)+1)
-			roster = append(roster, &musterv1.Participant{PlayerId: id, Name: id, Team: uint32(team)})
-			b.byID[id] = &Player{ID: battle.PlayerID(id), Team: team, battle: b}
-			b.Players = append(b.Players, b.byID[id])
+			who := b.next(team)
+			roster = append(roster, who)
+			b.add(who)
 		}
 	}
 	log := slog.New(slog.NewTextHandler(&b.log, nil))
-	b.sim = sim.New(modes[i], sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Seed: o.Seed, TimeLimit: o.TimeLimit, Log: log})
+	b.sim = sim.New(modes[i], sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Shared: o.Shared, Seed: o.Seed, TimeLimit: o.TimeLimit, Log: log})
 	b.deliver()
 	return b
+}
+
+// next describes one more player.
+func (b *Battle) next(team int) *musterv1.Participant {
+	id := "p" + strconv.Itoa(len(b.Players)+1)
+	mean, rated := b.options.Ratings[battle.PlayerID(id)]
+	if !rated {
+		mean = defaultRating
+	}
+	return &musterv1.Participant{PlayerId: id, Name: id, Team: uint32(team), Role: b.options.Roles[battle.PlayerID(id)], Rating: &musterv1.Rating{Mean: mean}}
+}
+
+func (b *Battle) add(who *musterv1.Participant) *Player {
+	p := &Player{ID: battle.PlayerID(who.GetPlayerId()), Team: int(who.GetTeam()), battle: b}
+	b.byID[who.GetPlayerId()], b.Players = p, append(b.Players, p)
+	return p
+}
+
+// Vacant reports whether the battle is asking its queue for more players.
+func (b *Battle) Vacant() bool { return b.vacancy != nil && !b.vacancy.GetClosed() }
+
+// Fill gives a free place in a team to a new player, as the queue does, or returns the
+// refusal. The player has yet to [Player.Join].
+func (b *Battle) Fill(team int) (*Player, error) {
+	b.t.Helper()
+	who := b.next(team)
+	if err := b.sim.Fill(who.GetPlayerId(), []*musterv1.Participant{who}); err != nil {
+		return nil, err
+	}
+	p := b.add(who)
+	b.deliver()
+	return p, nil
 }
 
 // Tick advances the battle by one tick, unless it has ended.
@@ -116,6 +158,7 @@ func (b *Battle) deliver() {
 	b.t.Helper()
 	b.leaving = append(b.leaving, b.sim.Departures()...)
 	b.sim.Flush(func(id string, f *musterv1.Frame, reliable bool) { b.byID[id].receive(f, reliable) })
+	b.vacancy = cmp.Or(b.sim.Vacancy(), b.vacancy)
 	for id, p := range b.byID {
 		if p.mirror != nil {
 			b.sim.Report(id, p.mirror.Report())

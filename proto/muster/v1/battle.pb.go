@@ -940,6 +940,7 @@ type Standing struct {
 	Rank uint32 `protobuf:"varint,5,opt,name=rank,proto3" json:"rank,omitempty"`
 	// The Participant's, from before the battle.
 	Rating        *Rating `protobuf:"bytes,6,opt,name=rating,proto3" json:"rating,omitempty"`
+	Role          string  `protobuf:"bytes,7,opt,name=role,proto3" json:"role,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1016,6 +1017,13 @@ func (x *Standing) GetRating() *Rating {
 	return nil
 }
 
+func (x *Standing) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
 var File_muster_v1_battle_proto protoreflect.FileDescriptor
 
 const file_muster_v1_battle_proto_rawDesc = "" +
@@ -1082,14 +1090,15 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\tstandings\x18\x03 \x03(\v2\x13.muster.v1.StandingR\tstandings\x12\x18\n" +
 	"\awinners\x18\x04 \x03(\tR\awinners\x12)\n" +
 	"\x06ending\x18\x05 \x01(\x0e2\x11.muster.v1.EndingR\x06ending\x12\"\n" +
-	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\"\xa4\x01\n" +
+	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\"\xb8\x01\n" +
 	"\bStanding\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04team\x18\x03 \x01(\rR\x04team\x12\x14\n" +
 	"\x05score\x18\x04 \x01(\x05R\x05score\x12\x12\n" +
 	"\x04rank\x18\x05 \x01(\rR\x04rank\x12)\n" +
-	"\x06rating\x18\x06 \x01(\v2\x11.muster.v1.RatingR\x06rating*r\n" +
+	"\x06rating\x18\x06 \x01(\v2\x11.muster.v1.RatingR\x06rating\x12\x12\n" +
+	"\x04role\x18\a \x01(\tR\x04role*r\n" +
 	"\x06Ending\x12\x16\n" +
 	"\x12ENDING_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fENDING_FINISHED\x10\x01\x12\x14\n" +

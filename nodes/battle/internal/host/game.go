@@ -28,7 +28,8 @@ const (
 
 // game is a battle run by Go code.
 type game struct {
-	sim *sim.Battle
+	sim   *sim.Battle
+	about *nodev1.Battle // the actor's state
 	// links holds the link of each player and spectator who is present.
 	links    map[string]*gate.Link
 	nextTick time.Time       // zero until the battle has started
@@ -66,10 +67,10 @@ func (g *game) connection(player string) link.Stats {
 	return link.Stats{}
 }
 
-func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, roster []*musterv1.Participant, places []*musterv1.Assigned) error {
-	g := &game{links: map[string]*gate.Link{}, meter: w.metrics.meter(mode.Name)}
+func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, b *nodev1.Battle, places []*musterv1.Assigned) error {
+	g := &game{about: b, links: map[string]*gate.Link{}, meter: w.metrics.meter(mode.Name)}
 	g.sim = sim.New(mode, sim.Params{
-		ID: c.ID(), Roster: roster, Seed: rand.Uint64(), TimeLimit: w.Modes[mode.Name].TimeLimit, Log: w.Node.Log, Connection: g.connection,
+		ID: c.ID(), Roster: b.GetRoster(), Shared: b.GetShared(), Seed: rand.Uint64(), TimeLimit: w.Modes[mode.Name].TimeLimit, Log: w.Node.Log, Connection: g.connection,
 	})
 	if g.sim.Result() != nil {
 		return musterv1.Errorf(musterv1.Code_CODE_PANIC, "mode %s ended as it started; the log of node %s says why", mode.Name, w.Node.Entry.ID)
@@ -79,22 +80,6 @@ func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, roster []*musterv1.
 		p.Battle = w.Door.Hop(p.GetPlayerId(), c.ID())
 	}
 	return kinds.BattleTick.After(c, tickTimer, w.JoinTimeout, &nodev1.Tick{})
-}
-
-// place is the way into this battle for one more.
-func (w *worker) place(c *actor.Context, g *game, id string) *musterv1.Assigned {
-	return &musterv1.Assigned{BattleId: c.ID(), PlayerId: id, Mode: g.sim.Mode().Name, Battle: w.Door.Hop(id, c.ID())}
-}
-
-func (w *worker) watch(c *actor.Context, _ *nodev1.Battle, m *musterv1.Member) (*musterv1.Assigned, error) {
-	g := gameOf(c)
-	if g == nil {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this battle is streamed or has not begun, so it cannot be watched")
-	}
-	if err := g.sim.CanWatch(m.GetPlayerId()); err != nil {
-		return nil, err
-	}
-	return w.place(c, g, spectatorPrefix+m.GetPlayerId()), nil
 }
 
 func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (actor.None, error) {
@@ -117,7 +102,7 @@ func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (a
 		old.Close(musterv1.Errorf(musterv1.Code_CODE_REPLACED, "this player has joined the battle again"))
 	}
 	g.links[id] = l
-	if trip := g.sim.CameBy(id); trip != earlierTrip {
+	if trip := g.sim.CameBy(id); trip != nil && trip != earlierTrip {
 		w.arrived(c, trip)
 	}
 	if g.nextTick.IsZero() && g.sim.Visited() && !g.sim.Awaited() {
@@ -205,6 +190,7 @@ func reserveStack(i int) byte {
 func (w *worker) settle(c *actor.Context, g *game) error {
 	w.depart(c, g)
 	g.sim.Flush(g.send)
+	w.advertise(g)
 	if g.ended || g.sim.Result() == nil {
 		return nil
 	}

@@ -57,7 +57,7 @@ func Handlers(o Options) actor.Part {
 	return spec.Group(
 		kinds.BattleBegin.Handle(w.begin), kinds.BattleAttach.Handle(w.attach), kinds.BattleDetach.Handle(w.detach),
 		kinds.BattleCall.Handle(w.call), kinds.BattleTick.Handle(w.tick), kinds.BattleEnd.Handle(w.end),
-		kinds.BattleRecorded.Handle(w.recorded), kinds.BattleWatch.Handle(w.watch),
+		kinds.BattleRecorded.Handle(w.recorded), kinds.BattleWatch.Handle(w.watch), kinds.BattleRejoin.Handle(w.rejoin), kinds.BattleFill.Handle(w.fill),
 		kinds.BattleInvite.Handle(w.invite), kinds.BattleInvited.Handle(w.invited), kinds.BattleTripOverdue.Handle(w.tripOverdue),
 		kinds.BattleWithdraw.Handle(w.withdrawn), kinds.BattleTripEnded.Handle(w.tripEnded),
 		w.streamHandlers(),
@@ -77,7 +77,7 @@ func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *
 	case w.Node.Draining():
 		err = musterv1.Errorf(musterv1.Code_CODE_FULL, "the worker is stopping")
 	case mode != nil:
-		err = w.beginGame(c, mode, b.GetRoster(), places)
+		err = w.beginGame(c, mode, b, places)
 	default:
 		err = w.beginStream(c, b, places)
 	}

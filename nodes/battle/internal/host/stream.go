@@ -160,7 +160,10 @@ func rank(id string, b *stream.Battle, scores map[string]int32) *musterv1.Result
 	result := &musterv1.Result{BattleId: id, Mode: b.App, Ending: musterv1.Ending_ENDING_FINISHED, EndedUnixMs: time.Now().UnixMilli()}
 	var all []*musterv1.Standing
 	for _, p := range b.Players {
-		all = append(all, &musterv1.Standing{PlayerId: p.GetPlayerId(), Name: p.GetName(), Team: p.GetTeam(), Score: scores[p.GetPlayerId()]})
+		all = append(all, &musterv1.Standing{
+			PlayerId: p.GetPlayerId(), Name: p.GetName(), Team: p.GetTeam(), Score: scores[p.GetPlayerId()],
+			Rating: p.GetRating(), Role: p.GetRole(),
+		})
 	}
 	slices.SortStableFunc(all, func(x, y *musterv1.Standing) int { return cmp.Compare(y.GetScore(), x.GetScore()) })
 	for _, s := range all {

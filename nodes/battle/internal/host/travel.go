@@ -26,9 +26,9 @@ func tripTimer(t *nodev1.Trip) string { return "trip " + t.GetPlayerId() }
 // depart arranges the trips that the mode has asked for. Package sim has the steps.
 func (w *worker) depart(c *actor.Context, g *game) {
 	for _, d := range g.sim.Departures() {
-		trip := proto.CloneOf(d.Invite.GetTrip())
+		trip, zone := proto.CloneOf(d.Invite.GetTrip()), w.zoneOf(g)
 		err := kinds.BattleInvited.Go(c, func(ctx context.Context) *nodev1.Invited {
-			place, err := w.arrange(ctx, d)
+			place, err := w.arrange(ctx, d, zone)
 			if err != nil {
 				w.Node.Report("send a player into another battle", err)
 				return &nodev1.Invited{Trip: trip, Error: musterv1.Public(err)}
@@ -41,13 +41,13 @@ func (w *worker) depart(c *actor.Context, g *game) {
 	}
 }
 
-func (w *worker) arrange(ctx context.Context, d sim.Departure) (*musterv1.Assigned, error) {
+func (w *worker) arrange(ctx context.Context, d sim.Departure, zone string) (*musterv1.Assigned, error) {
 	if d.Mode != "" {
 		if w.rules[d.Mode] == nil {
 			return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "the game has no mode %.64q", d.Mode)
 		}
 		traveller := &musterv1.Participant{PlayerId: d.Invite.GetPlayer().GetPlayerId(), Name: d.Invite.GetPlayer().GetName()}
-		made, err := kinds.Allocate.Call(ctx, w.Node.Actors, &nodev1.Allocate{Mode: d.Mode, Zone: w.Node.Entry.Zone, Roster: []*musterv1.Participant{traveller}})
+		made, err := kinds.Allocate.Call(ctx, w.Node.Actors, &nodev1.Allocate{Mode: d.Mode, Zone: zone, Roster: []*musterv1.Participant{traveller}})
 		if err != nil {
 			return nil, err
 		}
@@ -84,13 +84,11 @@ func (w *worker) invited(c *actor.Context, _ *nodev1.Battle, m *nodev1.Invited) 
 	return nil, errors.Join(err, w.settle(c, g))
 }
 
-// arrived tells the battle that a player came from. If that is lost, its Withdraw finds out.
+// arrived tells the player's actor, and the battle that the player came from. If the
+// latter is lost, its Withdraw finds out.
 func (w *worker) arrived(c *actor.Context, trip *nodev1.Trip) {
-	n, ended := w.Node, &nodev1.TripEnded{Trip: proto.CloneOf(trip)}
 	c.Log().Debug("a player has arrived", "player", trip.GetPlayerId(), "from", trip.GetFromBattle())
-	go func() { // a Tell may wait, and a battle must not
-		n.Report("report an arrival", kinds.BattleTripEnded.Tell(n.Context(), ended.GetTrip().GetFromBattle(), ended))
-	}()
+	tell(w, "report an arrival", kinds.BattleTripEnded, trip.GetFromBattle(), &nodev1.TripEnded{Trip: proto.CloneOf(trip)}, askTimeout)
 }
 
 // stay brings a trip's deadline forward, for a client that has given up.

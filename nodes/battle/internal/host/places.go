@@ -1,0 +1,91 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/kinds"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// place is the way into this battle for one more.
+func (w *worker) place(c *actor.Context, g *game, id string) *musterv1.Assigned {
+	return &musterv1.Assigned{BattleId: c.ID(), PlayerId: id, Mode: g.sim.Mode().Name, Battle: w.Door.Hop(id, c.ID())}
+}
+
+func (w *worker) watch(c *actor.Context, _ *nodev1.Battle, m *musterv1.Member) (*musterv1.Assigned, error) {
+	g := gameOf(c)
+	if g == nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this battle is streamed or has not begun, so it cannot be watched")
+	}
+	if err := g.sim.CanWatch(m.GetPlayerId()); err != nil {
+		return nil, err
+	}
+	return w.place(c, g, spectatorPrefix+m.GetPlayerId()), nil
+}
+
+func (w *worker) rejoin(c *actor.Context, b *nodev1.Battle, m *nodev1.Rejoin) (*musterv1.Assigned, error) {
+	id := m.GetPlayerId()
+	if g := gameOf(c); g != nil && g.sim.MayJoin(id) {
+		return w.place(c, g, id), nil
+	} else if g == nil {
+		if seat, err := w.Fleet.Join(c.ID(), id, true); err == nil {
+			return w.direct(&musterv1.Assigned{BattleId: c.ID(), PlayerId: id, Mode: b.GetMode()}, seat), nil
+		}
+	}
+	return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "the battle is over, or the player is no longer in it")
+}
+
+func (w *worker) fill(c *actor.Context, b *nodev1.Battle, m *nodev1.Fill) (*nodev1.Allocated, error) {
+	g := gameOf(c)
+	if g == nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "battle %s is streamed or has not begun", c.ID())
+	}
+	if err := g.sim.Fill(m.GetMatchId(), m.GetRoster()); err != nil {
+		return nil, err
+	}
+	origins := map[string]*nodev1.Origin{}
+	maps.Copy(origins, b.GetOrigins())
+	maps.Copy(origins, m.GetOrigins())
+	maps.DeleteFunc(origins, func(id string, _ *nodev1.Origin) bool { return !g.sim.MayJoin(id) })
+	b.Origins = origins
+	filled := &nodev1.Allocated{}
+	for _, p := range m.GetRoster() {
+		filled.Places = append(filled.Places, w.place(c, g, p.GetPlayerId()))
+	}
+	return filled, w.settle(c, g)
+}
+
+// advertise tells the battle's queue what it must know of the free places.
+func (w *worker) advertise(g *game) {
+	v := g.sim.Vacancy()
+	if v == nil {
+		return
+	}
+	if !v.GetClosed() {
+		v.Region, v.Origins = w.Node.Entry.Region, map[string]*nodev1.Origin{}
+	}
+	for _, p := range v.GetHolders() {
+		if origin := g.about.GetOrigins()[p.GetPlayerId()]; origin != nil {
+			v.Origins[p.GetPlayerId()] = proto.CloneOf(origin)
+		}
+	}
+	tell(w, "offer a battle's free places", kinds.QueueVacancy, kinds.InZone(g.about.GetMode(), w.zoneOf(g)), v, kinds.VacancyReminder)
+}
+
+func (w *worker) zoneOf(g *game) string { return cmp.Or(g.about.GetZone(), w.Node.Entry.Zone) }
+
+// tell sends off the mailbox, since a Tell may wait and a battle must not.
+func tell[M, R, S proto.Message](w *worker, doing string, method actor.Method[M, R, S], to string, m M, patience time.Duration) {
+	go func() {
+		ctx, cancel := context.WithTimeout(w.Node.Context(), patience)
+		defer cancel()
+		w.Node.Report(doing, method.Tell(ctx, to, m))
+	}()
+}
