@@ -24,3 +24,20 @@ var (
 
 // Announce reaches the players of one Lobby, which passes an id on once.
 var Announce = actorsys.Service[*nodev1.Announce, actor.None]{Role: cluster.Lobby}
+
+// What any PlayerMgr answers for the admin API.
+var (
+	SubmitTask  = actorsys.Service[*nodev1.SubmitTask, *nodev1.Task]{Role: cluster.PlayerMgr}
+	GetTask     = actorsys.Service[*nodev1.GetTask, *nodev1.Task]{Role: cluster.PlayerMgr}
+	CancelTask  = actorsys.Service[*nodev1.CancelTask, *nodev1.Task]{Role: cluster.PlayerMgr}
+	ListTasks   = actorsys.Service[*nodev1.ListTasks, *nodev1.Tasks]{Role: cluster.PlayerMgr}
+	ListAudit   = actorsys.Service[*nodev1.ListAudit, *nodev1.Audit]{Role: cluster.PlayerMgr}
+	ExportFor   = actorsys.Service[*nodev1.ExportFor, *musterv1.Export]{Role: cluster.PlayerMgr}
+	FindAccount = actorsys.Service[*nodev1.FindAccount, *nodev1.FoundAccount]{Role: cluster.PlayerMgr}
+	ReadBoards  = actorsys.Service[*nodev1.ReadBoards, *musterv1.Boards]{Role: cluster.PlayerMgr}
+	ReadRanking = actorsys.Service[*nodev1.ReadRanking, *musterv1.Ranking]{Role: cluster.PlayerMgr}
+)
+
+// DeleteAccount returns once the deletion is certain, without waiting for any player's
+// actor. A task then removes the account, and kicks and erases its character in every zone.
+var DeleteAccount = actorsys.Service[*nodev1.DeleteAccount, actor.None]{Role: cluster.PlayerMgr}
