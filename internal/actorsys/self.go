@@ -124,6 +124,15 @@ func (o Own) AfterSave(do func()) {
 	})
 }
 
+// IfUndone runs do once the handler's changes are known to be lost, or can no longer be confirmed.
+func (o Own) IfUndone(do func()) {
+	_ = o.c.afterSave(func(outcome error) { // it fails only outside the handler
+		if outcome != nil {
+			do()
+		}
+	})
+}
+
 // SaveWith has write commit with a durable handler's save, or not at all.
 func (o Own) SaveWith(write shard.Write) { o.c.durable.writes = append(o.c.durable.writes, write) }
 

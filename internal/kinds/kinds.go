@@ -58,6 +58,7 @@ var (
 	PlayerTick        = actor.NewMethod[*nodev1.Tick, actor.None](Player.Kind)
 	PlayerAssign      = actor.NewMethod[*nodev1.Assign, actor.None](Player.Kind)
 	PlayerTicketNews  = actor.NewMethod[*nodev1.TicketNews, actor.None](Player.Kind)
+	PlayerTravelled   = actor.NewMethod[*nodev1.Travelled, actor.None](Player.Kind)
 	PlayerRoomChanged = actor.NewMethod[*musterv1.Room, actor.None](Player.Kind)
 	// PlayerReward must be sent with an operation id, since results are delivered at least once.
 	PlayerReward = actor.NewMethod[*musterv1.Result, actor.None](Player.Kind)

@@ -308,15 +308,18 @@ type Session struct {
 	Roles     []string          `protobuf:"bytes,6,rep,name=roles,proto3" json:"roles,omitempty"`
 	Latencies map[string]uint32 `protobuf:"bytes,7,rep,name=latencies,proto3" json:"latencies,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	InWorld   bool              `protobuf:"varint,8,opt,name=in_world,json=inWorld,proto3" json:"in_world,omitempty"`
-	// The friends who are online.
-	Online map[string]v1.Presence `protobuf:"bytes,9,rep,name=online,proto3" json:"online,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=muster.v1.Presence"`
+	// The friends who are online, by id.
+	Online map[string]*Sighting `protobuf:"bytes,9,rep,name=online,proto3" json:"online,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// What the friends, and the party or the room, were last told of this player.
 	Announced v1.Presence `protobuf:"varint,10,opt,name=announced,proto3,enum=muster.v1.Presence" json:"announced,omitempty"`
 	Shown     *Fellow     `protobuf:"bytes,11,opt,name=shown,proto3" json:"shown,omitempty"`
-	// What the client was last told of its wait.
-	EstimateMs    uint32 `protobuf:"varint,12,opt,name=estimate_ms,json=estimateMs,proto3" json:"estimate_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Player.battle_id names a battle that is believed to run.
+	InBattle bool `protobuf:"varint,12,opt,name=in_battle,json=inBattle,proto3" json:"in_battle,omitempty"`
+	// When each rate limit is whole again.
+	ChatRestedUnixUs   int64 `protobuf:"varint,13,opt,name=chat_rested_unix_us,json=chatRestedUnixUs,proto3" json:"chat_rested_unix_us,omitempty"`
+	SocialRestedUnixUs int64 `protobuf:"varint,14,opt,name=social_rested_unix_us,json=socialRestedUnixUs,proto3" json:"social_rested_unix_us,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
@@ -405,7 +408,7 @@ func (x *Session) GetInWorld() bool {
 	return false
 }
 
-func (x *Session) GetOnline() map[string]v1.Presence {
+func (x *Session) GetOnline() map[string]*Sighting {
 	if x != nil {
 		return x.Online
 	}
@@ -426,9 +429,23 @@ func (x *Session) GetShown() *Fellow {
 	return nil
 }
 
-func (x *Session) GetEstimateMs() uint32 {
+func (x *Session) GetInBattle() bool {
 	if x != nil {
-		return x.EstimateMs
+		return x.InBattle
+	}
+	return false
+}
+
+func (x *Session) GetChatRestedUnixUs() int64 {
+	if x != nil {
+		return x.ChatRestedUnixUs
+	}
+	return 0
+}
+
+func (x *Session) GetSocialRestedUnixUs() int64 {
+	if x != nil {
+		return x.SocialRestedUnixUs
 	}
 	return 0
 }
@@ -605,6 +622,257 @@ func (x *Travelled) GetBattleId() string {
 	return ""
 }
 
+// BattleGone tells a player's actor that a battle's own actor has ended.
+type BattleGone struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BattleId      string                 `protobuf:"bytes,1,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BattleGone) Reset() {
+	*x = BattleGone{}
+	mi := &file_node_v1_player_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BattleGone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BattleGone) ProtoMessage() {}
+
+func (x *BattleGone) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BattleGone.ProtoReflect.Descriptor instead.
+func (*BattleGone) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *BattleGone) GetBattleId() string {
+	if x != nil {
+		return x.BattleId
+	}
+	return ""
+}
+
+// GroupGone tells a player's actor that its party's or its room's actor has ended.
+type GroupGone struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	PartyId string                 `protobuf:"bytes,1,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
+	RoomId  string                 `protobuf:"bytes,2,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	// It has been sent round again, behind the group's last words.
+	Confirmed     bool `protobuf:"varint,3,opt,name=confirmed,proto3" json:"confirmed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GroupGone) Reset() {
+	*x = GroupGone{}
+	mi := &file_node_v1_player_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GroupGone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GroupGone) ProtoMessage() {}
+
+func (x *GroupGone) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GroupGone.ProtoReflect.Descriptor instead.
+func (*GroupGone) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GroupGone) GetPartyId() string {
+	if x != nil {
+		return x.PartyId
+	}
+	return ""
+}
+
+func (x *GroupGone) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+func (x *GroupGone) GetConfirmed() bool {
+	if x != nil {
+		return x.Confirmed
+	}
+	return false
+}
+
+// LobbyNews tells a player's actor that a Lobby has left the cluster, or is back.
+type LobbyNews struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeId        string                 `protobuf:"bytes,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Back          bool                   `protobuf:"varint,2,opt,name=back,proto3" json:"back,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LobbyNews) Reset() {
+	*x = LobbyNews{}
+	mi := &file_node_v1_player_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LobbyNews) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LobbyNews) ProtoMessage() {}
+
+func (x *LobbyNews) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LobbyNews.ProtoReflect.Descriptor instead.
+func (*LobbyNews) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *LobbyNews) GetNodeId() string {
+	if x != nil {
+		return x.NodeId
+	}
+	return ""
+}
+
+func (x *LobbyNews) GetBack() bool {
+	if x != nil {
+		return x.Back
+	}
+	return false
+}
+
+// Answered gives a game's After hook a turn of its own.
+type Answered struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request *anypb.Any             `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	// Encoded.
+	Reply         []byte `protobuf:"bytes,2,opt,name=reply,proto3" json:"reply,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answered) Reset() {
+	*x = Answered{}
+	mi := &file_node_v1_player_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answered) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answered) ProtoMessage() {}
+
+func (x *Answered) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answered.ProtoReflect.Descriptor instead.
+func (*Answered) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Answered) GetRequest() *anypb.Any {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Answered) GetReply() []byte {
+	if x != nil {
+		return x.Reply
+	}
+	return nil
+}
+
+// SignedOut gives a game's OnSignOut hook a turn of its own.
+type SignedOut struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignedOut) Reset() {
+	*x = SignedOut{}
+	mi := &file_node_v1_player_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignedOut) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignedOut) ProtoMessage() {}
+
+func (x *SignedOut) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignedOut.ProtoReflect.Descriptor instead.
+func (*SignedOut) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
+}
+
 // Push is a message for a player's client, if that is there.
 type Push struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -615,7 +883,7 @@ type Push struct {
 
 func (x *Push) Reset() {
 	*x = Push{}
-	mi := &file_node_v1_player_proto_msgTypes[8]
+	mi := &file_node_v1_player_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +895,7 @@ func (x *Push) String() string {
 func (*Push) ProtoMessage() {}
 
 func (x *Push) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[8]
+	mi := &file_node_v1_player_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +908,7 @@ func (x *Push) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push.ProtoReflect.Descriptor instead.
 func (*Push) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Push) GetMessage() *anypb.Any {
@@ -660,7 +928,7 @@ type ToPlayer struct {
 
 func (x *ToPlayer) Reset() {
 	*x = ToPlayer{}
-	mi := &file_node_v1_player_proto_msgTypes[9]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +940,7 @@ func (x *ToPlayer) String() string {
 func (*ToPlayer) ProtoMessage() {}
 
 func (x *ToPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[9]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +953,7 @@ func (x *ToPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToPlayer.ProtoReflect.Descriptor instead.
 func (*ToPlayer) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ToPlayer) GetMessage() *anypb.Any {
@@ -707,7 +975,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_node_v1_player_proto_msgTypes[10]
+	mi := &file_node_v1_player_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +987,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[10]
+	mi := &file_node_v1_player_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +1000,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Grant) GetOrderId() string {
@@ -766,7 +1034,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_node_v1_player_proto_msgTypes[11]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +1046,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[11]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +1059,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Kick) GetReason() *v1.Error {
@@ -811,7 +1079,7 @@ type Silence struct {
 
 func (x *Silence) Reset() {
 	*x = Silence{}
-	mi := &file_node_v1_player_proto_msgTypes[12]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +1091,7 @@ func (x *Silence) String() string {
 func (*Silence) ProtoMessage() {}
 
 func (x *Silence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[12]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +1104,7 @@ func (x *Silence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Silence.ProtoReflect.Descriptor instead.
 func (*Silence) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Silence) GetUntilUnixMs() int64 {
@@ -855,7 +1123,7 @@ type Erase struct {
 
 func (x *Erase) Reset() {
 	*x = Erase{}
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +1135,7 @@ func (x *Erase) String() string {
 func (*Erase) ProtoMessage() {}
 
 func (x *Erase) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,22 +1148,23 @@ func (x *Erase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erase.ProtoReflect.Descriptor instead.
 func (*Erase) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
 }
 
 // Befriend tells a player whether another wants to be its friend, and is answered in kind.
 type Befriend struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	From          *v1.Member             `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
-	Wants         bool                   `protobuf:"varint,2,opt,name=wants,proto3" json:"wants,omitempty"`
-	Presence      v1.Presence            `protobuf:"varint,3,opt,name=presence,proto3,enum=muster.v1.Presence" json:"presence,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  *v1.Member             `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Wants bool                   `protobuf:"varint,2,opt,name=wants,proto3" json:"wants,omitempty"`
+	// Only between friends.
+	Sighting      *Sighting `protobuf:"bytes,3,opt,name=sighting,proto3" json:"sighting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Befriend) Reset() {
 	*x = Befriend{}
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1176,7 @@ func (x *Befriend) String() string {
 func (*Befriend) ProtoMessage() {}
 
 func (x *Befriend) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1189,7 @@ func (x *Befriend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Befriend.ProtoReflect.Descriptor instead.
 func (*Befriend) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Befriend) GetFrom() *v1.Member {
@@ -937,11 +1206,11 @@ func (x *Befriend) GetWants() bool {
 	return false
 }
 
-func (x *Befriend) GetPresence() v1.Presence {
+func (x *Befriend) GetSighting() *Sighting {
 	if x != nil {
-		return x.Presence
+		return x.Sighting
 	}
-	return v1.Presence(0)
+	return nil
 }
 
 // Sighting tells a player of a friend's presence.
@@ -950,14 +1219,16 @@ type Sighting struct {
 	PlayerId string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
 	Presence v1.Presence            `protobuf:"varint,2,opt,name=presence,proto3,enum=muster.v1.Presence" json:"presence,omitempty"`
 	// The friend has just come, and wants to hear the same.
-	Answer        bool `protobuf:"varint,3,opt,name=answer,proto3" json:"answer,omitempty"`
+	Answer bool `protobuf:"varint,3,opt,name=answer,proto3" json:"answer,omitempty"`
+	// The friend's Lobby.
+	NodeId        string `protobuf:"bytes,4,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1240,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1253,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Sighting) GetPlayerId() string {
@@ -1006,17 +1277,25 @@ func (x *Sighting) GetAnswer() bool {
 	return false
 }
 
-// Accost asks a player whether it takes a direct line from another, and is answered with its Fellow.
+func (x *Sighting) GetNodeId() string {
+	if x != nil {
+		return x.NodeId
+	}
+	return ""
+}
+
+// Accost goes ahead of an invitation or a direct line.
 type Accost struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	From          *v1.Member             `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Direct        bool                   `protobuf:"varint,2,opt,name=direct,proto3" json:"direct,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Accost) Reset() {
 	*x = Accost{}
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1307,7 @@ func (x *Accost) String() string {
 func (*Accost) ProtoMessage() {}
 
 func (x *Accost) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1320,7 @@ func (x *Accost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accost.ProtoReflect.Descriptor instead.
 func (*Accost) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Accost) GetFrom() *v1.Member {
@@ -1051,7 +1330,67 @@ func (x *Accost) GetFrom() *v1.Member {
 	return nil
 }
 
-// Forget tells a player that another has been deleted.
+func (x *Accost) GetDirect() bool {
+	if x != nil {
+		return x.Direct
+	}
+	return false
+}
+
+type Accosted struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Player *v1.Member             `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
+	// The Lobby that holds its link; empty if it is offline.
+	NodeId        string `protobuf:"bytes,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Accosted) Reset() {
+	*x = Accosted{}
+	mi := &file_node_v1_player_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Accosted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Accosted) ProtoMessage() {}
+
+func (x *Accosted) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Accosted.ProtoReflect.Descriptor instead.
+func (*Accosted) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Accosted) GetPlayer() *v1.Member {
+	if x != nil {
+		return x.Player
+	}
+	return nil
+}
+
+func (x *Accosted) GetNodeId() string {
+	if x != nil {
+		return x.NodeId
+	}
+	return ""
+}
+
+// Forget tells a player that another has been deleted, or a direct chat to drop a player's lines.
 type Forget struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
@@ -1061,7 +1400,7 @@ type Forget struct {
 
 func (x *Forget) Reset() {
 	*x = Forget{}
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1412,7 @@ func (x *Forget) String() string {
 func (*Forget) ProtoMessage() {}
 
 func (x *Forget) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1425,7 @@ func (x *Forget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forget.ProtoReflect.Descriptor instead.
 func (*Forget) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Forget) GetPlayerId() string {
@@ -1112,7 +1451,7 @@ type Fellow struct {
 
 func (x *Fellow) Reset() {
 	*x = Fellow{}
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1463,7 @@ func (x *Fellow) String() string {
 func (*Fellow) ProtoMessage() {}
 
 func (x *Fellow) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1476,7 @@ func (x *Fellow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fellow.ProtoReflect.Descriptor instead.
 func (*Fellow) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Fellow) GetSeeker() *Seeker {
@@ -1200,7 +1539,7 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\bRelation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x16\n" +
-	"\x06theirs\x18\x03 \x01(\bR\x06theirs\"\xb9\x04\n" +
+	"\x06theirs\x18\x03 \x01(\bR\x06theirs\"\x95\x05\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04link\x18\x02 \x01(\x04R\x04link\x12'\n" +
@@ -1213,22 +1552,37 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\x06online\x18\t \x03(\v2\x1c.node.v1.Session.OnlineEntryR\x06online\x121\n" +
 	"\tannounced\x18\n" +
 	" \x01(\x0e2\x13.muster.v1.PresenceR\tannounced\x12%\n" +
-	"\x05shown\x18\v \x01(\v2\x0f.node.v1.FellowR\x05shown\x12\x1f\n" +
-	"\vestimate_ms\x18\f \x01(\rR\n" +
-	"estimateMs\x1a<\n" +
+	"\x05shown\x18\v \x01(\v2\x0f.node.v1.FellowR\x05shown\x12\x1b\n" +
+	"\tin_battle\x18\f \x01(\bR\binBattle\x12-\n" +
+	"\x13chat_rested_unix_us\x18\r \x01(\x03R\x10chatRestedUnixUs\x121\n" +
+	"\x15social_rested_unix_us\x18\x0e \x01(\x03R\x12socialRestedUnixUs\x1a<\n" +
 	"\x0eLatenciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aN\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aL\n" +
 	"\vOnlineEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
-	"\x05value\x18\x02 \x01(\x0e2\x13.muster.v1.PresenceR\x05value:\x028\x01\"\r\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.node.v1.SightingR\x05value:\x028\x01\"\r\n" +
 	"\vOpenSession\"\x06\n" +
 	"\x04Tick\"R\n" +
 	"\x06Assign\x12\x17\n" +
 	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12/\n" +
 	"\bassigned\x18\x03 \x01(\v2\x13.muster.v1.AssignedR\bassigned\"(\n" +
 	"\tTravelled\x12\x1b\n" +
-	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\"6\n" +
+	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\")\n" +
+	"\n" +
+	"BattleGone\x12\x1b\n" +
+	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\"]\n" +
+	"\tGroupGone\x12\x19\n" +
+	"\bparty_id\x18\x01 \x01(\tR\apartyId\x12\x17\n" +
+	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12\x1c\n" +
+	"\tconfirmed\x18\x03 \x01(\bR\tconfirmed\"8\n" +
+	"\tLobbyNews\x12\x17\n" +
+	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x12\n" +
+	"\x04back\x18\x02 \x01(\bR\x04back\"P\n" +
+	"\bAnswered\x12.\n" +
+	"\arequest\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\arequest\x12\x14\n" +
+	"\x05reply\x18\x02 \x01(\fR\x05reply\"\v\n" +
+	"\tSignedOut\"6\n" +
 	"\x04Push\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\amessage\":\n" +
 	"\bToPlayer\x12.\n" +
@@ -1244,17 +1598,22 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\x06reason\x18\x01 \x01(\v2\x10.muster.v1.ErrorR\x06reason\"-\n" +
 	"\aSilence\x12\"\n" +
 	"\runtil_unix_ms\x18\x01 \x01(\x03R\vuntilUnixMs\"\a\n" +
-	"\x05Erase\"x\n" +
+	"\x05Erase\"v\n" +
 	"\bBefriend\x12%\n" +
 	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\x12\x14\n" +
-	"\x05wants\x18\x02 \x01(\bR\x05wants\x12/\n" +
-	"\bpresence\x18\x03 \x01(\x0e2\x13.muster.v1.PresenceR\bpresence\"p\n" +
+	"\x05wants\x18\x02 \x01(\bR\x05wants\x12-\n" +
+	"\bsighting\x18\x03 \x01(\v2\x11.node.v1.SightingR\bsighting\"\x89\x01\n" +
 	"\bSighting\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12/\n" +
 	"\bpresence\x18\x02 \x01(\x0e2\x13.muster.v1.PresenceR\bpresence\x12\x16\n" +
-	"\x06answer\x18\x03 \x01(\bR\x06answer\"/\n" +
+	"\x06answer\x18\x03 \x01(\bR\x06answer\x12\x17\n" +
+	"\anode_id\x18\x04 \x01(\tR\x06nodeId\"G\n" +
 	"\x06Accost\x12%\n" +
-	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\"%\n" +
+	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\x12\x16\n" +
+	"\x06direct\x18\x02 \x01(\bR\x06direct\"N\n" +
+	"\bAccosted\x12)\n" +
+	"\x06player\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x06player\x12\x17\n" +
+	"\anode_id\x18\x02 \x01(\tR\x06nodeId\"%\n" +
 	"\x06Forget\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\xea\x01\n" +
 	"\x06Fellow\x12'\n" +
@@ -1278,7 +1637,7 @@ func file_node_v1_player_proto_rawDescGZIP() []byte {
 	return file_node_v1_player_proto_rawDescData
 }
 
-var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_node_v1_player_proto_goTypes = []any{
 	(*Admit)(nil),           // 0: node.v1.Admit
 	(*Player)(nil),          // 1: node.v1.Player
@@ -1288,64 +1647,72 @@ var file_node_v1_player_proto_goTypes = []any{
 	(*Tick)(nil),            // 5: node.v1.Tick
 	(*Assign)(nil),          // 6: node.v1.Assign
 	(*Travelled)(nil),       // 7: node.v1.Travelled
-	(*Push)(nil),            // 8: node.v1.Push
-	(*ToPlayer)(nil),        // 9: node.v1.ToPlayer
-	(*Grant)(nil),           // 10: node.v1.Grant
-	(*Kick)(nil),            // 11: node.v1.Kick
-	(*Silence)(nil),         // 12: node.v1.Silence
-	(*Erase)(nil),           // 13: node.v1.Erase
-	(*Befriend)(nil),        // 14: node.v1.Befriend
-	(*Sighting)(nil),        // 15: node.v1.Sighting
-	(*Accost)(nil),          // 16: node.v1.Accost
-	(*Forget)(nil),          // 17: node.v1.Forget
-	(*Fellow)(nil),          // 18: node.v1.Fellow
-	nil,                     // 19: node.v1.Player.RelationsEntry
-	nil,                     // 20: node.v1.Session.LatenciesEntry
-	nil,                     // 21: node.v1.Session.OnlineEntry
-	nil,                     // 22: node.v1.Grant.ChangeEntry
-	nil,                     // 23: node.v1.Fellow.RatingsEntry
-	(*v1.Profile)(nil),      // 24: muster.v1.Profile
-	(*v1.Mail)(nil),         // 25: muster.v1.Mail
-	(*v1.Conversation)(nil), // 26: muster.v1.Conversation
-	(*Ticket)(nil),          // 27: node.v1.Ticket
-	(v1.Presence)(0),        // 28: muster.v1.Presence
-	(*v1.Assigned)(nil),     // 29: muster.v1.Assigned
-	(*anypb.Any)(nil),       // 30: google.protobuf.Any
-	(*v1.Error)(nil),        // 31: muster.v1.Error
-	(*v1.Member)(nil),       // 32: muster.v1.Member
-	(*Seeker)(nil),          // 33: node.v1.Seeker
-	(*v1.Rating)(nil),       // 34: muster.v1.Rating
+	(*BattleGone)(nil),      // 8: node.v1.BattleGone
+	(*GroupGone)(nil),       // 9: node.v1.GroupGone
+	(*LobbyNews)(nil),       // 10: node.v1.LobbyNews
+	(*Answered)(nil),        // 11: node.v1.Answered
+	(*SignedOut)(nil),       // 12: node.v1.SignedOut
+	(*Push)(nil),            // 13: node.v1.Push
+	(*ToPlayer)(nil),        // 14: node.v1.ToPlayer
+	(*Grant)(nil),           // 15: node.v1.Grant
+	(*Kick)(nil),            // 16: node.v1.Kick
+	(*Silence)(nil),         // 17: node.v1.Silence
+	(*Erase)(nil),           // 18: node.v1.Erase
+	(*Befriend)(nil),        // 19: node.v1.Befriend
+	(*Sighting)(nil),        // 20: node.v1.Sighting
+	(*Accost)(nil),          // 21: node.v1.Accost
+	(*Accosted)(nil),        // 22: node.v1.Accosted
+	(*Forget)(nil),          // 23: node.v1.Forget
+	(*Fellow)(nil),          // 24: node.v1.Fellow
+	nil,                     // 25: node.v1.Player.RelationsEntry
+	nil,                     // 26: node.v1.Session.LatenciesEntry
+	nil,                     // 27: node.v1.Session.OnlineEntry
+	nil,                     // 28: node.v1.Grant.ChangeEntry
+	nil,                     // 29: node.v1.Fellow.RatingsEntry
+	(*v1.Profile)(nil),      // 30: muster.v1.Profile
+	(*v1.Mail)(nil),         // 31: muster.v1.Mail
+	(*v1.Conversation)(nil), // 32: muster.v1.Conversation
+	(*Ticket)(nil),          // 33: node.v1.Ticket
+	(v1.Presence)(0),        // 34: muster.v1.Presence
+	(*v1.Assigned)(nil),     // 35: muster.v1.Assigned
+	(*anypb.Any)(nil),       // 36: google.protobuf.Any
+	(*v1.Error)(nil),        // 37: muster.v1.Error
+	(*v1.Member)(nil),       // 38: muster.v1.Member
+	(*Seeker)(nil),          // 39: node.v1.Seeker
+	(*v1.Rating)(nil),       // 40: muster.v1.Rating
 }
 var file_node_v1_player_proto_depIdxs = []int32{
-	24, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
+	30, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
 	3,  // 1: node.v1.Player.session:type_name -> node.v1.Session
-	25, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
-	19, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
-	26, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
-	27, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
-	20, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
-	21, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
-	28, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
-	18, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
-	29, // 10: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
-	30, // 11: node.v1.Push.message:type_name -> google.protobuf.Any
-	30, // 12: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
-	22, // 13: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
-	31, // 14: node.v1.Kick.reason:type_name -> muster.v1.Error
-	32, // 15: node.v1.Befriend.from:type_name -> muster.v1.Member
-	28, // 16: node.v1.Befriend.presence:type_name -> muster.v1.Presence
-	28, // 17: node.v1.Sighting.presence:type_name -> muster.v1.Presence
-	32, // 18: node.v1.Accost.from:type_name -> muster.v1.Member
-	33, // 19: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
-	23, // 20: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
-	2,  // 21: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
-	28, // 22: node.v1.Session.OnlineEntry.value:type_name -> muster.v1.Presence
-	34, // 23: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	31, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
+	25, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
+	32, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
+	33, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
+	26, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
+	27, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
+	34, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
+	24, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
+	35, // 10: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
+	36, // 11: node.v1.Answered.request:type_name -> google.protobuf.Any
+	36, // 12: node.v1.Push.message:type_name -> google.protobuf.Any
+	36, // 13: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
+	28, // 14: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
+	37, // 15: node.v1.Kick.reason:type_name -> muster.v1.Error
+	38, // 16: node.v1.Befriend.from:type_name -> muster.v1.Member
+	20, // 17: node.v1.Befriend.sighting:type_name -> node.v1.Sighting
+	34, // 18: node.v1.Sighting.presence:type_name -> muster.v1.Presence
+	38, // 19: node.v1.Accost.from:type_name -> muster.v1.Member
+	38, // 20: node.v1.Accosted.player:type_name -> muster.v1.Member
+	39, // 21: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
+	29, // 22: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
+	2,  // 23: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
+	20, // 24: node.v1.Session.OnlineEntry.value:type_name -> node.v1.Sighting
+	40, // 25: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_player_proto_init() }
@@ -1360,7 +1727,7 @@ func file_node_v1_player_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_player_proto_rawDesc), len(file_node_v1_player_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

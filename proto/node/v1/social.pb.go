@@ -27,8 +27,10 @@ type Group struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Fellows []*Fellow              `protobuf:"bytes,1,rep,name=fellows,proto3" json:"fellows,omitempty"`
 	// By player id, until when.
-	Invited       map[string]int64 `protobuf:"bytes,2,rep,name=invited,proto3" json:"invited,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Revision      uint32           `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Invited  map[string]int64 `protobuf:"bytes,2,rep,name=invited,proto3" json:"invited,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Revision uint32           `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Its chat has been used.
+	Chatted       bool `protobuf:"varint,4,opt,name=chatted,proto3" json:"chatted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -84,12 +86,20 @@ func (x *Group) GetRevision() uint32 {
 	return 0
 }
 
+func (x *Group) GetChatted() bool {
+	if x != nil {
+		return x.Chatted
+	}
+	return false
+}
+
 // Party is the state of a party's actor.
 type Party struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Group *Group                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
 	// The leader, which need not be the member who came first.
-	LeaderId      string  `protobuf:"bytes,2,opt,name=leader_id,json=leaderId,proto3" json:"leader_id,omitempty"`
+	LeaderId string `protobuf:"bytes,2,opt,name=leader_id,json=leaderId,proto3" json:"leader_id,omitempty"`
+	// Its Seekers are as they were when it queued.
 	Ticket        *Ticket `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1169,11 +1179,12 @@ var File_node_v1_social_proto protoreflect.FileDescriptor
 
 const file_node_v1_social_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/social.proto\x12\anode.v1\x1a\x14muster/v1/chat.proto\x1a\x15muster/v1/lobby.proto\x1a\x15muster/v1/match.proto\x1a\x16muster/v1/social.proto\x1a\x14node/v1/player.proto\x1a\x14node/v1/ticket.proto\"\xc1\x01\n" +
+	"\x14node/v1/social.proto\x12\anode.v1\x1a\x14muster/v1/chat.proto\x1a\x15muster/v1/lobby.proto\x1a\x15muster/v1/match.proto\x1a\x16muster/v1/social.proto\x1a\x14node/v1/player.proto\x1a\x14node/v1/ticket.proto\"\xdb\x01\n" +
 	"\x05Group\x12)\n" +
 	"\afellows\x18\x01 \x03(\v2\x0f.node.v1.FellowR\afellows\x125\n" +
 	"\ainvited\x18\x02 \x03(\v2\x1b.node.v1.Group.InvitedEntryR\ainvited\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\rR\brevision\x1a:\n" +
+	"\brevision\x18\x03 \x01(\rR\brevision\x12\x18\n" +
+	"\achatted\x18\x04 \x01(\bR\achatted\x1a:\n" +
 	"\fInvitedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"s\n" +
