@@ -11,7 +11,8 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// Credential proves who a player is. Guest, Password and Register make one.
+// Credential proves who a player is. Guest, Password, Register, External and
+// FromToken make one.
 type Credential struct {
 	// A function, so that printing a Credential shows no secret.
 	fill func(*musterv1.SignIn)
@@ -35,6 +36,19 @@ func account(name, password string, register bool) Credential {
 	return Credential{func(m *musterv1.SignIn) {
 		m.Credential = &musterv1.SignIn_Password{Password: &musterv1.Password{Name: name, Password: password, Register: register}}
 	}}
+}
+
+// External signs in with a proof that the game's identity provider of that name
+// accepts. The first time creates the account.
+func External(provider, proof string) Credential {
+	return Credential{func(m *musterv1.SignIn) {
+		m.Credential = &musterv1.SignIn_External{External: &musterv1.External{Provider: provider, Proof: proof}}
+	}}
+}
+
+// FromToken signs in with an earlier session's token.
+func FromToken(token string) Credential {
+	return Credential{func(m *musterv1.SignIn) { m.Credential = &musterv1.SignIn_Token{Token: token} }}
 }
 
 // NewDeviceID makes up a guest's secret. Keep it: it is the only key to that player.
@@ -81,7 +95,7 @@ func Zones(ctx context.Context, addr string, opts ...Option) ([]*musterv1.Zone, 
 // the session lasts until Close, or until the account logs in again.
 func Login(ctx context.Context, addr string, c Credential, opts ...Option) (*Session, error) {
 	if c.fill == nil {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "the credential is empty; make one with Guest, Password or Register")
+		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "the credential is empty; make one with Guest, Password, Register, External or FromToken")
 	}
 	o := gather(addr, opts)
 	signIn := &musterv1.SignIn{Zone: o.zone}

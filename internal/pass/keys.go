@@ -1,5 +1,6 @@
 // Package pass derives all of a cluster's keys from its secret, and signs and
-// checks the passes that open one door for one player.
+// checks the passes that open one door for one player and the tokens that stand
+// for an account.
 //
 // A node holds a list of secrets. It signs with the first and accepts what any
 // of them signed, so a secret is replaced in three rolling restarts: [old, new],
@@ -38,12 +39,14 @@ var (
 const (
 	labelAuthority = "muster v1 node authority"
 	labelPass      = "muster v1 pass"
+	labelToken     = "muster v1 account token"
 	labelAdmin     = "muster v1 admin token"
 )
 
 // Keys holds what a list of secrets yields. It never changes.
 type Keys struct {
 	passKeys    [][]byte            // one per secret
+	tokenKeys   [][]byte            // one per secret
 	authorities []ed25519.PublicKey // one per secret
 	certificate tls.Certificate     // this process's own, signed by the first authority
 	adminToken  string
@@ -72,7 +75,7 @@ func NewKeys(secrets []string) (*Keys, error) {
 
 func (k *Keys) add(secret string) error {
 	derived := map[string][]byte{}
-	for _, label := range []string{labelAuthority, labelPass, labelAdmin} {
+	for _, label := range []string{labelAuthority, labelPass, labelToken, labelAdmin} {
 		key, err := hkdf.Key(sha256.New, []byte(secret), nil, label, 32)
 		if err != nil {
 			return err
@@ -81,6 +84,7 @@ func (k *Keys) add(secret string) error {
 	}
 	authority := ed25519.NewKeyFromSeed(derived[labelAuthority])
 	k.passKeys = append(k.passKeys, derived[labelPass])
+	k.tokenKeys = append(k.tokenKeys, derived[labelToken])
 	k.authorities = append(k.authorities, ed25519.PublicKey(authority[ed25519.SeedSize:]))
 	if len(k.passKeys) > 1 {
 		return nil

@@ -39,7 +39,9 @@ type Claims struct {
 }
 
 // Sign returns a URL-safe pass, a different one each time.
-func (k *Keys) Sign(c Claims) string {
+func (k *Keys) Sign(c Claims) string { return seal(k.passKeys[0], c) }
+
+func seal(key []byte, c Claims) string {
 	var n nonce
 	_, _ = rand.Read(n[:]) // never fails
 	body := append(make([]byte, 0, 128), format)
@@ -49,7 +51,7 @@ func (k *Keys) Sign(c Claims) string {
 		body = binary.AppendUvarint(body, uint64(len(field)))
 		body = append(body, field...)
 	}
-	return base64.RawURLEncoding.EncodeToString(append(body, mac(k.passKeys[0], body)...))
+	return base64.RawURLEncoding.EncodeToString(append(body, mac(key, body)...))
 }
 
 // Verify returns the claims of a pass for this door, or CODE_PASS_INVALID or
@@ -63,7 +65,7 @@ func (k *Keys) verify(pass, door string, now time.Time) (Claims, nonce, error) {
 	if pass == "" {
 		return Claims{}, nonce{}, musterv1.Errorf(musterv1.Code_CODE_PASS_INVALID, "this door needs a pass; show the one from the previous hop")
 	}
-	c, n, ok := k.open(pass)
+	c, n, ok := open(k.passKeys, pass)
 	switch {
 	case !ok:
 		return Claims{}, n, musterv1.Errorf(musterv1.Code_CODE_PASS_INVALID, "this cluster did not sign the pass; get a new one from the previous hop")
@@ -80,7 +82,7 @@ func errExpired() error {
 }
 
 // open checks the signature and only then reads the claims.
-func (k *Keys) open(pass string) (c Claims, n nonce, ok bool) {
+func open(keys [][]byte, pass string) (c Claims, n nonce, ok bool) {
 	if len(pass) > MaxLength {
 		return c, n, false
 	}
@@ -90,7 +92,7 @@ func (k *Keys) open(pass string) (c Claims, n nonce, ok bool) {
 		return c, n, false
 	}
 	body, signature := raw[:len(raw)-macSize], raw[len(raw)-macSize:]
-	signed := slices.ContainsFunc(k.passKeys, func(key []byte) bool { return hmac.Equal(signature, mac(key, body)) })
+	signed := slices.ContainsFunc(keys, func(key []byte) bool { return hmac.Equal(signature, mac(key, body)) })
 	if !signed || body[0] != format {
 		return c, n, false
 	}

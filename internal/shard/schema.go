@@ -54,15 +54,6 @@ var firstTables = migration{
 			reply      MEDIUMBLOB,
 			PRIMARY KEY (kind, id, operation)
 		) ENGINE=InnoDB`,
-		`CREATE TABLE IF NOT EXISTS muster_accounts (
-			credential    VARBINARY(128) NOT NULL PRIMARY KEY,
-			bucket        SMALLINT NOT NULL,
-			account_id    VARBINARY(32) NOT NULL,
-			name          VARBINARY(128) NOT NULL,
-			password_hash VARBINARY(255) NOT NULL,
-			created_ms    BIGINT NOT NULL,
-			INDEX muster_accounts_id (account_id)
-		) ENGINE=InnoDB`,
 		`CREATE TABLE IF NOT EXISTS muster_results (
 			battle_id  VARBINARY(128) NOT NULL PRIMARY KEY,
 			bucket     SMALLINT NOT NULL,
@@ -100,15 +91,6 @@ var firstTables = migration{
 			reply      BLOB,
 			PRIMARY KEY (kind, id, operation)
 		)`,
-		`CREATE TABLE IF NOT EXISTS muster_accounts (
-			credential    TEXT NOT NULL PRIMARY KEY,
-			bucket        INTEGER NOT NULL,
-			account_id    TEXT NOT NULL,
-			name          TEXT NOT NULL,
-			password_hash TEXT NOT NULL,
-			created_ms    INTEGER NOT NULL
-		)`,
-		`CREATE INDEX IF NOT EXISTS muster_accounts_id ON muster_accounts (account_id)`,
 		`CREATE TABLE IF NOT EXISTS muster_results (
 			battle_id  TEXT NOT NULL PRIMARY KEY,
 			bucket     INTEGER NOT NULL,

@@ -3,38 +3,48 @@
 package login
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
-
-	"google.golang.org/protobuf/proto"
+	"time"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/accounts"
 	"github.com/muster/muster/internal/gate"
-	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
-	"github.com/muster/muster/nodes/login/internal/accounts"
+	"github.com/muster/muster/nodes/login/internal/providers"
 	"github.com/muster/muster/nodes/login/internal/web"
-	"github.com/muster/muster/nodes/login/internal/zones"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
-	nodev1 "github.com/muster/muster/proto/node/v1"
 )
+
+// sweepInterval is how often a Login removes old counts of guesses.
+const sweepInterval = 10 * time.Minute
 
 // Settings is the `login` key. The capacity counts connections.
 type Settings struct {
 	node.DoorSettings `yaml:",inline"`
 	// Bots is how many bots the page may have this node run at once; 0 for none.
 	Bots int `yaml:"bots"`
+	// Guests and Passwords turn those ways to sign in on. A game's providers always are.
+	Guests    bool `yaml:"guests"`
+	Passwords bool `yaml:"passwords"`
+	// TokenLifetime counts from a token's sign-in or refresh.
+	TokenLifetime time.Duration `yaml:"token_lifetime"`
 }
 
 // Defaults sets what holds when nothing is configured.
-func (s *Settings) Defaults() { s.Port, s.HTTPPort, s.Capacity, s.Bots = 7100, 7180, 20_000, 50 }
+func (s *Settings) Defaults() {
+	s.Port, s.HTTPPort, s.Capacity, s.Bots = 7100, 7180, 20_000, 50
+	s.Guests, s.Passwords, s.TokenLifetime = true, true, 30*24*time.Hour
+}
 
 // Validate checks the keys that are Login's own.
 func (s Settings) Validate() error {
 	if s.Bots < 0 || s.Bots > 10_000 {
 		return errors.New("bots is 0 to 10000")
+	}
+	if s.TokenLifetime < time.Second || s.TokenLifetime > accounts.MaxTokenLifetime {
+		return errors.New("token_lifetime is 1s to 8760h")
 	}
 	return nil
 }
@@ -44,7 +54,11 @@ type Role struct {
 	settings Settings
 	node     *node.Node
 	door     *node.Door
-	accounts *accounts.Store
+
+	accounts  *accounts.Store
+	tokens    *accounts.Tokens
+	closures  *accounts.Closures
+	providers *providers.Set
 
 	mu    sync.Mutex // guards links, and orders the reports
 	links int
@@ -65,6 +79,8 @@ func (r *Role) Open(n *node.Node) (err error) {
 		return err
 	}
 	r.node, r.accounts = n, accounts.New(n.Shards)
+	r.tokens, r.closures = r.accounts.Tokens(n.Keys, r.settings.TokenLifetime), r.accounts.Closures()
+	r.providers = providers.New(n.Game, n.Log)
 	r.door, err = n.OpenDoor(r.settings.DoorSettings, int(r.settings.Capacity))
 	return err
 }
@@ -72,7 +88,21 @@ func (r *Role) Open(n *node.Node) (err error) {
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
 	r.door.Serve(r, web.Handler(n, r.settings.Bots))
+	go r.sweep(n.Context())
 	return nil
+}
+
+func (r *Role) sweep(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			r.node.Report("sweep guesses", r.accounts.Sweep(ctx))
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // Drain implements node.Role. A client that is cut off signs in elsewhere.
@@ -99,45 +129,7 @@ type visit struct {
 func (v visit) Closed(*musterv1.Error) { v.role.count(-1) }
 
 func (v visit) Receive(ctx context.Context, request *musterv1.Request) {
-	reply, err := v.role.answer(v.role.node.Actors.Context(ctx), request)
+	reply, err := v.role.answer(v.role.node.Actors.Context(ctx), accounts.Caller{Addr: v.link.RemoteAddr()}, request)
 	v.role.node.Report("sign in", err)
 	v.link.Reply(request, reply, err)
-}
-
-func (r *Role) answer(ctx context.Context, request *musterv1.Request) (proto.Message, error) {
-	m, err := request.GetMessage().UnmarshalNew()
-	if err != nil {
-		return nil, err // the gate has decoded it before
-	}
-	switch m := m.(type) {
-	case *musterv1.ListZones:
-		return &musterv1.Zones{Zones: zones.List(r.node.Member.Nodes())}, nil
-	case *musterv1.SignIn:
-		return r.signIn(ctx, m)
-	}
-	return nil, musterv1.Errorf(musterv1.Code_CODE_UNKNOWN_MESSAGE, "Login takes ListZones and SignIn, not %s", proto.MessageName(m))
-}
-
-func (r *Role) signIn(ctx context.Context, m *musterv1.SignIn) (*musterv1.SignedIn, error) {
-	zone := cmp.Or(m.GetZone(), r.node.Entry.Zone)
-	// Before the account, so that a registration does not half succeed in a closed zone.
-	if err := zones.Check(r.node.Member.Nodes(), zone); err != nil {
-		return nil, err
-	}
-	var (
-		account accounts.Account
-		err     error
-	)
-	switch credential := m.GetCredential().(type) {
-	case *musterv1.SignIn_Guest:
-		account, err = r.accounts.Guest(ctx, credential.Guest)
-	case *musterv1.SignIn_Password:
-		account, err = r.accounts.Password(ctx, credential.Password)
-	default:
-		err = musterv1.Errorf(musterv1.Code_CODE_INVALID, "SignIn needs a guest or a password")
-	}
-	if err != nil {
-		return nil, err
-	}
-	return kinds.Admit.Call(ctx, r.node.Actors, &nodev1.Admit{AccountId: account.ID, Name: account.Name, Zone: zone})
 }

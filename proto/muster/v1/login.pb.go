@@ -21,6 +21,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type ZoneState int32
+
+const (
+	ZoneState_ZONE_STATE_UNSPECIFIED ZoneState = 0
+	ZoneState_ZONE_STATE_OPEN        ZoneState = 1
+	// Only a player who is in the zone already can sign in again.
+	ZoneState_ZONE_STATE_FULL ZoneState = 2
+	// Only the accounts on its allow-list can sign in.
+	ZoneState_ZONE_STATE_MAINTENANCE ZoneState = 3
+	// It lacks a node that a login needs.
+	ZoneState_ZONE_STATE_OFFLINE ZoneState = 4
+)
+
+// Enum value maps for ZoneState.
+var (
+	ZoneState_name = map[int32]string{
+		0: "ZONE_STATE_UNSPECIFIED",
+		1: "ZONE_STATE_OPEN",
+		2: "ZONE_STATE_FULL",
+		3: "ZONE_STATE_MAINTENANCE",
+		4: "ZONE_STATE_OFFLINE",
+	}
+	ZoneState_value = map[string]int32{
+		"ZONE_STATE_UNSPECIFIED": 0,
+		"ZONE_STATE_OPEN":        1,
+		"ZONE_STATE_FULL":        2,
+		"ZONE_STATE_MAINTENANCE": 3,
+		"ZONE_STATE_OFFLINE":     4,
+	}
+)
+
+func (x ZoneState) Enum() *ZoneState {
+	p := new(ZoneState)
+	*p = x
+	return p
+}
+
+func (x ZoneState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ZoneState) Descriptor() protoreflect.EnumDescriptor {
+	return file_muster_v1_login_proto_enumTypes[0].Descriptor()
+}
+
+func (ZoneState) Type() protoreflect.EnumType {
+	return &file_muster_v1_login_proto_enumTypes[0]
+}
+
+func (x ZoneState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ZoneState.Descriptor instead.
+func (ZoneState) EnumDescriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{0}
+}
+
 // Hop leads to the next door.
 type Hop struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -193,12 +251,13 @@ func (x *Zones) GetZones() []*Zone {
 
 // Zone is a group of nodes with characters of its own.
 type Zone struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Whether a login can succeed now.
-	Open          bool   `protobuf:"varint,2,opt,name=open,proto3" json:"open,omitempty"`
-	Players       uint32 `protobuf:"varint,3,opt,name=players,proto3" json:"players,omitempty"`
-	Capacity      uint32 `protobuf:"varint,4,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	State    ZoneState              `protobuf:"varint,2,opt,name=state,proto3,enum=muster.v1.ZoneState" json:"state,omitempty"`
+	Players  uint32                 `protobuf:"varint,3,opt,name=players,proto3" json:"players,omitempty"`
+	Capacity uint32                 `protobuf:"varint,4,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	// During maintenance, what the operator tells players.
+	Message       string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,11 +299,11 @@ func (x *Zone) GetName() string {
 	return ""
 }
 
-func (x *Zone) GetOpen() bool {
+func (x *Zone) GetState() ZoneState {
 	if x != nil {
-		return x.Open
+		return x.State
 	}
-	return false
+	return ZoneState_ZONE_STATE_UNSPECIFIED
 }
 
 func (x *Zone) GetPlayers() uint32 {
@@ -261,6 +320,13 @@ func (x *Zone) GetCapacity() uint32 {
 	return 0
 }
 
+func (x *Zone) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // SignIn is answered with SignedIn.
 type SignIn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -270,6 +336,8 @@ type SignIn struct {
 	//
 	//	*SignIn_Guest
 	//	*SignIn_Password
+	//	*SignIn_External
+	//	*SignIn_Token
 	Credential    isSignIn_Credential `protobuf_oneof:"credential"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -337,6 +405,24 @@ func (x *SignIn) GetPassword() *Password {
 	return nil
 }
 
+func (x *SignIn) GetExternal() *External {
+	if x != nil {
+		if x, ok := x.Credential.(*SignIn_External); ok {
+			return x.External
+		}
+	}
+	return nil
+}
+
+func (x *SignIn) GetToken() string {
+	if x != nil {
+		if x, ok := x.Credential.(*SignIn_Token); ok {
+			return x.Token
+		}
+	}
+	return ""
+}
+
 type isSignIn_Credential interface {
 	isSignIn_Credential()
 }
@@ -349,9 +435,22 @@ type SignIn_Password struct {
 	Password *Password `protobuf:"bytes,3,opt,name=password,proto3,oneof"`
 }
 
+type SignIn_External struct {
+	External *External `protobuf:"bytes,4,opt,name=external,proto3,oneof"`
+}
+
+type SignIn_Token struct {
+	// From an earlier SignedIn or Token.
+	Token string `protobuf:"bytes,5,opt,name=token,proto3,oneof"`
+}
+
 func (*SignIn_Guest) isSignIn_Credential() {}
 
 func (*SignIn_Password) isSignIn_Credential() {}
+
+func (*SignIn_External) isSignIn_Credential() {}
+
+func (*SignIn_Token) isSignIn_Credential() {}
 
 // Guest signs in with a secret that the device made up and keeps.
 type Guest struct {
@@ -469,6 +568,61 @@ func (x *Password) GetRegister() bool {
 	return false
 }
 
+// External is an identity that one of the game's providers vouches for.
+type External struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that the game gave the provider, such as "steam".
+	Provider string `protobuf:"bytes,1,opt,name=provider,proto3" json:"provider,omitempty"`
+	// What the provider gave the client, up to 16 KiB.
+	Proof         string `protobuf:"bytes,2,opt,name=proof,proto3" json:"proof,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *External) Reset() {
+	*x = External{}
+	mi := &file_muster_v1_login_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *External) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*External) ProtoMessage() {}
+
+func (x *External) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use External.ProtoReflect.Descriptor instead.
+func (*External) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *External) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *External) GetProof() string {
+	if x != nil {
+		return x.Proof
+	}
+	return ""
+}
+
 type SignedIn struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	PlayerId  string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
@@ -476,13 +630,14 @@ type SignedIn struct {
 	Lobby     *Hop                   `protobuf:"bytes,3,opt,name=lobby,proto3" json:"lobby,omitempty"`
 	// The battle that the player is still in. The Lobby's FindBattle leads back to it.
 	BattleId      string `protobuf:"bytes,4,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	Token         *Token `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SignedIn) Reset() {
 	*x = SignedIn{}
-	mi := &file_muster_v1_login_proto_msgTypes[7]
+	mi := &file_muster_v1_login_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +649,7 @@ func (x *SignedIn) String() string {
 func (*SignedIn) ProtoMessage() {}
 
 func (x *SignedIn) ProtoReflect() protoreflect.Message {
-	mi := &file_muster_v1_login_proto_msgTypes[7]
+	mi := &file_muster_v1_login_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +662,7 @@ func (x *SignedIn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedIn.ProtoReflect.Descriptor instead.
 func (*SignedIn) Descriptor() ([]byte, []int) {
-	return file_muster_v1_login_proto_rawDescGZIP(), []int{7}
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SignedIn) GetPlayerId() string {
@@ -538,6 +693,443 @@ func (x *SignedIn) GetBattleId() string {
 	return ""
 }
 
+func (x *SignedIn) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+// Token stands for an account on one device, so that the device need not keep a password.
+type Token struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	ExpiresUnixMs int64                  `protobuf:"varint,2,opt,name=expires_unix_ms,json=expiresUnixMs,proto3" json:"expires_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Token) Reset() {
+	*x = Token{}
+	mi := &file_muster_v1_login_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Token) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Token) ProtoMessage() {}
+
+func (x *Token) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Token.ProtoReflect.Descriptor instead.
+func (*Token) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Token) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *Token) GetExpiresUnixMs() int64 {
+	if x != nil {
+		return x.ExpiresUnixMs
+	}
+	return 0
+}
+
+// RefreshToken is answered with a Token that has a full lifetime again.
+type RefreshToken struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RefreshToken) Reset() {
+	*x = RefreshToken{}
+	mi := &file_muster_v1_login_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshToken) ProtoMessage() {}
+
+func (x *RefreshToken) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshToken.ProtoReflect.Descriptor instead.
+func (*RefreshToken) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RefreshToken) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+// SignOut revokes a token, with all that it was refreshed from or into. It has an empty answer.
+type SignOut struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// Revokes all of the account's tokens, and ends its sessions.
+	Everywhere    bool `protobuf:"varint,2,opt,name=everywhere,proto3" json:"everywhere,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignOut) Reset() {
+	*x = SignOut{}
+	mi := &file_muster_v1_login_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignOut) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignOut) ProtoMessage() {}
+
+func (x *SignOut) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignOut.ProtoReflect.Descriptor instead.
+func (*SignOut) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SignOut) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *SignOut) GetEverywhere() bool {
+	if x != nil {
+		return x.Everywhere
+	}
+	return false
+}
+
+// LinkAccount gives the token's account another way to sign in. It is answered with Account.
+type LinkAccount struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Token string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	// Types that are valid to be assigned to Credential:
+	//
+	//	*LinkAccount_Password
+	//	*LinkAccount_External
+	Credential    isLinkAccount_Credential `protobuf_oneof:"credential"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LinkAccount) Reset() {
+	*x = LinkAccount{}
+	mi := &file_muster_v1_login_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LinkAccount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LinkAccount) ProtoMessage() {}
+
+func (x *LinkAccount) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LinkAccount.ProtoReflect.Descriptor instead.
+func (*LinkAccount) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *LinkAccount) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *LinkAccount) GetCredential() isLinkAccount_Credential {
+	if x != nil {
+		return x.Credential
+	}
+	return nil
+}
+
+func (x *LinkAccount) GetPassword() *Password {
+	if x != nil {
+		if x, ok := x.Credential.(*LinkAccount_Password); ok {
+			return x.Password
+		}
+	}
+	return nil
+}
+
+func (x *LinkAccount) GetExternal() *External {
+	if x != nil {
+		if x, ok := x.Credential.(*LinkAccount_External); ok {
+			return x.External
+		}
+	}
+	return nil
+}
+
+type isLinkAccount_Credential interface {
+	isLinkAccount_Credential()
+}
+
+type LinkAccount_Password struct {
+	// A name that is not taken. Its register is not read.
+	Password *Password `protobuf:"bytes,2,opt,name=password,proto3,oneof"`
+}
+
+type LinkAccount_External struct {
+	External *External `protobuf:"bytes,3,opt,name=external,proto3,oneof"`
+}
+
+func (*LinkAccount_Password) isLinkAccount_Credential() {}
+
+func (*LinkAccount_External) isLinkAccount_Credential() {}
+
+// GetAccount is answered with Account.
+type GetAccount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetAccount) Reset() {
+	*x = GetAccount{}
+	mi := &file_muster_v1_login_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAccount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAccount) ProtoMessage() {}
+
+func (x *GetAccount) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAccount.ProtoReflect.Descriptor instead.
+func (*GetAccount) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *GetAccount) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+// Account is all that is kept of an account, but for the hashes of its secrets.
+type Account struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AccountId     string                 `protobuf:"bytes,1,opt,name=account_id,json=accountId,proto3" json:"account_id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	CreatedUnixMs int64                  `protobuf:"varint,3,opt,name=created_unix_ms,json=createdUnixMs,proto3" json:"created_unix_ms,omitempty"`
+	// How it signs in: "guest", "password", or a provider's name. Sorted.
+	Methods []string `protobuf:"bytes,4,rep,name=methods,proto3" json:"methods,omitempty"`
+	// Where it has a character. Sorted.
+	Zones []string `protobuf:"bytes,5,rep,name=zones,proto3" json:"zones,omitempty"`
+	// Unset unless one is in force.
+	Ban           *Ban `protobuf:"bytes,6,opt,name=ban,proto3" json:"ban,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Account) Reset() {
+	*x = Account{}
+	mi := &file_muster_v1_login_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Account) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Account) ProtoMessage() {}
+
+func (x *Account) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Account.ProtoReflect.Descriptor instead.
+func (*Account) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Account) GetAccountId() string {
+	if x != nil {
+		return x.AccountId
+	}
+	return ""
+}
+
+func (x *Account) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Account) GetCreatedUnixMs() int64 {
+	if x != nil {
+		return x.CreatedUnixMs
+	}
+	return 0
+}
+
+func (x *Account) GetMethods() []string {
+	if x != nil {
+		return x.Methods
+	}
+	return nil
+}
+
+func (x *Account) GetZones() []string {
+	if x != nil {
+		return x.Zones
+	}
+	return nil
+}
+
+func (x *Account) GetBan() *Ban {
+	if x != nil {
+		return x.Ban
+	}
+	return nil
+}
+
+type Ban struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Reason string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Zero for ever.
+	UntilUnixMs   int64 `protobuf:"varint,2,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ban) Reset() {
+	*x = Ban{}
+	mi := &file_muster_v1_login_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ban) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ban) ProtoMessage() {}
+
+func (x *Ban) ProtoReflect() protoreflect.Message {
+	mi := &file_muster_v1_login_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ban.ProtoReflect.Descriptor instead.
+func (*Ban) Descriptor() ([]byte, []int) {
+	return file_muster_v1_login_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Ban) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Ban) GetUntilUnixMs() int64 {
+	if x != nil {
+		return x.UntilUnixMs
+	}
+	return 0
+}
+
 var File_muster_v1_login_proto protoreflect.FileDescriptor
 
 const file_muster_v1_login_proto_rawDesc = "" +
@@ -553,16 +1145,19 @@ const file_muster_v1_login_proto_rawDesc = "" +
 	"\x03tls\x18\x06 \x01(\bR\x03tls\"\v\n" +
 	"\tListZones\".\n" +
 	"\x05Zones\x12%\n" +
-	"\x05zones\x18\x01 \x03(\v2\x0f.muster.v1.ZoneR\x05zones\"d\n" +
+	"\x05zones\x18\x01 \x03(\v2\x0f.muster.v1.ZoneR\x05zones\"\x96\x01\n" +
 	"\x04Zone\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04open\x18\x02 \x01(\bR\x04open\x12\x18\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x14.muster.v1.ZoneStateR\x05state\x12\x18\n" +
 	"\aplayers\x18\x03 \x01(\rR\aplayers\x12\x1a\n" +
-	"\bcapacity\x18\x04 \x01(\rR\bcapacity\"\x87\x01\n" +
+	"\bcapacity\x18\x04 \x01(\rR\bcapacity\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xd2\x01\n" +
 	"\x06SignIn\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12(\n" +
 	"\x05guest\x18\x02 \x01(\v2\x10.muster.v1.GuestH\x00R\x05guest\x121\n" +
-	"\bpassword\x18\x03 \x01(\v2\x13.muster.v1.PasswordH\x00R\bpasswordB\f\n" +
+	"\bpassword\x18\x03 \x01(\v2\x13.muster.v1.PasswordH\x00R\bpassword\x121\n" +
+	"\bexternal\x18\x04 \x01(\v2\x13.muster.v1.ExternalH\x00R\bexternal\x12\x16\n" +
+	"\x05token\x18\x05 \x01(\tH\x00R\x05tokenB\f\n" +
 	"\n" +
 	"credential\"8\n" +
 	"\x05Guest\x12\x1b\n" +
@@ -571,13 +1166,53 @@ const file_muster_v1_login_proto_rawDesc = "" +
 	"\bPassword\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bpassword\x18\x02 \x01(\tR\bpassword\x12\x1a\n" +
-	"\bregister\x18\x03 \x01(\bR\bregister\"\x89\x01\n" +
+	"\bregister\x18\x03 \x01(\bR\bregister\"<\n" +
+	"\bExternal\x12\x1a\n" +
+	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x14\n" +
+	"\x05proof\x18\x02 \x01(\tR\x05proof\"\xb1\x01\n" +
 	"\bSignedIn\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12$\n" +
 	"\x05lobby\x18\x03 \x01(\v2\x0e.muster.v1.HopR\x05lobby\x12\x1b\n" +
-	"\tbattle_id\x18\x04 \x01(\tR\bbattleIdB:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
+	"\tbattle_id\x18\x04 \x01(\tR\bbattleId\x12&\n" +
+	"\x05token\x18\x05 \x01(\v2\x10.muster.v1.TokenR\x05token\"E\n" +
+	"\x05Token\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12&\n" +
+	"\x0fexpires_unix_ms\x18\x02 \x01(\x03R\rexpiresUnixMs\"$\n" +
+	"\fRefreshToken\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\"?\n" +
+	"\aSignOut\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12\x1e\n" +
+	"\n" +
+	"everywhere\x18\x02 \x01(\bR\n" +
+	"everywhere\"\x97\x01\n" +
+	"\vLinkAccount\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x121\n" +
+	"\bpassword\x18\x02 \x01(\v2\x13.muster.v1.PasswordH\x00R\bpassword\x121\n" +
+	"\bexternal\x18\x03 \x01(\v2\x13.muster.v1.ExternalH\x00R\bexternalB\f\n" +
+	"\n" +
+	"credential\"\"\n" +
+	"\n" +
+	"GetAccount\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\"\xb6\x01\n" +
+	"\aAccount\x12\x1d\n" +
+	"\n" +
+	"account_id\x18\x01 \x01(\tR\taccountId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12&\n" +
+	"\x0fcreated_unix_ms\x18\x03 \x01(\x03R\rcreatedUnixMs\x12\x18\n" +
+	"\amethods\x18\x04 \x03(\tR\amethods\x12\x14\n" +
+	"\x05zones\x18\x05 \x03(\tR\x05zones\x12 \n" +
+	"\x03ban\x18\x06 \x01(\v2\x0e.muster.v1.BanR\x03ban\"A\n" +
+	"\x03Ban\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\"\n" +
+	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMs*\x85\x01\n" +
+	"\tZoneState\x12\x1a\n" +
+	"\x16ZONE_STATE_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fZONE_STATE_OPEN\x10\x01\x12\x13\n" +
+	"\x0fZONE_STATE_FULL\x10\x02\x12\x1a\n" +
+	"\x16ZONE_STATE_MAINTENANCE\x10\x03\x12\x16\n" +
+	"\x12ZONE_STATE_OFFLINE\x10\x04B:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
 
 var (
 	file_muster_v1_login_proto_rawDescOnce sync.Once
@@ -591,27 +1226,43 @@ func file_muster_v1_login_proto_rawDescGZIP() []byte {
 	return file_muster_v1_login_proto_rawDescData
 }
 
-var file_muster_v1_login_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_muster_v1_login_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_muster_v1_login_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_muster_v1_login_proto_goTypes = []any{
-	(*Hop)(nil),       // 0: muster.v1.Hop
-	(*ListZones)(nil), // 1: muster.v1.ListZones
-	(*Zones)(nil),     // 2: muster.v1.Zones
-	(*Zone)(nil),      // 3: muster.v1.Zone
-	(*SignIn)(nil),    // 4: muster.v1.SignIn
-	(*Guest)(nil),     // 5: muster.v1.Guest
-	(*Password)(nil),  // 6: muster.v1.Password
-	(*SignedIn)(nil),  // 7: muster.v1.SignedIn
+	(ZoneState)(0),       // 0: muster.v1.ZoneState
+	(*Hop)(nil),          // 1: muster.v1.Hop
+	(*ListZones)(nil),    // 2: muster.v1.ListZones
+	(*Zones)(nil),        // 3: muster.v1.Zones
+	(*Zone)(nil),         // 4: muster.v1.Zone
+	(*SignIn)(nil),       // 5: muster.v1.SignIn
+	(*Guest)(nil),        // 6: muster.v1.Guest
+	(*Password)(nil),     // 7: muster.v1.Password
+	(*External)(nil),     // 8: muster.v1.External
+	(*SignedIn)(nil),     // 9: muster.v1.SignedIn
+	(*Token)(nil),        // 10: muster.v1.Token
+	(*RefreshToken)(nil), // 11: muster.v1.RefreshToken
+	(*SignOut)(nil),      // 12: muster.v1.SignOut
+	(*LinkAccount)(nil),  // 13: muster.v1.LinkAccount
+	(*GetAccount)(nil),   // 14: muster.v1.GetAccount
+	(*Account)(nil),      // 15: muster.v1.Account
+	(*Ban)(nil),          // 16: muster.v1.Ban
 }
 var file_muster_v1_login_proto_depIdxs = []int32{
-	3, // 0: muster.v1.Zones.zones:type_name -> muster.v1.Zone
-	5, // 1: muster.v1.SignIn.guest:type_name -> muster.v1.Guest
-	6, // 2: muster.v1.SignIn.password:type_name -> muster.v1.Password
-	0, // 3: muster.v1.SignedIn.lobby:type_name -> muster.v1.Hop
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	4,  // 0: muster.v1.Zones.zones:type_name -> muster.v1.Zone
+	0,  // 1: muster.v1.Zone.state:type_name -> muster.v1.ZoneState
+	6,  // 2: muster.v1.SignIn.guest:type_name -> muster.v1.Guest
+	7,  // 3: muster.v1.SignIn.password:type_name -> muster.v1.Password
+	8,  // 4: muster.v1.SignIn.external:type_name -> muster.v1.External
+	1,  // 5: muster.v1.SignedIn.lobby:type_name -> muster.v1.Hop
+	10, // 6: muster.v1.SignedIn.token:type_name -> muster.v1.Token
+	7,  // 7: muster.v1.LinkAccount.password:type_name -> muster.v1.Password
+	8,  // 8: muster.v1.LinkAccount.external:type_name -> muster.v1.External
+	16, // 9: muster.v1.Account.ban:type_name -> muster.v1.Ban
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_login_proto_init() }
@@ -622,19 +1273,26 @@ func file_muster_v1_login_proto_init() {
 	file_muster_v1_login_proto_msgTypes[4].OneofWrappers = []any{
 		(*SignIn_Guest)(nil),
 		(*SignIn_Password)(nil),
+		(*SignIn_External)(nil),
+		(*SignIn_Token)(nil),
+	}
+	file_muster_v1_login_proto_msgTypes[12].OneofWrappers = []any{
+		(*LinkAccount_Password)(nil),
+		(*LinkAccount_External)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_muster_v1_login_proto_rawDesc), len(file_muster_v1_login_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   8,
+			NumEnums:      1,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_muster_v1_login_proto_goTypes,
 		DependencyIndexes: file_muster_v1_login_proto_depIdxs,
+		EnumInfos:         file_muster_v1_login_proto_enumTypes,
 		MessageInfos:      file_muster_v1_login_proto_msgTypes,
 	}.Build()
 	File_muster_v1_login_proto = out.File

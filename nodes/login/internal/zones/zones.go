@@ -1,47 +1,71 @@
-// Package zones derives the zones from the nodes that are registered.
+// Package zones derives the zones from the nodes that are registered and from what
+// operators have closed.
 package zones
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/accounts"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// List returns the zones that have a Login or a Lobby, by name.
-func List(nodes []cluster.Entry) []*musterv1.Zone {
+// List returns, by name, the zones that have a Login or a Lobby or are under maintenance.
+func List(nodes []cluster.Entry, closed map[string]*accounts.Maintenance) []*musterv1.Zone {
 	admitting := slices.ContainsFunc(nodes, func(e cluster.Entry) bool {
 		return e.Role == cluster.PlayerMgr && e.State == cluster.Serving
 	})
-	var list []*musterv1.Zone
+	byName := map[string]*musterv1.Zone{}
+	named := func(name string) *musterv1.Zone {
+		if byName[name] == nil {
+			byName[name] = &musterv1.Zone{Name: name, State: musterv1.ZoneState_ZONE_STATE_OFFLINE}
+		}
+		return byName[name]
+	}
 	for _, e := range nodes {
 		if e.Role != cluster.Login && e.Role != cluster.Lobby {
 			continue
 		}
-		i, found := slices.BinarySearchFunc(list, e.Zone, func(z *musterv1.Zone, name string) int { return cmp.Compare(z.GetName(), name) })
-		if !found {
-			list = slices.Insert(list, i, &musterv1.Zone{Name: e.Zone})
+		zone := named(e.Zone)
+		if !isServingLobby(e) {
+			continue
 		}
-		if zone := list[i]; e.Role == cluster.Lobby && e.State == cluster.Serving {
-			zone.Players += uint32(e.Ability)
-			zone.Capacity += uint32(e.Capacity)
-			zone.Open = zone.Open || admitting && e.Band != cluster.Full
+		zone.Players += uint32(e.Ability)
+		zone.Capacity += uint32(e.Capacity)
+		if admitting && zone.GetState() != musterv1.ZoneState_ZONE_STATE_OPEN {
+			if zone.State = musterv1.ZoneState_ZONE_STATE_OPEN; e.Band == cluster.Full {
+				zone.State = musterv1.ZoneState_ZONE_STATE_FULL
+			}
 		}
 	}
+	for name, m := range closed {
+		zone := named(name)
+		zone.State, zone.Message = musterv1.ZoneState_ZONE_STATE_MAINTENANCE, m.Message
+	}
+	var list []*musterv1.Zone
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		list = append(list, byName[name])
+	}
 	return list
+}
+
+func isServingLobby(e cluster.Entry) bool {
+	return e.Role == cluster.Lobby && e.State == cluster.Serving
 }
 
 // Check refuses a zone that does not exist or has no Lobby. A full zone passes: a
 // player who is in it already may still sign in again.
 func Check(nodes []cluster.Entry, name string) error {
-	list := List(nodes)
-	i := slices.IndexFunc(list, func(z *musterv1.Zone) bool { return z.GetName() == name })
-	if i < 0 {
+	known := false
+	for _, e := range nodes {
+		if e.Zone == name && isServingLobby(e) {
+			return nil
+		}
+		known = known || e.Zone == name && (e.Role == cluster.Login || e.Role == cluster.Lobby)
+	}
+	if !known {
 		return musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no zone %.64q; ListZones names them", name)
 	}
-	if list[i].GetCapacity() == 0 {
-		return musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no lobby node is serving in zone %s; start one with `muster run lobby`", name)
-	}
-	return nil
+	return musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no lobby node is serving in zone %s; start one with `muster run lobby`", name)
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/accounts"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -19,7 +20,8 @@ import (
 
 // Desk counts the logins in flight, which are the node's ability.
 type Desk struct {
-	node *node.Node
+	node     *node.Node
+	accounts *accounts.Store
 
 	mu       sync.Mutex // guards inFlight, and orders the reports
 	inFlight int
@@ -27,7 +29,7 @@ type Desk struct {
 
 // Serve answers kinds.Admit on n.
 func Serve(n *node.Node) *Desk {
-	d := &Desk{node: n}
+	d := &Desk{node: n, accounts: accounts.New(n.Shards)}
 	kinds.Admit.Serve(n.Actors, d.admit)
 	return d
 }
@@ -53,9 +55,45 @@ func (d *Desk) admit(ctx context.Context, m *nodev1.Admit) (*musterv1.SignedIn, 
 		return nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "too many players are signing in; try again in a moment")
 	}
 	id := kinds.InZone(m.GetAccountId(), m.GetZone())
-	player := &nodev1.Player{AccountId: m.GetAccountId(), Profile: &musterv1.Profile{PlayerId: id, Name: m.GetName()}}
-	if err := kinds.Player.Create(ctx, id, player); err != nil && !errors.Is(err, actor.ErrExists) {
+	signedIn, err := kinds.PlayerOpenSession.Ask(ctx, id, &nodev1.OpenSession{})
+	if errors.Is(err, actor.ErrNotFound) {
+		if err = d.create(ctx, id, m); err == nil {
+			signedIn, err = kinds.PlayerOpenSession.Ask(ctx, id, &nodev1.OpenSession{})
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	return kinds.PlayerOpenSession.Ask(ctx, id, &nodev1.OpenSession{})
+	// An operator bans or deletes first and ends the session second. This is the opposite
+	// order, so one of the two sees the other's work. Without its pass the session lapses.
+	if err := d.accounts.Standing(ctx, m.GetAccountId()); err != nil {
+		return nil, deleted(err)
+	}
+	return signedIn, nil
+}
+
+// create makes an account's one character in a zone.
+func (d *Desk) create(ctx context.Context, id string, m *nodev1.Admit) error {
+	if err := d.accounts.AddCharacter(ctx, m.GetAccountId(), m.GetZone()); err != nil {
+		return deleted(err)
+	}
+	player := &nodev1.Player{AccountId: m.GetAccountId(), Profile: &musterv1.Profile{PlayerId: id, Name: m.GetName()}}
+	if err := kinds.Player.Create(ctx, id, player); err != nil && !errors.Is(err, actor.ErrExists) {
+		return err
+	}
+	// A deletion in between may have found no player to erase.
+	ctx = context.WithoutCancel(ctx)
+	if err := d.accounts.Standing(ctx, m.GetAccountId()); errors.Is(err, actor.ErrNotFound) {
+		_, failure := kinds.PlayerErase.Ask(ctx, id, &nodev1.Erase{})
+		d.node.Report("erase a deleted account's new player", failure)
+		return deleted(err)
+	}
+	return nil
+}
+
+func deleted(err error) error {
+	if errors.Is(err, actor.ErrNotFound) {
+		return musterv1.Errorf(musterv1.Code_CODE_DELETED, "the account has just been deleted")
+	}
+	return err
 }

@@ -15,6 +15,7 @@ const (
 	maxName     = 32
 	minPassword = 8
 	maxPassword = 256
+	maxNotice   = 500
 )
 
 // maxTyped bounds a name or a password in bytes before any work is spent on it.
@@ -65,4 +66,13 @@ func cleanPassword(typed string, isNew bool) (string, error) {
 		}
 	}
 	return "", invalid("a password must have %d to %d characters", minPassword, maxPassword)
+}
+
+// CheckNotice refuses an operator's words to players that are too long or not plain text.
+func CheckNotice(what, text string) error {
+	hidden := func(r rune) bool { return unicode.IsControl(r) && r != '\n' }
+	if !utf8.ValidString(text) || utf8.RuneCountInString(text) > maxNotice || strings.ContainsFunc(text, hidden) {
+		return invalid("%s may have at most %d characters, and no control characters but line breaks", what, maxNotice)
+	}
+	return nil
 }

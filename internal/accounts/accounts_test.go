@@ -20,6 +20,10 @@ const (
 	password = "correct horse"
 )
 
+var home = Caller{Addr: "192.0.2.1:4000"}
+
+func from(i int) Caller { return Caller{Addr: fmt.Sprintf("198.51.%d.%d:4000", i/256, i%256)} }
+
 func TestMain(m *testing.M) { shardtest.Main(m) }
 
 // each runs test on a store that hashes with little memory, to be quick.
@@ -43,24 +47,24 @@ func wantCode(t *testing.T, what string, err error, want musterv1.Code) {
 
 func register(t *testing.T, s *Store, name, password string) (Account, error) {
 	t.Helper()
-	return s.Password(t.Context(), &musterv1.Password{Name: name, Password: password, Register: true})
+	return s.Password(t.Context(), home, &musterv1.Password{Name: name, Password: password, Register: true})
 }
 
 func signIn(t *testing.T, s *Store, name, password string) (Account, error) {
 	t.Helper()
-	return s.Password(t.Context(), &musterv1.Password{Name: name, Password: password})
+	return s.Password(t.Context(), home, &musterv1.Password{Name: name, Password: password})
 }
 
 func TestAGuestReturnsToItsAccount(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
-		first, err := s.Guest(t.Context(), &musterv1.Guest{DeviceId: device, Name: "  Ann   <b>"})
+		first, err := s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: device, Name: "  Ann   <b>"})
 		if !regexp.MustCompile(`^[a-z2-7]{16}$`).MatchString(first.ID) || first.Name != "Ann <b>" {
 			t.Fatalf("got %+v, %v", first, err)
 		}
-		if again, err := s.Guest(t.Context(), &musterv1.Guest{DeviceId: device, Name: "not\x00read"}); again != first {
+		if again, err := s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: device, Name: "not\x00read"}); again != first {
 			t.Errorf("came back as %+v, %v", again, err)
 		}
-		other, err := s.Guest(t.Context(), &musterv1.Guest{DeviceId: strings.ToUpper(device)})
+		other, err := s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: strings.ToUpper(device)})
 		if other.ID == first.ID || !regexp.MustCompile(`^Guest-[A-Z2-7]{4}$`).MatchString(other.Name) {
 			t.Errorf("another device got %+v, %v", other, err)
 		}
@@ -74,7 +78,7 @@ func TestRacingFirstSignInsMakeOneAccount(t *testing.T) {
 		for i := range guests {
 			wg.Go(func() {
 				var err error
-				if guests[i], err = s.Guest(t.Context(), &musterv1.Guest{DeviceId: device}); err != nil {
+				if guests[i], err = s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: device}); err != nil {
 					t.Error(err)
 				}
 			})
@@ -91,7 +95,7 @@ func TestRacingFirstSignInsMakeOneAccount(t *testing.T) {
 		}
 		winners := 0
 		for i, member := range members {
-			if got, _ := signIn(t, s, "ann", fmt.Sprint(password, i)); got != member {
+			if got, _ := s.Password(t.Context(), from(i), &musterv1.Password{Name: "ann", Password: fmt.Sprint(password, i)}); got != member {
 				t.Errorf("registered %+v and signed in as %+v", member, got)
 			} else if got.ID != "" {
 				winners++
@@ -140,7 +144,7 @@ func TestBadInputIsRefusedByName(t *testing.T) {
 		for _, name := range []string{strings.Repeat("a", maxName+1), strings.Repeat("a", 1<<20), "ﷺﷺ", "a\nb", "a\x00", "a\u202eb", "a\u200bb", "\u3164", "\ufe0f", "a\xff"} {
 			_, err := register(t, s, name, password)
 			wantCode(t, name, err, musterv1.Code_CODE_INVALID)
-			_, err = s.Guest(t.Context(), &musterv1.Guest{DeviceId: device, Name: name})
+			_, err = s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: device, Name: name})
 			wantCode(t, name, err, musterv1.Code_CODE_INVALID)
 		}
 		for _, bad := range []string{"", "1234567", strings.Repeat("p", maxPassword+1)} {
@@ -148,10 +152,10 @@ func TestBadInputIsRefusedByName(t *testing.T) {
 			wantCode(t, bad, err, musterv1.Code_CODE_INVALID)
 		}
 		for _, bad := range []string{"", device[:minDeviceID-1], strings.Repeat("d", maxDeviceID+1)} {
-			_, err := s.Guest(t.Context(), &musterv1.Guest{DeviceId: bad})
+			_, err := s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: bad})
 			wantCode(t, bad, err, musterv1.Code_CODE_INVALID)
 		}
-		_, err := s.Password(t.Context(), nil)
+		_, err := s.Password(t.Context(), home, nil)
 		wantCode(t, "no credential", err, musterv1.Code_CODE_INVALID)
 	})
 }
@@ -178,14 +182,14 @@ func TestAnUnknownNameLooksAndCostsLikeAWrongPassword(t *testing.T) {
 func TestOnlyHashesOfSecretsAreStored(t *testing.T) {
 	shardtest.Each(t, func(t *testing.T, shards *shard.Set) {
 		s := New(shards)
-		_, _ = s.Guest(t.Context(), &musterv1.Guest{DeviceId: device})
+		_, _ = s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: device})
 		account, _ := register(t, s, "ann", password+" é")
 		if got, err := signIn(t, s, "ann", password+" e\u0301"); err != nil || got != account {
 			t.Errorf("the same password from another keyboard: %+v, %v", got, err)
 		}
-		var all []row
+		var all []credentialRow
 		for _, db := range shards.All() {
-			var rows []row
+			var rows []credentialRow
 			if err := db.Find(&rows).Error; err != nil {
 				t.Fatal(err)
 			}
@@ -206,7 +210,7 @@ func TestOnlyHashesOfSecretsAreStored(t *testing.T) {
 func TestAFailingStoreShowsItsCauseOnlyToTheLog(t *testing.T) {
 	each(t, func(t *testing.T, s *Store) {
 		_ = s.shards.Close()
-		_, guestErr := s.Guest(t.Context(), &musterv1.Guest{DeviceId: device})
+		_, guestErr := s.Guest(t.Context(), home, &musterv1.Guest{DeviceId: device})
 		_, passwordErr := signIn(t, s, "ann", password)
 		for _, err := range []error{guestErr, passwordErr} {
 			wantCode(t, "closed", err, musterv1.Code_CODE_UNAVAILABLE)

@@ -1,0 +1,154 @@
+package login
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/accounts"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/nodes/login/internal/zones"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+func (r *Role) answer(ctx context.Context, by accounts.Caller, request *musterv1.Request) (proto.Message, error) {
+	m, err := request.GetMessage().UnmarshalNew()
+	if err != nil {
+		return nil, err // the gate has decoded it before
+	}
+	switch m := m.(type) {
+	case *musterv1.ListZones:
+		closed, err := r.closures.Get()
+		return &musterv1.Zones{Zones: zones.List(r.node.Member.Nodes(), closed)}, err
+	case *musterv1.SignIn:
+		return r.signIn(ctx, by, m)
+	case *musterv1.RefreshToken:
+		account, err := r.tokens.Check(ctx, m.GetToken())
+		if err != nil {
+			return nil, err
+		}
+		return r.tokens.Issue(account), nil
+	case *musterv1.SignOut:
+		return nil, r.signOut(ctx, m)
+	case *musterv1.LinkAccount:
+		return r.link(ctx, by, m)
+	case *musterv1.GetAccount:
+		account, err := r.tokens.Check(ctx, m.GetToken())
+		if err != nil {
+			return nil, err
+		}
+		return r.accounts.Get(ctx, account.ID)
+	}
+	return nil, musterv1.Errorf(musterv1.Code_CODE_UNKNOWN_MESSAGE,
+		"Login takes ListZones, SignIn, RefreshToken, SignOut, LinkAccount and GetAccount, not %s", proto.MessageName(m))
+}
+
+func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (*musterv1.SignedIn, error) {
+	zone := cmp.Or(m.GetZone(), r.node.Entry.Zone)
+	closed, err := r.closures.Get()
+	if err != nil {
+		return nil, err
+	}
+	// The zone comes before the account, so that a registration does not half succeed in a closed one.
+	maintenance, offline := closed[zone], zones.Check(r.node.Member.Nodes(), zone)
+	switch {
+	case maintenance != nil && (offline != nil || len(maintenance.Allow) == 0):
+		return nil, maintenance.Refusal()
+	case maintenance != nil:
+		by.NoNew = maintenance.Refusal()
+	case offline != nil:
+		return nil, offline
+	}
+	account, err := r.identify(ctx, by, m)
+	if err != nil {
+		return nil, err
+	}
+	if maintenance != nil && !slices.Contains(maintenance.Allow, account.ID) {
+		return nil, maintenance.Refusal()
+	}
+	signedIn, err := kinds.Admit.Call(ctx, r.node.Actors, &nodev1.Admit{AccountId: account.ID, Name: account.Name, Zone: zone})
+	if err != nil {
+		return nil, err
+	}
+	signedIn.Token = r.tokens.Issue(account)
+	return signedIn, nil
+}
+
+func (r *Role) identify(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (none accounts.Account, _ error) {
+	switch credential := m.GetCredential().(type) {
+	case *musterv1.SignIn_Guest:
+		if !r.settings.Guests {
+			return none, errOff("guests")
+		}
+		return r.accounts.Guest(ctx, by, credential.Guest)
+	case *musterv1.SignIn_Password:
+		if !r.settings.Passwords {
+			return none, errOff("passwords")
+		}
+		return r.accounts.Password(ctx, by, credential.Password)
+	case *musterv1.SignIn_External:
+		who, err := r.providers.Verify(ctx, credential.External)
+		if err != nil {
+			return none, err
+		}
+		return r.accounts.External(ctx, by, who)
+	case *musterv1.SignIn_Token:
+		return r.tokens.Check(ctx, credential.Token)
+	}
+	return none, musterv1.Errorf(musterv1.Code_CODE_INVALID, "SignIn needs a guest, a password, an external identity or a token")
+}
+
+func (r *Role) link(ctx context.Context, by accounts.Caller, m *musterv1.LinkAccount) (*musterv1.Account, error) {
+	account, err := r.tokens.Check(ctx, m.GetToken())
+	if err != nil {
+		return nil, err
+	}
+	switch credential := m.GetCredential().(type) {
+	case *musterv1.LinkAccount_Password:
+		if !r.settings.Passwords {
+			return nil, errOff("passwords")
+		}
+		err = r.accounts.LinkPassword(ctx, by, account.ID, credential.Password)
+	case *musterv1.LinkAccount_External:
+		var who accounts.Identity
+		if who, err = r.providers.Verify(ctx, credential.External); err == nil {
+			err = r.accounts.LinkExternal(ctx, account.ID, who)
+		}
+	default:
+		err = musterv1.Errorf(musterv1.Code_CODE_INVALID, "LinkAccount needs a password or an external identity")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.accounts.Get(ctx, account.ID)
+}
+
+func (r *Role) signOut(ctx context.Context, m *musterv1.SignOut) error {
+	if !m.GetEverywhere() {
+		return r.tokens.Revoke(ctx, m.GetToken())
+	}
+	id, err := r.tokens.RevokeAll(ctx, m.GetToken())
+	if err != nil {
+		return err
+	}
+	// The token is spent, so the client could not repeat what it cut short or what fails from here on.
+	ctx = context.WithoutCancel(ctx)
+	account, err := r.accounts.Get(ctx, id)
+	r.node.Report("sign out", err)
+	for _, zone := range account.GetZones() {
+		kick := &nodev1.Kick{Reason: musterv1.Errorf(musterv1.Code_CODE_TOKEN_INVALID, "the account has been signed out everywhere")}
+		if _, err := kinds.PlayerKick.Ask(ctx, kinds.InZone(id, zone), kick); !errors.Is(err, actor.ErrNotFound) {
+			r.node.Report("sign out", err)
+		}
+	}
+	return nil
+}
+
+func errOff(method string) error {
+	return musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this game takes no %s (login.%[1]s is off); sign in another way", method)
+}
