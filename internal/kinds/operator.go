@@ -33,7 +33,7 @@ var (
 	ListTasks   = actorsys.Service[*nodev1.ListTasks, *nodev1.Tasks]{Role: cluster.PlayerMgr}
 	ListAudit   = actorsys.Service[*nodev1.ListAudit, *nodev1.Audit]{Role: cluster.PlayerMgr}
 	ExportFor   = actorsys.Service[*nodev1.ExportFor, *musterv1.Export]{Role: cluster.PlayerMgr}
-	FindAccount = actorsys.Service[*nodev1.FindAccount, *nodev1.FoundAccount]{Role: cluster.PlayerMgr}
+	FindAccount = actorsys.Service[*nodev1.FindAccount, *musterv1.Account]{Role: cluster.PlayerMgr}
 	ReadBoards  = actorsys.Service[*nodev1.ReadBoards, *musterv1.Boards]{Role: cluster.PlayerMgr}
 	ReadRanking = actorsys.Service[*nodev1.ReadRanking, *musterv1.Ranking]{Role: cluster.PlayerMgr}
 )

@@ -1,15 +1,24 @@
-// Package playermgr is the role that creates players, gives each a Lobby, and
-// brings them their results.
+// Package playermgr is the role that creates players, gives each a Lobby, brings
+// them their results, and runs operators' tasks.
 package playermgr
 
 import (
 	"context"
+	"time"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/rank"
+	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/nodes/playermgr/internal/admit"
 	"github.com/muster/muster/nodes/playermgr/internal/deliver"
+	"github.com/muster/muster/nodes/playermgr/internal/schedule"
+	"github.com/muster/muster/nodes/playermgr/internal/tasks"
 )
+
+// A sweep of scores that takes longer leaves the rest to the next.
+const sweepTimeout = 4 * time.Second
 
 // Settings is the `playermgr` key.
 type Settings struct {
@@ -41,7 +50,16 @@ func (r *Role) Open(n *node.Node) error {
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
 	r.desk = admit.Serve(n)
-	return deliver.Serve(n)
+	ranks := rank.New(n.Context(), n.Shards, n.Directory, spec.All[spec.Board](n.Game))
+	return schedule.Host(n, schedule.Chores{
+		"results":   deliver.Serve(n),
+		tasks.Chore: tasks.Serve(n, ranks),
+		"ranks": func(c *actor.Context) {
+			ctx, cancel := context.WithTimeout(c, sweepTimeout)
+			defer cancel()
+			n.Report("publish scores", ranks.Sweep(ctx))
+		},
+	})
 }
 
 // Drain implements node.Role.

@@ -997,7 +997,7 @@ func (x *ExportFor) GetAudited() bool {
 	return false
 }
 
-// FindAccount, by one of its fields, is answered with FoundAccount.
+// FindAccount, by one of its fields, is answered with muster.v1.Account.
 type FindAccount struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1050,92 +1050,6 @@ func (x *FindAccount) GetName() string {
 	return ""
 }
 
-type FoundAccount struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Its character in each zone.
-	Players   []string `protobuf:"bytes,3,rep,name=players,proto3" json:"players,omitempty"`
-	Banned    bool     `protobuf:"varint,4,opt,name=banned,proto3" json:"banned,omitempty"`
-	BanReason string   `protobuf:"bytes,5,opt,name=ban_reason,json=banReason,proto3" json:"ban_reason,omitempty"`
-	// Unset for ever.
-	BannedUntil   *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=banned_until,json=bannedUntil,proto3" json:"banned_until,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *FoundAccount) Reset() {
-	*x = FoundAccount{}
-	mi := &file_node_v1_task_proto_msgTypes[13]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *FoundAccount) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*FoundAccount) ProtoMessage() {}
-
-func (x *FoundAccount) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[13]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use FoundAccount.ProtoReflect.Descriptor instead.
-func (*FoundAccount) Descriptor() ([]byte, []int) {
-	return file_node_v1_task_proto_rawDescGZIP(), []int{13}
-}
-
-func (x *FoundAccount) GetId() string {
-	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *FoundAccount) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *FoundAccount) GetPlayers() []string {
-	if x != nil {
-		return x.Players
-	}
-	return nil
-}
-
-func (x *FoundAccount) GetBanned() bool {
-	if x != nil {
-		return x.Banned
-	}
-	return false
-}
-
-func (x *FoundAccount) GetBanReason() string {
-	if x != nil {
-		return x.BanReason
-	}
-	return ""
-}
-
-func (x *FoundAccount) GetBannedUntil() *timestamppb.Timestamp {
-	if x != nil {
-		return x.BannedUntil
-	}
-	return nil
-}
-
 // ReadBoards is answered with Boards.
 type ReadBoards struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1146,7 +1060,7 @@ type ReadBoards struct {
 
 func (x *ReadBoards) Reset() {
 	*x = ReadBoards{}
-	mi := &file_node_v1_task_proto_msgTypes[14]
+	mi := &file_node_v1_task_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1072,7 @@ func (x *ReadBoards) String() string {
 func (*ReadBoards) ProtoMessage() {}
 
 func (x *ReadBoards) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[14]
+	mi := &file_node_v1_task_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1085,7 @@ func (x *ReadBoards) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadBoards.ProtoReflect.Descriptor instead.
 func (*ReadBoards) Descriptor() ([]byte, []int) {
-	return file_node_v1_task_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_task_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReadBoards) GetZone() string {
@@ -1194,7 +1108,7 @@ type ReadRanking struct {
 
 func (x *ReadRanking) Reset() {
 	*x = ReadRanking{}
-	mi := &file_node_v1_task_proto_msgTypes[15]
+	mi := &file_node_v1_task_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1120,7 @@ func (x *ReadRanking) String() string {
 func (*ReadRanking) ProtoMessage() {}
 
 func (x *ReadRanking) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[15]
+	mi := &file_node_v1_task_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1133,7 @@ func (x *ReadRanking) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRanking.ProtoReflect.Descriptor instead.
 func (*ReadRanking) Descriptor() ([]byte, []int) {
-	return file_node_v1_task_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_task_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadRanking) GetZone() string {
@@ -1253,7 +1167,7 @@ type DeleteAccount struct {
 
 func (x *DeleteAccount) Reset() {
 	*x = DeleteAccount{}
-	mi := &file_node_v1_task_proto_msgTypes[16]
+	mi := &file_node_v1_task_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1179,7 @@ func (x *DeleteAccount) String() string {
 func (*DeleteAccount) ProtoMessage() {}
 
 func (x *DeleteAccount) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[16]
+	mi := &file_node_v1_task_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1192,7 @@ func (x *DeleteAccount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteAccount.ProtoReflect.Descriptor instead.
 func (*DeleteAccount) Descriptor() ([]byte, []int) {
-	return file_node_v1_task_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_task_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DeleteAccount) GetAccountId() string {
@@ -1299,7 +1213,7 @@ type Job_Announce struct {
 
 func (x *Job_Announce) Reset() {
 	*x = Job_Announce{}
-	mi := &file_node_v1_task_proto_msgTypes[17]
+	mi := &file_node_v1_task_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1311,7 +1225,7 @@ func (x *Job_Announce) String() string {
 func (*Job_Announce) ProtoMessage() {}
 
 func (x *Job_Announce) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[17]
+	mi := &file_node_v1_task_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1273,7 @@ type Job_Mail struct {
 
 func (x *Job_Mail) Reset() {
 	*x = Job_Mail{}
-	mi := &file_node_v1_task_proto_msgTypes[18]
+	mi := &file_node_v1_task_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1371,7 +1285,7 @@ func (x *Job_Mail) String() string {
 func (*Job_Mail) ProtoMessage() {}
 
 func (x *Job_Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[18]
+	mi := &file_node_v1_task_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1447,7 +1361,7 @@ type Job_Rollover struct {
 
 func (x *Job_Rollover) Reset() {
 	*x = Job_Rollover{}
-	mi := &file_node_v1_task_proto_msgTypes[19]
+	mi := &file_node_v1_task_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1373,7 @@ func (x *Job_Rollover) String() string {
 func (*Job_Rollover) ProtoMessage() {}
 
 func (x *Job_Rollover) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[19]
+	mi := &file_node_v1_task_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1500,7 +1414,7 @@ type Job_Kick struct {
 
 func (x *Job_Kick) Reset() {
 	*x = Job_Kick{}
-	mi := &file_node_v1_task_proto_msgTypes[20]
+	mi := &file_node_v1_task_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1426,7 @@ func (x *Job_Kick) String() string {
 func (*Job_Kick) ProtoMessage() {}
 
 func (x *Job_Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[20]
+	mi := &file_node_v1_task_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1555,7 +1469,7 @@ type Job_Ban struct {
 
 func (x *Job_Ban) Reset() {
 	*x = Job_Ban{}
-	mi := &file_node_v1_task_proto_msgTypes[21]
+	mi := &file_node_v1_task_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1567,7 +1481,7 @@ func (x *Job_Ban) String() string {
 func (*Job_Ban) ProtoMessage() {}
 
 func (x *Job_Ban) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[21]
+	mi := &file_node_v1_task_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1527,7 @@ type Job_Account struct {
 
 func (x *Job_Account) Reset() {
 	*x = Job_Account{}
-	mi := &file_node_v1_task_proto_msgTypes[22]
+	mi := &file_node_v1_task_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1625,7 +1539,7 @@ func (x *Job_Account) String() string {
 func (*Job_Account) ProtoMessage() {}
 
 func (x *Job_Account) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[22]
+	mi := &file_node_v1_task_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1659,7 +1573,7 @@ type Job_Silence struct {
 
 func (x *Job_Silence) Reset() {
 	*x = Job_Silence{}
-	mi := &file_node_v1_task_proto_msgTypes[23]
+	mi := &file_node_v1_task_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1671,7 +1585,7 @@ func (x *Job_Silence) String() string {
 func (*Job_Silence) ProtoMessage() {}
 
 func (x *Job_Silence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[23]
+	mi := &file_node_v1_task_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1712,7 +1626,7 @@ type Job_Grant struct {
 
 func (x *Job_Grant) Reset() {
 	*x = Job_Grant{}
-	mi := &file_node_v1_task_proto_msgTypes[24]
+	mi := &file_node_v1_task_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1724,7 +1638,7 @@ func (x *Job_Grant) String() string {
 func (*Job_Grant) ProtoMessage() {}
 
 func (x *Job_Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[24]
+	mi := &file_node_v1_task_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1769,14 +1683,16 @@ type Job_Maintenance struct {
 	// Those who are refused are shown it.
 	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	// Accounts that may still enter.
-	Allow         []string `protobuf:"bytes,4,rep,name=allow,proto3" json:"allow,omitempty"`
+	Allow []string `protobuf:"bytes,4,rep,name=allow,proto3" json:"allow,omitempty"`
+	// Also puts out the others who are there.
+	Kick          bool `protobuf:"varint,5,opt,name=kick,proto3" json:"kick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job_Maintenance) Reset() {
 	*x = Job_Maintenance{}
-	mi := &file_node_v1_task_proto_msgTypes[25]
+	mi := &file_node_v1_task_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1788,7 +1704,7 @@ func (x *Job_Maintenance) String() string {
 func (*Job_Maintenance) ProtoMessage() {}
 
 func (x *Job_Maintenance) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[25]
+	mi := &file_node_v1_task_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1832,6 +1748,13 @@ func (x *Job_Maintenance) GetAllow() []string {
 	return nil
 }
 
+func (x *Job_Maintenance) GetKick() bool {
+	if x != nil {
+		return x.Kick
+	}
+	return false
+}
+
 type Task_Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From 1.
@@ -1855,7 +1778,7 @@ type Task_Run struct {
 
 func (x *Task_Run) Reset() {
 	*x = Task_Run{}
-	mi := &file_node_v1_task_proto_msgTypes[28]
+	mi := &file_node_v1_task_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +1790,7 @@ func (x *Task_Run) String() string {
 func (*Task_Run) ProtoMessage() {}
 
 func (x *Task_Run) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_task_proto_msgTypes[28]
+	mi := &file_node_v1_task_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1950,7 +1873,7 @@ var File_node_v1_task_proto protoreflect.FileDescriptor
 
 const file_node_v1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x12node/v1/task.proto\x12\anode.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15muster/v1/error.proto\x1a\x16muster/v1/player.proto\x1a\x14muster/v1/rank.proto\"\xea\v\n" +
+	"\x12node/v1/task.proto\x12\anode.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15muster/v1/error.proto\x1a\x16muster/v1/player.proto\x1a\x14muster/v1/rank.proto\"\xff\v\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x14\n" +
@@ -2003,12 +1926,13 @@ const file_node_v1_task_proto_rawDesc = "" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x1a9\n" +
 	"\vChangeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1ay\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a\x8d\x01\n" +
 	"\vMaintenance\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x1b\n" +
 	"\x06closed\x18\x02 \x01(\bH\x00R\x06closed\x88\x01\x01\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x14\n" +
-	"\x05allow\x18\x04 \x03(\tR\x05allowB\t\n" +
+	"\x05allow\x18\x04 \x03(\tR\x05allow\x12\x12\n" +
+	"\x04kick\x18\x05 \x01(\bR\x04kickB\t\n" +
 	"\a_closedB\b\n" +
 	"\x06action\"6\n" +
 	"\x06Caller\x12\x12\n" +
@@ -2077,15 +2001,7 @@ const file_node_v1_task_proto_rawDesc = "" +
 	"\aaudited\x18\x04 \x01(\bR\aaudited\"1\n" +
 	"\vFindAccount\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xc2\x01\n" +
-	"\fFoundAccount\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\aplayers\x18\x03 \x03(\tR\aplayers\x12\x16\n" +
-	"\x06banned\x18\x04 \x01(\bR\x06banned\x12\x1d\n" +
-	"\n" +
-	"ban_reason\x18\x05 \x01(\tR\tbanReason\x12=\n" +
-	"\fbanned_until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vbannedUntil\" \n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\" \n" +
 	"\n" +
 	"ReadBoards\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\"f\n" +
@@ -2109,7 +2025,7 @@ func file_node_v1_task_proto_rawDescGZIP() []byte {
 	return file_node_v1_task_proto_rawDescData
 }
 
-var file_node_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_node_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_node_v1_task_proto_goTypes = []any{
 	(*Job)(nil),                   // 0: node.v1.Job
 	(*Caller)(nil),                // 1: node.v1.Caller
@@ -2124,69 +2040,67 @@ var file_node_v1_task_proto_goTypes = []any{
 	(*Audit)(nil),                 // 10: node.v1.Audit
 	(*ExportFor)(nil),             // 11: node.v1.ExportFor
 	(*FindAccount)(nil),           // 12: node.v1.FindAccount
-	(*FoundAccount)(nil),          // 13: node.v1.FoundAccount
-	(*ReadBoards)(nil),            // 14: node.v1.ReadBoards
-	(*ReadRanking)(nil),           // 15: node.v1.ReadRanking
-	(*DeleteAccount)(nil),         // 16: node.v1.DeleteAccount
-	(*Job_Announce)(nil),          // 17: node.v1.Job.Announce
-	(*Job_Mail)(nil),              // 18: node.v1.Job.Mail
-	(*Job_Rollover)(nil),          // 19: node.v1.Job.Rollover
-	(*Job_Kick)(nil),              // 20: node.v1.Job.Kick
-	(*Job_Ban)(nil),               // 21: node.v1.Job.Ban
-	(*Job_Account)(nil),           // 22: node.v1.Job.Account
-	(*Job_Silence)(nil),           // 23: node.v1.Job.Silence
-	(*Job_Grant)(nil),             // 24: node.v1.Job.Grant
-	(*Job_Maintenance)(nil),       // 25: node.v1.Job.Maintenance
-	nil,                           // 26: node.v1.Job.Mail.RewardEntry
-	nil,                           // 27: node.v1.Job.Grant.ChangeEntry
-	(*Task_Run)(nil),              // 28: node.v1.Task.Run
-	nil,                           // 29: node.v1.Task.Run.RefusalsEntry
-	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
-	(*v1.ExportPlayer)(nil),       // 31: muster.v1.ExportPlayer
-	(*v1.GetRanking)(nil),         // 32: muster.v1.GetRanking
-	(*v1.Error)(nil),              // 33: muster.v1.Error
+	(*ReadBoards)(nil),            // 13: node.v1.ReadBoards
+	(*ReadRanking)(nil),           // 14: node.v1.ReadRanking
+	(*DeleteAccount)(nil),         // 15: node.v1.DeleteAccount
+	(*Job_Announce)(nil),          // 16: node.v1.Job.Announce
+	(*Job_Mail)(nil),              // 17: node.v1.Job.Mail
+	(*Job_Rollover)(nil),          // 18: node.v1.Job.Rollover
+	(*Job_Kick)(nil),              // 19: node.v1.Job.Kick
+	(*Job_Ban)(nil),               // 20: node.v1.Job.Ban
+	(*Job_Account)(nil),           // 21: node.v1.Job.Account
+	(*Job_Silence)(nil),           // 22: node.v1.Job.Silence
+	(*Job_Grant)(nil),             // 23: node.v1.Job.Grant
+	(*Job_Maintenance)(nil),       // 24: node.v1.Job.Maintenance
+	nil,                           // 25: node.v1.Job.Mail.RewardEntry
+	nil,                           // 26: node.v1.Job.Grant.ChangeEntry
+	(*Task_Run)(nil),              // 27: node.v1.Task.Run
+	nil,                           // 28: node.v1.Task.Run.RefusalsEntry
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*v1.ExportPlayer)(nil),       // 30: muster.v1.ExportPlayer
+	(*v1.GetRanking)(nil),         // 31: muster.v1.GetRanking
+	(*v1.Error)(nil),              // 32: muster.v1.Error
 }
 var file_node_v1_task_proto_depIdxs = []int32{
-	30, // 0: node.v1.Job.at:type_name -> google.protobuf.Timestamp
-	17, // 1: node.v1.Job.announce:type_name -> node.v1.Job.Announce
-	18, // 2: node.v1.Job.mail:type_name -> node.v1.Job.Mail
-	19, // 3: node.v1.Job.rollover:type_name -> node.v1.Job.Rollover
-	20, // 4: node.v1.Job.kick:type_name -> node.v1.Job.Kick
-	21, // 5: node.v1.Job.ban:type_name -> node.v1.Job.Ban
-	22, // 6: node.v1.Job.unban:type_name -> node.v1.Job.Account
-	23, // 7: node.v1.Job.silence:type_name -> node.v1.Job.Silence
-	24, // 8: node.v1.Job.grant:type_name -> node.v1.Job.Grant
-	25, // 9: node.v1.Job.maintenance:type_name -> node.v1.Job.Maintenance
-	22, // 10: node.v1.Job.delete_account:type_name -> node.v1.Job.Account
+	29, // 0: node.v1.Job.at:type_name -> google.protobuf.Timestamp
+	16, // 1: node.v1.Job.announce:type_name -> node.v1.Job.Announce
+	17, // 2: node.v1.Job.mail:type_name -> node.v1.Job.Mail
+	18, // 3: node.v1.Job.rollover:type_name -> node.v1.Job.Rollover
+	19, // 4: node.v1.Job.kick:type_name -> node.v1.Job.Kick
+	20, // 5: node.v1.Job.ban:type_name -> node.v1.Job.Ban
+	21, // 6: node.v1.Job.unban:type_name -> node.v1.Job.Account
+	22, // 7: node.v1.Job.silence:type_name -> node.v1.Job.Silence
+	23, // 8: node.v1.Job.grant:type_name -> node.v1.Job.Grant
+	24, // 9: node.v1.Job.maintenance:type_name -> node.v1.Job.Maintenance
+	21, // 10: node.v1.Job.delete_account:type_name -> node.v1.Job.Account
 	0,  // 11: node.v1.Task.job:type_name -> node.v1.Job
 	1,  // 12: node.v1.Task.by:type_name -> node.v1.Caller
-	30, // 13: node.v1.Task.created:type_name -> google.protobuf.Timestamp
-	30, // 14: node.v1.Task.next:type_name -> google.protobuf.Timestamp
-	28, // 15: node.v1.Task.run:type_name -> node.v1.Task.Run
+	29, // 13: node.v1.Task.created:type_name -> google.protobuf.Timestamp
+	29, // 14: node.v1.Task.next:type_name -> google.protobuf.Timestamp
+	27, // 15: node.v1.Task.run:type_name -> node.v1.Task.Run
 	0,  // 16: node.v1.SubmitTask.job:type_name -> node.v1.Job
 	1,  // 17: node.v1.SubmitTask.by:type_name -> node.v1.Caller
 	1,  // 18: node.v1.CancelTask.by:type_name -> node.v1.Caller
 	2,  // 19: node.v1.Tasks.tasks:type_name -> node.v1.Task
-	30, // 20: node.v1.Audited.time:type_name -> google.protobuf.Timestamp
+	29, // 20: node.v1.Audited.time:type_name -> google.protobuf.Timestamp
 	1,  // 21: node.v1.Audited.by:type_name -> node.v1.Caller
 	0,  // 22: node.v1.Audited.job:type_name -> node.v1.Job
-	28, // 23: node.v1.Audited.run:type_name -> node.v1.Task.Run
+	27, // 23: node.v1.Audited.run:type_name -> node.v1.Task.Run
 	8,  // 24: node.v1.Audit.rows:type_name -> node.v1.Audited
-	31, // 25: node.v1.ExportFor.page:type_name -> muster.v1.ExportPlayer
+	30, // 25: node.v1.ExportFor.page:type_name -> muster.v1.ExportPlayer
 	1,  // 26: node.v1.ExportFor.by:type_name -> node.v1.Caller
-	30, // 27: node.v1.FoundAccount.banned_until:type_name -> google.protobuf.Timestamp
-	32, // 28: node.v1.ReadRanking.query:type_name -> muster.v1.GetRanking
-	26, // 29: node.v1.Job.Mail.reward:type_name -> node.v1.Job.Mail.RewardEntry
-	27, // 30: node.v1.Job.Grant.change:type_name -> node.v1.Job.Grant.ChangeEntry
-	30, // 31: node.v1.Task.Run.started:type_name -> google.protobuf.Timestamp
-	30, // 32: node.v1.Task.Run.ended:type_name -> google.protobuf.Timestamp
-	29, // 33: node.v1.Task.Run.refusals:type_name -> node.v1.Task.Run.RefusalsEntry
-	33, // 34: node.v1.Task.Run.error:type_name -> muster.v1.Error
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	31, // 27: node.v1.ReadRanking.query:type_name -> muster.v1.GetRanking
+	25, // 28: node.v1.Job.Mail.reward:type_name -> node.v1.Job.Mail.RewardEntry
+	26, // 29: node.v1.Job.Grant.change:type_name -> node.v1.Job.Grant.ChangeEntry
+	29, // 30: node.v1.Task.Run.started:type_name -> google.protobuf.Timestamp
+	29, // 31: node.v1.Task.Run.ended:type_name -> google.protobuf.Timestamp
+	28, // 32: node.v1.Task.Run.refusals:type_name -> node.v1.Task.Run.RefusalsEntry
+	32, // 33: node.v1.Task.Run.error:type_name -> muster.v1.Error
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_task_proto_init() }
@@ -2206,14 +2120,14 @@ func file_node_v1_task_proto_init() {
 		(*Job_Maintenance_)(nil),
 		(*Job_DeleteAccount)(nil),
 	}
-	file_node_v1_task_proto_msgTypes[25].OneofWrappers = []any{}
+	file_node_v1_task_proto_msgTypes[24].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_task_proto_rawDesc), len(file_node_v1_task_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

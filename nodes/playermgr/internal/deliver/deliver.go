@@ -19,11 +19,9 @@ import (
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/results"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
-	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 const (
-	sweepEvery = time.Second
 	// A younger result is probably being delivered for its worker.
 	sweepAfter = 2 * time.Second
 	perSweep   = 200
@@ -36,13 +34,13 @@ type courier struct {
 	results *results.Store
 }
 
-// Serve answers kinds.Deliver on n, and hosts the scheduler.
-func Serve(n *node.Node) error {
+// Serve answers kinds.Deliver on n, and returns the scheduler's chore.
+func Serve(n *node.Node) (sweep func(*actor.Context)) {
 	c := courier{n, results.New(n.Shards)}
 	kinds.Deliver.Serve(n.Actors, func(ctx context.Context, r *musterv1.Result) (actor.None, error) {
 		return nil, c.deliver(ctx, r)
 	})
-	return n.Actors.Host(kinds.Scheduler.OnStart(sweepLater), kinds.SchedulerTick.Handle(c.sweep))
+	return c.sweep
 }
 
 func (c courier) deliver(ctx context.Context, r *musterv1.Result) error {
@@ -62,11 +60,7 @@ func (c courier) deliver(ctx context.Context, r *musterv1.Result) error {
 	return c.results.Confirm(ctx, r.GetBattleId())
 }
 
-func sweepLater(c *actor.Context, _ actor.None) error {
-	return kinds.SchedulerTick.After(c, "sweep", sweepEvery, &nodev1.Tick{})
-}
-
-func (c courier) sweep(self *actor.Context, _ actor.None, _ *nodev1.Tick) (actor.None, error) {
+func (c courier) sweep(*actor.Context) {
 	// The node's context, since several goroutines send.
 	ctx, cancel := context.WithTimeout(c.node.Context(), sweepTimeout)
 	defer cancel()
@@ -77,5 +71,4 @@ func (c courier) sweep(self *actor.Context, _ actor.None, _ *nodev1.Tick) (actor
 		deliveries.Go(func() error { return c.deliver(ctx, r) })
 	}
 	c.node.Report("deliver results", errors.Join(err, deliveries.Wait()))
-	return nil, sweepLater(self, nil)
 }
