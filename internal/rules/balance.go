@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// maxDealt is how many tickets of two teams are dealt afresh at once, in every possible way.
+	maxDealt = 12
+	// maxPasses is how often each pair of teams is dealt, when once may not be the best.
+	maxPasses = 3
+)
+
+// deal shares some tickets between two teams: as evenly full as they can be, and then with the closest mean ratings.
+type deal struct {
+	entries []entry
+	a, b    *lineup
+	scratch tally
+
+	hand    []int32 // the tickets to share
+	sizes   [maxDealt]int
+	ratings [maxDealt]float64
+
+	players int     // of both teams' members
+	total   float64 // all ratings in both teams
+	best    split
+}
+
+// split is one way to share a hand.
+type split struct {
+	toA    uint // a bit for each ticket of the hand
+	uneven int
+	gap    float64
+}
+
+// balance moves tickets between the open teams, while every team stays able to play.
+func (d *deal) balance(teams []lineup) {
+	for range maxPasses {
+		again := false
+		for k := range teams {
+			for l := range k {
+				d.a, d.b = &teams[l], &teams[k]
+				tickets := len(d.a.members) + len(d.b.members)
+				if !d.a.open() || !d.b.open() || tickets <= 2 && d.a.shape == d.b.shape {
+					continue
+				}
+				for range (tickets + maxDealt - 1) / maxDealt {
+					again = d.redeal() && (len(teams) > 2 || tickets > maxDealt) || again
+				}
+			}
+		}
+		if !again {
+			return
+		}
+	}
+}
+
+// redeal shares the first tickets of both teams afresh and puts them last, so
+// that the next deal takes others. It says whether the teams are better for it.
+func (d *deal) redeal() bool {
+	a, b := d.a, d.b
+	fromA := min(len(a.members), max(maxDealt/2, maxDealt-len(b.members)))
+	fromB := min(len(b.members), maxDealt-fromA)
+	d.hand = append(append(d.hand[:0], a.members[:fromA]...), b.members[:fromB]...)
+	d.players, d.total = a.size()+b.size(), a.sum(d.entries)+b.sum(d.entries)
+	d.best = d.judge(1<<fromA-1, a.size(), a.sum(d.entries))
+	before := d.best
+
+	a.members, b.members = slices.Delete(a.members, 0, fromA), slices.Delete(b.members, 0, fromB)
+	for n, i := range d.hand {
+		x := &d.entries[i]
+		d.sizes[n], d.ratings[n] = x.tally.players(), x.ratings()
+		d.teamOf(before.toA, n).load.merge(x.tally, -1)
+	}
+	d.try(0, 0, a.size(), b.size(), a.sum(d.entries))
+	for n, i := range d.hand {
+		d.teamOf(d.best.toA, n).add(i, &d.entries[i])
+	}
+	return d.best.toA != before.toA
+}
+
+func (d *deal) teamOf(toA uint, n int) *lineup {
+	if toA>>n&1 != 0 {
+		return d.a
+	}
+	return d.b
+}
+
+// try deals the hand from its nth ticket on, in every way that overfills neither team.
+func (d *deal) try(n int, toA uint, inA, inB int, sumA float64) {
+	if n == len(d.hand) {
+		const noise = 1e-6 // sums in another order differ by less
+		s := d.judge(toA, inA, sumA)
+		better := s.uneven < d.best.uneven || s.uneven == d.best.uneven && s.gap < d.best.gap-noise
+		if better && d.playable(d.a, toA) && d.playable(d.b, ^toA) {
+			d.best = s
+		}
+		return
+	}
+	if inA+d.sizes[n] <= d.a.max {
+		d.try(n+1, toA|1<<n, inA+d.sizes[n], inB, sumA+d.ratings[n])
+	}
+	if inB+d.sizes[n] <= d.b.max {
+		d.try(n+1, toA, inA, inB+d.sizes[n], sumA)
+	}
+}
+
+func (d *deal) judge(toA uint, inA int, sumA float64) split {
+	inB := d.players - inA
+	uneven := fuller(d.a, inA, d.b, inB)
+	s := split{toA: toA, uneven: max(uneven, -uneven)}
+	if inA, inB = inA+d.a.present, inB+d.b.present; inA > 0 && inB > 0 {
+		s.gap = math.Abs(sumA/float64(inA) - (d.total-sumA)/float64(inB))
+	}
+	return s
+}
+
+func (d *deal) playable(t *lineup, gets uint) bool {
+	copy(d.scratch, t.load)
+	for n, i := range d.hand {
+		if gets>>n&1 != 0 {
+			d.scratch.merge(d.entries[i].tally, 1)
+		}
+	}
+	return t.accepts(d.scratch)
+}
+
+// sum adds up the ratings of all the team's players.
+func (t *lineup) sum(entries []entry) float64 {
+	sum := t.ratings
+	for _, i := range t.members {
+		sum += entries[i].ratings()
+	}
+	return sum
+}
