@@ -31,6 +31,16 @@ var (
 // CODE_NOT_FOUND if the battle is over, or the player is out of it for good.
 var BattleRejoin = actor.NewMethod[*nodev1.Rejoin, *musterv1.Assigned](Battle.Kind)
 
+// BattleExpel closes the player's link with the reason. It does nothing if the player is not there.
+var BattleExpel = actor.NewMethod[*nodev1.Expel, actor.None](Battle.Kind)
+
+// How a battle outlives its worker.
+var (
+	// BattleRestore fails with CODE_VERSION_MISMATCH if the worker cannot read the checkpoint.
+	BattleRestore      = actor.NewMethod[*nodev1.Restore, actor.None](Battle.Kind)
+	BattleCheckpointed = actor.NewMethod[*nodev1.Checkpointed, actor.None](Battle.Kind)
+)
+
 // Backfill.
 var (
 	// QueueVacancy is told at each change, and else every VacancyReminder.

@@ -107,6 +107,16 @@ func (b *Battle) Fill(match string, roster []*musterv1.Participant) error {
 	return nil
 }
 
+// Expel is for the host. It puts the player or spectator out for good, if it is there.
+func (b *Battle) Expel(id string, reason *musterv1.Error) {
+	b.forget(b.guest(id))
+	if p := b.viewer(id); p != nil {
+		b.dismiss(p, reason)
+	} else if p := b.byID[id]; p != nil {
+		p.presence = gone
+	}
+}
+
 // Holds reports whether the player is present, or has a place kept for it.
 func (b *Battle) Holds(id string) bool {
 	p := b.byID[id]

@@ -35,6 +35,8 @@ const (
 	Ending_ENDING_FAULT Ending = 3
 	// Its worker stopped.
 	Ending_ENDING_SHUTDOWN Ending = 4
+	// Its worker died, and it could not be restored. Nobody wins.
+	Ending_ENDING_LOST Ending = 5
 )
 
 // Enum value maps for Ending.
@@ -45,6 +47,7 @@ var (
 		2: "ENDING_ABANDONED",
 		3: "ENDING_FAULT",
 		4: "ENDING_SHUTDOWN",
+		5: "ENDING_LOST",
 	}
 	Ending_value = map[string]int32{
 		"ENDING_UNSPECIFIED": 0,
@@ -52,6 +55,7 @@ var (
 		"ENDING_ABANDONED":   2,
 		"ENDING_FAULT":       3,
 		"ENDING_SHUTDOWN":    4,
+		"ENDING_LOST":        5,
 	}
 )
 
@@ -98,7 +102,9 @@ type Joined struct {
 	// The number of this player's last input. The client goes on from there.
 	Input uint32 `protobuf:"varint,8,opt,name=input,proto3" json:"input,omitempty"`
 	// The client watches: it is not in the roster and its calls are refused.
-	Spectator     bool `protobuf:"varint,9,opt,name=spectator,proto3" json:"spectator,omitempty"`
+	Spectator bool `protobuf:"varint,9,opt,name=spectator,proto3" json:"spectator,omitempty"`
+	// How often the battle has gone back to a checkpoint, because its worker died.
+	Restores      uint32 `protobuf:"varint,10,opt,name=restores,proto3" json:"restores,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +200,13 @@ func (x *Joined) GetSpectator() bool {
 		return x.Spectator
 	}
 	return false
+}
+
+func (x *Joined) GetRestores() uint32 {
+	if x != nil {
+		return x.Restores
+	}
+	return 0
 }
 
 // Schema describes a message.
@@ -851,9 +864,11 @@ type Result struct {
 	// Best first.
 	Standings []*Standing `protobuf:"bytes,3,rep,name=standings,proto3" json:"standings,omitempty"`
 	// The ids of the players who won; empty for a draw.
-	Winners       []string `protobuf:"bytes,4,rep,name=winners,proto3" json:"winners,omitempty"`
-	Ending        Ending   `protobuf:"varint,5,opt,name=ending,proto3,enum=muster.v1.Ending" json:"ending,omitempty"`
-	EndedUnixMs   int64    `protobuf:"varint,6,opt,name=ended_unix_ms,json=endedUnixMs,proto3" json:"ended_unix_ms,omitempty"`
+	Winners     []string `protobuf:"bytes,4,rep,name=winners,proto3" json:"winners,omitempty"`
+	Ending      Ending   `protobuf:"varint,5,opt,name=ending,proto3,enum=muster.v1.Ending" json:"ending,omitempty"`
+	EndedUnixMs int64    `protobuf:"varint,6,opt,name=ended_unix_ms,json=endedUnixMs,proto3" json:"ended_unix_ms,omitempty"`
+	// Why the cluster cut the battle short, such as "crash_loop". docs/survival.md lists them.
+	Reason        string `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -928,6 +943,13 @@ func (x *Result) GetEndedUnixMs() int64 {
 		return x.EndedUnixMs
 	}
 	return 0
+}
+
+func (x *Result) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
 }
 
 type Standing struct {
@@ -1028,7 +1050,7 @@ var File_muster_v1_battle_proto protoreflect.FileDescriptor
 
 const file_muster_v1_battle_proto_rawDesc = "" +
 	"\n" +
-	"\x16muster/v1/battle.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\"\x9e\x02\n" +
+	"\x16muster/v1/battle.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\"\xba\x02\n" +
 	"\x06Joined\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x1b\n" +
@@ -1038,7 +1060,9 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\aclasses\x18\x06 \x03(\tR\aclasses\x12+\n" +
 	"\aschemas\x18\a \x03(\v2\x11.muster.v1.SchemaR\aschemas\x12\x14\n" +
 	"\x05input\x18\b \x01(\rR\x05input\x12\x1c\n" +
-	"\tspectator\x18\t \x01(\bR\tspectator\"i\n" +
+	"\tspectator\x18\t \x01(\bR\tspectator\x12\x1a\n" +
+	"\brestores\x18\n" +
+	" \x01(\rR\brestores\"i\n" +
 	"\x06Schema\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x06fields\x18\x02 \x03(\v2\x16.muster.v1.SchemaFieldR\x06fields\x12\x1b\n" +
@@ -1083,14 +1107,15 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12\x16\n" +
 	"\x06entity\x18\x02 \x01(\rR\x06entity\x12.\n" +
 	"\amessage\x18\x03 \x01(\v2\x14.google.protobuf.AnyR\amessage\x12\x1b\n" +
-	"\tseen_tick\x18\x04 \x01(\rR\bseenTick\"\xd5\x01\n" +
+	"\tseen_tick\x18\x04 \x01(\rR\bseenTick\"\xed\x01\n" +
 	"\x06Result\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x121\n" +
 	"\tstandings\x18\x03 \x03(\v2\x13.muster.v1.StandingR\tstandings\x12\x18\n" +
 	"\awinners\x18\x04 \x03(\tR\awinners\x12)\n" +
 	"\x06ending\x18\x05 \x01(\x0e2\x11.muster.v1.EndingR\x06ending\x12\"\n" +
-	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\"\xb8\x01\n" +
+	"\rended_unix_ms\x18\x06 \x01(\x03R\vendedUnixMs\x12\x16\n" +
+	"\x06reason\x18\a \x01(\tR\x06reason\"\xb8\x01\n" +
 	"\bStanding\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1098,13 +1123,14 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\x05score\x18\x04 \x01(\x05R\x05score\x12\x12\n" +
 	"\x04rank\x18\x05 \x01(\rR\x04rank\x12)\n" +
 	"\x06rating\x18\x06 \x01(\v2\x11.muster.v1.RatingR\x06rating\x12\x12\n" +
-	"\x04role\x18\a \x01(\tR\x04role*r\n" +
+	"\x04role\x18\a \x01(\tR\x04role*\x83\x01\n" +
 	"\x06Ending\x12\x16\n" +
 	"\x12ENDING_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fENDING_FINISHED\x10\x01\x12\x14\n" +
 	"\x10ENDING_ABANDONED\x10\x02\x12\x10\n" +
 	"\fENDING_FAULT\x10\x03\x12\x13\n" +
-	"\x0fENDING_SHUTDOWN\x10\x04B:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
+	"\x0fENDING_SHUTDOWN\x10\x04\x12\x0f\n" +
+	"\vENDING_LOST\x10\x05B:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
 
 var (
 	file_muster_v1_battle_proto_rawDescOnce sync.Once

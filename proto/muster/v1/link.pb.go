@@ -48,6 +48,7 @@ type Frame struct {
 	//	*Frame_Chunk
 	//	*Frame_Credit
 	//	*Frame_Report
+	//	*Frame_Moved
 	Body          isFrame_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -226,6 +227,15 @@ func (x *Frame) GetReport() *Report {
 	return nil
 }
 
+func (x *Frame) GetMoved() *Hop {
+	if x != nil {
+		if x, ok := x.Body.(*Frame_Moved); ok {
+			return x.Moved
+		}
+	}
+	return nil
+}
+
 type isFrame_Body interface {
 	isFrame_Body()
 }
@@ -281,6 +291,11 @@ type Frame_Report struct {
 	Report *Report `protobuf:"bytes,16,opt,name=report,proto3,oneof"`
 }
 
+type Frame_Moved struct {
+	// The last frame of a socket, and perhaps its first: the link is to be resumed at this door.
+	Moved *Hop `protobuf:"bytes,17,opt,name=moved,proto3,oneof"`
+}
+
 func (*Frame_Hello) isFrame_Body() {}
 
 func (*Frame_Welcome) isFrame_Body() {}
@@ -304,6 +319,8 @@ func (*Frame_Chunk) isFrame_Body() {}
 func (*Frame_Credit) isFrame_Body() {}
 
 func (*Frame_Report) isFrame_Body() {}
+
+func (*Frame_Moved) isFrame_Body() {}
 
 // Hello is the client's first frame on each socket.
 type Hello struct {
@@ -387,7 +404,7 @@ type Welcome struct {
 	Resume string `protobuf:"bytes,3,opt,name=resume,proto3" json:"resume,omitempty"`
 	// How long the link waits for a new socket.
 	GraceMs uint32 `protobuf:"varint,4,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
-	// Absent after a resume: the keys that the client has stay good.
+	// After a resume they come only if the link has none at this door, and replace any others.
 	Udp           *DatagramKeys `protobuf:"bytes,5,opt,name=udp,proto3" json:"udp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -892,7 +909,7 @@ var File_muster_v1_link_proto protoreflect.FileDescriptor
 
 const file_muster_v1_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14muster/v1/link.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\"\xee\x04\n" +
+	"\x14muster/v1/link.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/login.proto\"\x96\x05\n" +
 	"\x05Frame\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x10\n" +
 	"\x03ack\x18\x02 \x01(\x04R\x03ack\x12\x10\n" +
@@ -910,7 +927,8 @@ const file_muster_v1_link_proto_rawDesc = "" +
 	"\x05delta\x18\v \x01(\v2\x10.muster.v1.DeltaH\x00R\x05delta\x12(\n" +
 	"\x05chunk\x18\x0e \x01(\v2\x10.muster.v1.ChunkH\x00R\x05chunk\x12+\n" +
 	"\x06credit\x18\x0f \x01(\v2\x11.muster.v1.CreditH\x00R\x06credit\x12+\n" +
-	"\x06report\x18\x10 \x01(\v2\x11.muster.v1.ReportH\x00R\x06reportB\x06\n" +
+	"\x06report\x18\x10 \x01(\v2\x11.muster.v1.ReportH\x00R\x06report\x12&\n" +
+	"\x05moved\x18\x11 \x01(\v2\x0e.muster.v1.HopH\x00R\x05movedB\x06\n" +
 	"\x04body\"_\n" +
 	"\x05Hello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
@@ -983,6 +1001,7 @@ var file_muster_v1_link_proto_goTypes = []any{
 	(*anypb.Any)(nil),    // 11: google.protobuf.Any
 	(*Delta)(nil),        // 12: muster.v1.Delta
 	(*Report)(nil),       // 13: muster.v1.Report
+	(*Hop)(nil),          // 14: muster.v1.Hop
 }
 var file_muster_v1_link_proto_depIdxs = []int32{
 	1,  // 0: muster.v1.Frame.hello:type_name -> muster.v1.Hello
@@ -997,15 +1016,16 @@ var file_muster_v1_link_proto_depIdxs = []int32{
 	6,  // 9: muster.v1.Frame.chunk:type_name -> muster.v1.Chunk
 	7,  // 10: muster.v1.Frame.credit:type_name -> muster.v1.Credit
 	13, // 11: muster.v1.Frame.report:type_name -> muster.v1.Report
-	3,  // 12: muster.v1.Welcome.udp:type_name -> muster.v1.DatagramKeys
-	11, // 13: muster.v1.Request.message:type_name -> google.protobuf.Any
-	11, // 14: muster.v1.Response.message:type_name -> google.protobuf.Any
-	10, // 15: muster.v1.Response.error:type_name -> muster.v1.Error
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 12: muster.v1.Frame.moved:type_name -> muster.v1.Hop
+	3,  // 13: muster.v1.Welcome.udp:type_name -> muster.v1.DatagramKeys
+	11, // 14: muster.v1.Request.message:type_name -> google.protobuf.Any
+	11, // 15: muster.v1.Response.message:type_name -> google.protobuf.Any
+	10, // 16: muster.v1.Response.error:type_name -> muster.v1.Error
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_link_proto_init() }
@@ -1015,6 +1035,7 @@ func file_muster_v1_link_proto_init() {
 	}
 	file_muster_v1_battle_proto_init()
 	file_muster_v1_error_proto_init()
+	file_muster_v1_login_proto_init()
 	file_muster_v1_link_proto_msgTypes[0].OneofWrappers = []any{
 		(*Frame_Hello)(nil),
 		(*Frame_Welcome)(nil),
@@ -1028,6 +1049,7 @@ func file_muster_v1_link_proto_init() {
 		(*Frame_Chunk)(nil),
 		(*Frame_Credit)(nil),
 		(*Frame_Report)(nil),
+		(*Frame_Moved)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

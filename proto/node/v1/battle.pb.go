@@ -217,9 +217,13 @@ type Battle struct {
 	Mode   string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
 	Roster []*v1.Participant      `protobuf:"bytes,2,rep,name=roster,proto3" json:"roster,omitempty"`
 	// These three are the Allocate's.
-	Zone          string             `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
-	Shared        map[string]string  `protobuf:"bytes,4,rep,name=shared,proto3" json:"shared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Origins       map[string]*Origin `protobuf:"bytes,5,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Zone    string             `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
+	Shared  map[string]string  `protobuf:"bytes,4,rep,name=shared,proto3" json:"shared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Origins map[string]*Origin `protobuf:"bytes,5,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Set only while the actor moves.
+	Parcel *Parcel `protobuf:"bytes,6,opt,name=parcel,proto3" json:"parcel,omitempty"`
+	// The actor was created for a Restore.
+	Orphan        bool `protobuf:"varint,7,opt,name=orphan,proto3" json:"orphan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -289,6 +293,322 @@ func (x *Battle) GetOrigins() map[string]*Origin {
 	return nil
 }
 
+func (x *Battle) GetParcel() *Parcel {
+	if x != nil {
+		return x.Parcel
+	}
+	return nil
+}
+
+func (x *Battle) GetOrphan() bool {
+	if x != nil {
+		return x.Orphan
+	}
+	return false
+}
+
+// Listing is what a worker leaves in Redis of each battle, for the day that it dies.
+type Listing struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Mode    string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	Zone    string                 `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
+	Region  string                 `protobuf:"bytes,3,opt,name=region,proto3" json:"region,omitempty"`
+	Content string                 `protobuf:"bytes,4,opt,name=content,proto3" json:"content,omitempty"`
+	// Empty until a player has come.
+	Roster []*v1.Participant `protobuf:"bytes,5,rep,name=roster,proto3" json:"roster,omitempty"`
+	// The battle keeps no checkpoints.
+	Pinned        bool `protobuf:"varint,6,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Listing) Reset() {
+	*x = Listing{}
+	mi := &file_node_v1_battle_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Listing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Listing) ProtoMessage() {}
+
+func (x *Listing) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Listing.ProtoReflect.Descriptor instead.
+func (*Listing) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Listing) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *Listing) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *Listing) GetRegion() string {
+	if x != nil {
+		return x.Region
+	}
+	return ""
+}
+
+func (x *Listing) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *Listing) GetRoster() []*v1.Participant {
+	if x != nil {
+		return x.Roster
+	}
+	return nil
+}
+
+func (x *Listing) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
+// Checkpoint is a battle as Redis holds it.
+type Checkpoint struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Battle        *Battle                `protobuf:"bytes,1,opt,name=battle,proto3" json:"battle,omitempty"`
+	Saved         *SavedBattle           `protobuf:"bytes,2,opt,name=saved,proto3" json:"saved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
+	mi := &file_node_v1_battle_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpoint) ProtoMessage() {}
+
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Checkpoint) GetBattle() *Battle {
+	if x != nil {
+		return x.Battle
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetSaved() *SavedBattle {
+	if x != nil {
+		return x.Saved
+	}
+	return nil
+}
+
+// Restore has the actor of a dead worker's battle go on from its checkpoint, or end it.
+// A battle that runs does nothing.
+type Restore struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Listing *Listing               `protobuf:"bytes,1,opt,name=listing,proto3" json:"listing,omitempty"`
+	// No worker could read the checkpoint, so end the battle if this one cannot either.
+	LastTry       bool `protobuf:"varint,2,opt,name=last_try,json=lastTry,proto3" json:"last_try,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Restore) Reset() {
+	*x = Restore{}
+	mi := &file_node_v1_battle_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Restore) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Restore) ProtoMessage() {}
+
+func (x *Restore) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Restore.ProtoReflect.Descriptor instead.
+func (*Restore) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Restore) GetListing() *Listing {
+	if x != nil {
+		return x.Listing
+	}
+	return nil
+}
+
+func (x *Restore) GetLastTry() bool {
+	if x != nil {
+		return x.LastTry
+	}
+	return false
+}
+
+// Checkpointed tells a battle that a checkpoint was refused.
+type Checkpointed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Another copy has taken over from the one at this epoch.
+	FencedEpoch   uint64 `protobuf:"varint,1,opt,name=fenced_epoch,json=fencedEpoch,proto3" json:"fenced_epoch,omitempty"`
+	TooLarge      bool   `protobuf:"varint,2,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpointed) Reset() {
+	*x = Checkpointed{}
+	mi := &file_node_v1_battle_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpointed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpointed) ProtoMessage() {}
+
+func (x *Checkpointed) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpointed.ProtoReflect.Descriptor instead.
+func (*Checkpointed) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Checkpointed) GetFencedEpoch() uint64 {
+	if x != nil {
+		return x.FencedEpoch
+	}
+	return 0
+}
+
+func (x *Checkpointed) GetTooLarge() bool {
+	if x != nil {
+		return x.TooLarge
+	}
+	return false
+}
+
+// Expel puts a player out of a battle for good.
+type Expel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	Reason        *v1.Error              `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expel) Reset() {
+	*x = Expel{}
+	mi := &file_node_v1_battle_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expel) ProtoMessage() {}
+
+func (x *Expel) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expel.ProtoReflect.Descriptor instead.
+func (*Expel) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Expel) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
+func (x *Expel) GetReason() *v1.Error {
+	if x != nil {
+		return x.Reason
+	}
+	return nil
+}
+
 // Vacancy tells a queue that a running battle wants more players.
 type Vacancy struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -312,7 +632,7 @@ type Vacancy struct {
 
 func (x *Vacancy) Reset() {
 	*x = Vacancy{}
-	mi := &file_node_v1_battle_proto_msgTypes[4]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -324,7 +644,7 @@ func (x *Vacancy) String() string {
 func (*Vacancy) ProtoMessage() {}
 
 func (x *Vacancy) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[4]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -337,7 +657,7 @@ func (x *Vacancy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vacancy.ProtoReflect.Descriptor instead.
 func (*Vacancy) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Vacancy) GetBattleId() string {
@@ -408,7 +728,7 @@ type Fill struct {
 
 func (x *Fill) Reset() {
 	*x = Fill{}
-	mi := &file_node_v1_battle_proto_msgTypes[5]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +740,7 @@ func (x *Fill) String() string {
 func (*Fill) ProtoMessage() {}
 
 func (x *Fill) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[5]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +753,7 @@ func (x *Fill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fill.ProtoReflect.Descriptor instead.
 func (*Fill) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Fill) GetMatchId() string {
@@ -466,7 +786,7 @@ type Begin struct {
 
 func (x *Begin) Reset() {
 	*x = Begin{}
-	mi := &file_node_v1_battle_proto_msgTypes[6]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +798,7 @@ func (x *Begin) String() string {
 func (*Begin) ProtoMessage() {}
 
 func (x *Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[6]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +811,7 @@ func (x *Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Begin.ProtoReflect.Descriptor instead.
 func (*Begin) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{6}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
 }
 
 // Rejoin asks a battle for a new way in for one of its players. It is answered with Assigned.
@@ -504,7 +824,7 @@ type Rejoin struct {
 
 func (x *Rejoin) Reset() {
 	*x = Rejoin{}
-	mi := &file_node_v1_battle_proto_msgTypes[7]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +836,7 @@ func (x *Rejoin) String() string {
 func (*Rejoin) ProtoMessage() {}
 
 func (x *Rejoin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[7]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +849,7 @@ func (x *Rejoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejoin.ProtoReflect.Descriptor instead.
 func (*Rejoin) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Rejoin) GetPlayerId() string {
@@ -549,7 +869,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -561,7 +881,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -574,7 +894,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *End) GetEnding() v1.Ending {
@@ -595,7 +915,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +927,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +940,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Recorded) GetResult() *v1.Result {
@@ -650,7 +970,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +982,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +995,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Invite) GetPlayer() *v1.Participant {
@@ -712,7 +1032,7 @@ type Trip struct {
 
 func (x *Trip) Reset() {
 	*x = Trip{}
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +1044,7 @@ func (x *Trip) String() string {
 func (*Trip) ProtoMessage() {}
 
 func (x *Trip) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +1057,7 @@ func (x *Trip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trip.ProtoReflect.Descriptor instead.
 func (*Trip) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Trip) GetPlayerId() string {
@@ -773,7 +1093,7 @@ type Invited struct {
 
 func (x *Invited) Reset() {
 	*x = Invited{}
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +1105,7 @@ func (x *Invited) String() string {
 func (*Invited) ProtoMessage() {}
 
 func (x *Invited) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +1118,7 @@ func (x *Invited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invited.ProtoReflect.Descriptor instead.
 func (*Invited) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Invited) GetTrip() *Trip {
@@ -832,7 +1152,7 @@ type TripOverdue struct {
 
 func (x *TripOverdue) Reset() {
 	*x = TripOverdue{}
-	mi := &file_node_v1_battle_proto_msgTypes[13]
+	mi := &file_node_v1_battle_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +1164,7 @@ func (x *TripOverdue) String() string {
 func (*TripOverdue) ProtoMessage() {}
 
 func (x *TripOverdue) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[13]
+	mi := &file_node_v1_battle_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +1177,7 @@ func (x *TripOverdue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripOverdue.ProtoReflect.Descriptor instead.
 func (*TripOverdue) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TripOverdue) GetTrip() *Trip {
@@ -877,7 +1197,7 @@ type Withdraw struct {
 
 func (x *Withdraw) Reset() {
 	*x = Withdraw{}
-	mi := &file_node_v1_battle_proto_msgTypes[14]
+	mi := &file_node_v1_battle_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -889,7 +1209,7 @@ func (x *Withdraw) String() string {
 func (*Withdraw) ProtoMessage() {}
 
 func (x *Withdraw) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[14]
+	mi := &file_node_v1_battle_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -902,7 +1222,7 @@ func (x *Withdraw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Withdraw.ProtoReflect.Descriptor instead.
 func (*Withdraw) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Withdraw) GetTrip() *Trip {
@@ -923,7 +1243,7 @@ type TripEnded struct {
 
 func (x *TripEnded) Reset() {
 	*x = TripEnded{}
-	mi := &file_node_v1_battle_proto_msgTypes[15]
+	mi := &file_node_v1_battle_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1255,7 @@ func (x *TripEnded) String() string {
 func (*TripEnded) ProtoMessage() {}
 
 func (x *TripEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[15]
+	mi := &file_node_v1_battle_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1268,7 @@ func (x *TripEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripEnded.ProtoReflect.Descriptor instead.
 func (*TripEnded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *TripEnded) GetTrip() *Trip {
@@ -969,7 +1289,7 @@ var File_node_v1_battle_proto protoreflect.FileDescriptor
 
 const file_node_v1_battle_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\"\xf3\x02\n" +
+	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x13node/v1/saved.proto\"\xf3\x02\n" +
 	"\bAllocate\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12.\n" +
@@ -987,19 +1307,41 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x18\n" +
 	"\ablocked\x18\x02 \x03(\tR\ablocked\"8\n" +
 	"\tAllocated\x12+\n" +
-	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"\xd5\x02\n" +
+	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"\x96\x03\n" +
 	"\x06Battle\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12.\n" +
 	"\x06roster\x18\x02 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x123\n" +
 	"\x06shared\x18\x04 \x03(\v2\x1b.node.v1.Battle.SharedEntryR\x06shared\x126\n" +
-	"\aorigins\x18\x05 \x03(\v2\x1c.node.v1.Battle.OriginsEntryR\aorigins\x1a9\n" +
+	"\aorigins\x18\x05 \x03(\v2\x1c.node.v1.Battle.OriginsEntryR\aorigins\x12'\n" +
+	"\x06parcel\x18\x06 \x01(\v2\x0f.node.v1.ParcelR\x06parcel\x12\x16\n" +
+	"\x06orphan\x18\a \x01(\bR\x06orphan\x1a9\n" +
 	"\vSharedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
 	"\fOriginsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\xb1\x03\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\xab\x01\n" +
+	"\aListing\x12\x12\n" +
+	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
+	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x16\n" +
+	"\x06region\x18\x03 \x01(\tR\x06region\x12\x18\n" +
+	"\acontent\x18\x04 \x01(\tR\acontent\x12.\n" +
+	"\x06roster\x18\x05 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x16\n" +
+	"\x06pinned\x18\x06 \x01(\bR\x06pinned\"a\n" +
+	"\n" +
+	"Checkpoint\x12'\n" +
+	"\x06battle\x18\x01 \x01(\v2\x0f.node.v1.BattleR\x06battle\x12*\n" +
+	"\x05saved\x18\x02 \x01(\v2\x14.node.v1.SavedBattleR\x05saved\"P\n" +
+	"\aRestore\x12*\n" +
+	"\alisting\x18\x01 \x01(\v2\x10.node.v1.ListingR\alisting\x12\x19\n" +
+	"\blast_try\x18\x02 \x01(\bR\alastTry\"N\n" +
+	"\fCheckpointed\x12!\n" +
+	"\ffenced_epoch\x18\x01 \x01(\x04R\vfencedEpoch\x12\x1b\n" +
+	"\ttoo_large\x18\x02 \x01(\bR\btooLarge\"N\n" +
+	"\x05Expel\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12(\n" +
+	"\x06reason\x18\x02 \x01(\v2\x10.muster.v1.ErrorR\x06reason\"\xb1\x03\n" +
 	"\aVacancy\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x16\n" +
@@ -1063,73 +1405,86 @@ func file_node_v1_battle_proto_rawDescGZIP() []byte {
 	return file_node_v1_battle_proto_rawDescData
 }
 
-var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_node_v1_battle_proto_goTypes = []any{
 	(*Allocate)(nil),       // 0: node.v1.Allocate
 	(*Origin)(nil),         // 1: node.v1.Origin
 	(*Allocated)(nil),      // 2: node.v1.Allocated
 	(*Battle)(nil),         // 3: node.v1.Battle
-	(*Vacancy)(nil),        // 4: node.v1.Vacancy
-	(*Fill)(nil),           // 5: node.v1.Fill
-	(*Begin)(nil),          // 6: node.v1.Begin
-	(*Rejoin)(nil),         // 7: node.v1.Rejoin
-	(*End)(nil),            // 8: node.v1.End
-	(*Recorded)(nil),       // 9: node.v1.Recorded
-	(*Invite)(nil),         // 10: node.v1.Invite
-	(*Trip)(nil),           // 11: node.v1.Trip
-	(*Invited)(nil),        // 12: node.v1.Invited
-	(*TripOverdue)(nil),    // 13: node.v1.TripOverdue
-	(*Withdraw)(nil),       // 14: node.v1.Withdraw
-	(*TripEnded)(nil),      // 15: node.v1.TripEnded
-	nil,                    // 16: node.v1.Allocate.SharedEntry
-	nil,                    // 17: node.v1.Allocate.OriginsEntry
-	nil,                    // 18: node.v1.Battle.SharedEntry
-	nil,                    // 19: node.v1.Battle.OriginsEntry
-	nil,                    // 20: node.v1.Vacancy.SharedEntry
-	nil,                    // 21: node.v1.Vacancy.OriginsEntry
-	nil,                    // 22: node.v1.Fill.OriginsEntry
-	(*v1.Participant)(nil), // 23: muster.v1.Participant
-	(*v1.Assigned)(nil),    // 24: muster.v1.Assigned
-	(v1.Ending)(0),         // 25: muster.v1.Ending
-	(*v1.Result)(nil),      // 26: muster.v1.Result
-	(*v1.Error)(nil),       // 27: muster.v1.Error
-	(*anypb.Any)(nil),      // 28: google.protobuf.Any
+	(*Listing)(nil),        // 4: node.v1.Listing
+	(*Checkpoint)(nil),     // 5: node.v1.Checkpoint
+	(*Restore)(nil),        // 6: node.v1.Restore
+	(*Checkpointed)(nil),   // 7: node.v1.Checkpointed
+	(*Expel)(nil),          // 8: node.v1.Expel
+	(*Vacancy)(nil),        // 9: node.v1.Vacancy
+	(*Fill)(nil),           // 10: node.v1.Fill
+	(*Begin)(nil),          // 11: node.v1.Begin
+	(*Rejoin)(nil),         // 12: node.v1.Rejoin
+	(*End)(nil),            // 13: node.v1.End
+	(*Recorded)(nil),       // 14: node.v1.Recorded
+	(*Invite)(nil),         // 15: node.v1.Invite
+	(*Trip)(nil),           // 16: node.v1.Trip
+	(*Invited)(nil),        // 17: node.v1.Invited
+	(*TripOverdue)(nil),    // 18: node.v1.TripOverdue
+	(*Withdraw)(nil),       // 19: node.v1.Withdraw
+	(*TripEnded)(nil),      // 20: node.v1.TripEnded
+	nil,                    // 21: node.v1.Allocate.SharedEntry
+	nil,                    // 22: node.v1.Allocate.OriginsEntry
+	nil,                    // 23: node.v1.Battle.SharedEntry
+	nil,                    // 24: node.v1.Battle.OriginsEntry
+	nil,                    // 25: node.v1.Vacancy.SharedEntry
+	nil,                    // 26: node.v1.Vacancy.OriginsEntry
+	nil,                    // 27: node.v1.Fill.OriginsEntry
+	(*v1.Participant)(nil), // 28: muster.v1.Participant
+	(*v1.Assigned)(nil),    // 29: muster.v1.Assigned
+	(*Parcel)(nil),         // 30: node.v1.Parcel
+	(*SavedBattle)(nil),    // 31: node.v1.SavedBattle
+	(*v1.Error)(nil),       // 32: muster.v1.Error
+	(v1.Ending)(0),         // 33: muster.v1.Ending
+	(*v1.Result)(nil),      // 34: muster.v1.Result
+	(*anypb.Any)(nil),      // 35: google.protobuf.Any
 }
 var file_node_v1_battle_proto_depIdxs = []int32{
-	23, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
-	16, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
-	17, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
-	24, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	23, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	18, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
-	19, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
-	20, // 7: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
-	23, // 8: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
-	21, // 9: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
-	23, // 10: node.v1.Fill.roster:type_name -> muster.v1.Participant
-	22, // 11: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
-	25, // 12: node.v1.End.ending:type_name -> muster.v1.Ending
-	26, // 13: node.v1.Recorded.result:type_name -> muster.v1.Result
-	27, // 14: node.v1.Recorded.error:type_name -> muster.v1.Error
-	23, // 15: node.v1.Invite.player:type_name -> muster.v1.Participant
-	28, // 16: node.v1.Invite.state:type_name -> google.protobuf.Any
-	11, // 17: node.v1.Invite.trip:type_name -> node.v1.Trip
-	11, // 18: node.v1.Invited.trip:type_name -> node.v1.Trip
-	24, // 19: node.v1.Invited.place:type_name -> muster.v1.Assigned
-	27, // 20: node.v1.Invited.error:type_name -> muster.v1.Error
-	11, // 21: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
-	11, // 22: node.v1.Withdraw.trip:type_name -> node.v1.Trip
-	11, // 23: node.v1.TripEnded.trip:type_name -> node.v1.Trip
-	27, // 24: node.v1.TripEnded.error:type_name -> muster.v1.Error
-	1,  // 25: node.v1.Allocate.OriginsEntry.value:type_name -> node.v1.Origin
-	1,  // 26: node.v1.Battle.OriginsEntry.value:type_name -> node.v1.Origin
-	1,  // 27: node.v1.Vacancy.OriginsEntry.value:type_name -> node.v1.Origin
-	1,  // 28: node.v1.Fill.OriginsEntry.value:type_name -> node.v1.Origin
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	28, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
+	21, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
+	22, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
+	29, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	28, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	23, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
+	24, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
+	30, // 7: node.v1.Battle.parcel:type_name -> node.v1.Parcel
+	28, // 8: node.v1.Listing.roster:type_name -> muster.v1.Participant
+	3,  // 9: node.v1.Checkpoint.battle:type_name -> node.v1.Battle
+	31, // 10: node.v1.Checkpoint.saved:type_name -> node.v1.SavedBattle
+	4,  // 11: node.v1.Restore.listing:type_name -> node.v1.Listing
+	32, // 12: node.v1.Expel.reason:type_name -> muster.v1.Error
+	25, // 13: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
+	28, // 14: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
+	26, // 15: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
+	28, // 16: node.v1.Fill.roster:type_name -> muster.v1.Participant
+	27, // 17: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
+	33, // 18: node.v1.End.ending:type_name -> muster.v1.Ending
+	34, // 19: node.v1.Recorded.result:type_name -> muster.v1.Result
+	32, // 20: node.v1.Recorded.error:type_name -> muster.v1.Error
+	28, // 21: node.v1.Invite.player:type_name -> muster.v1.Participant
+	35, // 22: node.v1.Invite.state:type_name -> google.protobuf.Any
+	16, // 23: node.v1.Invite.trip:type_name -> node.v1.Trip
+	16, // 24: node.v1.Invited.trip:type_name -> node.v1.Trip
+	29, // 25: node.v1.Invited.place:type_name -> muster.v1.Assigned
+	32, // 26: node.v1.Invited.error:type_name -> muster.v1.Error
+	16, // 27: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
+	16, // 28: node.v1.Withdraw.trip:type_name -> node.v1.Trip
+	16, // 29: node.v1.TripEnded.trip:type_name -> node.v1.Trip
+	32, // 30: node.v1.TripEnded.error:type_name -> muster.v1.Error
+	1,  // 31: node.v1.Allocate.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 32: node.v1.Battle.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 33: node.v1.Vacancy.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 34: node.v1.Fill.OriginsEntry.value:type_name -> node.v1.Origin
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_battle_proto_init() }
@@ -1137,13 +1492,14 @@ func file_node_v1_battle_proto_init() {
 	if File_node_v1_battle_proto != nil {
 		return
 	}
+	file_node_v1_saved_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_battle_proto_rawDesc), len(file_node_v1_battle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -125,10 +125,13 @@ func (f *Fleet) Join(battle, viewer string, returning bool) (s Seat, err error) 
 }
 
 // Leave frees the seat that a viewer holds in a battle, if any.
-func (f *Fleet) Leave(battle, viewer string) {
+func (f *Fleet) Leave(battle, viewer string) { f.Expel(battle, viewer, errLeft()) }
+
+// Expel is Leave with the reason that the viewer is given.
+func (f *Fleet) Expel(battle, viewer string, reason *musterv1.Error) {
 	f.do(func(now time.Time) {
 		if h := f.battles[battle].holderOf(viewer); h != nil {
-			h.room.app.pool.Remove(h.id, errLeft(), now)
+			h.room.app.pool.Remove(h.id, reason, now)
 		}
 	})
 }

@@ -57,7 +57,7 @@ func Handlers(o Options) actor.Part {
 	return spec.Group(
 		kinds.BattleBegin.Handle(w.begin), kinds.BattleAttach.Handle(w.attach), kinds.BattleDetach.Handle(w.detach),
 		kinds.BattleCall.Handle(w.call), kinds.BattleTick.Handle(w.tick), kinds.BattleEnd.Handle(w.end),
-		kinds.BattleRecorded.Handle(w.recorded), kinds.BattleWatch.Handle(w.watch), kinds.BattleRejoin.Handle(w.rejoin), kinds.BattleFill.Handle(w.fill),
+		kinds.BattleRecorded.Handle(w.recorded), kinds.BattleWatch.Handle(w.watch), kinds.BattleRejoin.Handle(w.rejoin), kinds.BattleFill.Handle(w.fill), kinds.BattleExpel.Handle(w.expel),
 		kinds.BattleInvite.Handle(w.invite), kinds.BattleInvited.Handle(w.invited), kinds.BattleTripOverdue.Handle(w.tripOverdue),
 		kinds.BattleWithdraw.Handle(w.withdrawn), kinds.BattleTripEnded.Handle(w.tripEnded),
 		w.streamHandlers(),

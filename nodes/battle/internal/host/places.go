@@ -42,6 +42,18 @@ func (w *worker) rejoin(c *actor.Context, b *nodev1.Battle, m *nodev1.Rejoin) (*
 	return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "the battle is over, or the player is no longer in it")
 }
 
+func (w *worker) expel(c *actor.Context, _ *nodev1.Battle, m *nodev1.Expel) (actor.None, error) {
+	g, id := gameOf(c), m.GetPlayerId()
+	reason := cmp.Or(m.GetReason(), musterv1.Errorf(musterv1.Code_CODE_KICKED, "you have been put out of the battle"))
+	if g == nil {
+		w.Fleet.Expel(c.ID(), id, reason)
+		return nil, nil
+	}
+	g.sim.Expel(id, reason)
+	g.sim.Expel(spectatorPrefix+id, reason)
+	return nil, w.settle(c, g)
+}
+
 func (w *worker) fill(c *actor.Context, b *nodev1.Battle, m *nodev1.Fill) (*nodev1.Allocated, error) {
 	g := gameOf(c)
 	if g == nil {

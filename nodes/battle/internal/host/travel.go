@@ -88,6 +88,7 @@ func (w *worker) invited(c *actor.Context, _ *nodev1.Battle, m *nodev1.Invited) 
 // latter is lost, its Withdraw finds out.
 func (w *worker) arrived(c *actor.Context, trip *nodev1.Trip) {
 	c.Log().Debug("a player has arrived", "player", trip.GetPlayerId(), "from", trip.GetFromBattle())
+	tell(w, "report an arrival", kinds.PlayerTravelled, trip.GetPlayerId(), &nodev1.Travelled{BattleId: c.ID()}, askTimeout)
 	tell(w, "report an arrival", kinds.BattleTripEnded, trip.GetFromBattle(), &nodev1.TripEnded{Trip: proto.CloneOf(trip)}, askTimeout)
 }
 
