@@ -23,10 +23,8 @@ func (d dataDir) note() string { return filepath.Join(string(d), "running.json")
 
 // claim makes the folder ready, and returns its secret. It refuses one that is in use.
 func (d dataDir) claim(ctx context.Context) (secret string, err error) {
-	if admin, err := d.find(); err == nil {
-		if _, err := admin.status(ctx); err == nil {
-			return "", fmt.Errorf("`muster dev` is running in %s already; stop it, or give this one its own --data DIR and ports", d)
-		}
+	if d.inUse(ctx) {
+		return "", fmt.Errorf("`muster dev` is running in %s already; stop it, or give this one its own --data DIR and ports", d)
 	}
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return "", fmt.Errorf("cannot make the data folder; choose another with --data DIR: %w", err)
@@ -38,6 +36,14 @@ func (d dataDir) claim(ctx context.Context) (secret string, err error) {
 		err = os.WriteFile(path, []byte(secret+"\n"), 0o600)
 	}
 	return secret, err
+}
+
+func (d dataDir) inUse(ctx context.Context) bool {
+	admin, err := d.find()
+	if err == nil {
+		_, err = admin.status(ctx)
+	}
+	return err == nil
 }
 
 func (d dataDir) announce(admin adminAccess) error {

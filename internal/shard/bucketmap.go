@@ -12,9 +12,13 @@ import (
 	"gorm.io/gorm"
 )
 
-// ErrShardList is returned on opening a list of shards that disagrees with the
-// stored map. Going on would look for players where they are not.
-var ErrShardList = errors.New("wrong list of shards")
+var (
+	// ErrShardList is returned on opening a list of shards that disagrees with the
+	// stored map. Going on would look for players where they are not.
+	ErrShardList = errors.New("wrong list of shards")
+	// ErrMoving is returned on opening databases to which shards are being added.
+	ErrMoving = errors.New("rows are being moved to new shards; wait for `muster migrate`, or run it again if it was cut short")
+)
 
 const mapFormat = 1
 
@@ -23,6 +27,23 @@ type bucketMap struct {
 	Format  int      `json:"format"`
 	Shards  []string `json:"shards"`  // identities, in the order of the list
 	Buckets []int    `json:"buckets"` // each bucket's index in Shards
+	// Move is set while the rows are on their way to where Buckets says.
+	Move *move `json:"move,omitempty"`
+}
+
+// parseMap reads the map that the database of this name holds.
+func parseMap(name string, encoded []byte) (m bucketMap, err error) {
+	err = json.Unmarshal(encoded, &m)
+	if m.Format > mapFormat {
+		return m, fmt.Errorf("%w: the bucket map in %s has format %d; run the newer binary", ErrTooNew, name, m.Format)
+	}
+	fits := func(buckets []int) bool {
+		return len(buckets) == Buckets && slices.Min(buckets) >= 0 && slices.Max(buckets) < len(m.Shards)
+	}
+	if err != nil || !fits(m.Buckets) || m.Move != nil && !fits(m.Move.From) {
+		return m, fmt.Errorf("the bucket map in %s is damaged; restore that database from a backup", name)
+	}
+	return m, nil
 }
 
 // shardRow is the one row in which a database says what it is. The identity is
@@ -35,19 +56,27 @@ type shardRow struct {
 
 func (shardRow) TableName() string { return "muster_shard" }
 
+// identify returns each database's row and identity.
+func (s *Set) identify(ctx context.Context) (rows []shardRow, identities []string, err error) {
+	rows, identities = make([]shardRow, len(s.shards)), make([]string, len(s.shards))
+	for i, d := range s.shards {
+		if err := d.run(ctx, rows[i].load); err != nil {
+			return nil, nil, fmt.Errorf("cannot read the identity of %s: %w", d.name, err)
+		}
+		if twin := slices.Index(identities, rows[i].Identity); twin >= 0 {
+			return nil, nil, fmt.Errorf("%w: %s and %s are one database, or copies of one; give each shard a database of its own", ErrShardList, s.shards[twin].name, d.name)
+		}
+		identities[i] = rows[i].Identity
+	}
+	return rows, identities, nil
+}
+
 // loadMap checks the list against the stored map, after storing one if the
 // databases are new. A refused list stores no map.
 func (s *Set) loadMap(ctx context.Context) error {
-	rows := make([]shardRow, len(s.shards))
-	identities := make([]string, len(s.shards))
-	for i, d := range s.shards {
-		if err := d.run(ctx, rows[i].load); err != nil {
-			return fmt.Errorf("cannot read the identity of %s: %w", d.name, err)
-		}
-		if twin := slices.Index(identities, rows[i].Identity); twin >= 0 {
-			return fmt.Errorf("%w: %s and %s are one database, or copies of one; give each shard a database of its own", ErrShardList, s.shards[twin].name, d.name)
-		}
-		identities[i] = rows[i].Identity
+	rows, identities, err := s.identify(ctx)
+	if err != nil {
+		return err
 	}
 	for i, row := range rows {
 		if err := s.adopt(i, row.BucketMap, identities); err != nil {
@@ -59,7 +88,7 @@ func (s *Set) loadMap(ctx context.Context) error {
 			s.buckets = append(s.buckets, bucket%len(s.shards))
 		}
 	}
-	encoded, err := json.Marshal(bucketMap{mapFormat, identities, s.buckets})
+	encoded, err := json.Marshal(bucketMap{Format: mapFormat, Shards: identities, Buckets: s.buckets})
 	if err != nil {
 		return err
 	}
@@ -76,6 +105,9 @@ func (s *Set) loadMap(ctx context.Context) error {
 		if err := s.adopt(i, rows[i].BucketMap, identities); err != nil {
 			return err
 		}
+	}
+	for i, d := range s.shards {
+		d.guard.expect(rows[i].BucketMap)
 	}
 	return nil
 }
@@ -105,13 +137,12 @@ func (s *Set) adopt(i int, encoded []byte, identities []string) error {
 		return nil
 	}
 	name := s.shards[i].name
-	var m bucketMap
-	err := json.Unmarshal(encoded, &m)
-	if m.Format > mapFormat {
-		return fmt.Errorf("%w: the bucket map in %s has format %d; run the newer binary", ErrTooNew, name, m.Format)
+	m, err := parseMap(name, encoded)
+	if err != nil {
+		return err
 	}
-	if err != nil || len(m.Buckets) != Buckets || slices.Min(m.Buckets) < 0 || slices.Max(m.Buckets) >= len(m.Shards) {
-		return fmt.Errorf("the bucket map in %s is damaged; restore that database from a backup", name)
+	if m.Move != nil {
+		return ErrMoving
 	}
 	if fault := s.compare(m.Shards, identities, name); fault != "" {
 		return fmt.Errorf("%w: %s", ErrShardList, fault)
@@ -136,7 +167,7 @@ func (s *Set) compare(stored, listed []string, source string) string {
 	}
 	switch known := len(listed) - len(strangers); {
 	case len(strangers) > 0 && known == len(stored):
-		return fmt.Sprintf("%d are listed, but the data is spread over %d; a longer list does not move it, so remove %s",
+		return fmt.Sprintf("%d are listed, but the data is spread over %d; stop the nodes and run `muster migrate` to spread it further, or remove %s",
 			len(listed), len(stored), strings.Join(strangers, " and "))
 	case len(strangers) > 0:
 		return fmt.Sprintf("%s is empty or belongs to another set than %s; list the databases that were first used together, and restore a lost one from its backup",

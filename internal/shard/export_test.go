@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"database/sql"
 	"log/slog"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 
 // OpenFiles opens any list of SQLite files.
 func OpenFiles(ctx context.Context, paths []string) (*Set, error) {
-	return open(ctx, len(paths), slog.Default(), func(i int) (*database, error) { return openFile(ctx, paths[i]) })
+	return list{len(paths), func(i int) (*database, error) { return openFile(ctx, paths[i]) }}.open(ctx, slog.Default())
 }
 
 // Upgrade does what a newer binary with one more migration would.
@@ -27,3 +28,12 @@ func (s *Set) Upgrade(ctx context.Context, breaking bool, statements ...string) 
 func (s *Set) Exclusively(ctx context.Context, work func(*gorm.DB) error) error {
 	return s.shards[0].exclusively(ctx, work)
 }
+
+// AfterEachWrite returns m with a hook, whose error stands for a kill at that point.
+func (m Migration) AfterEachWrite(hook func(database string, conn *sql.Conn) error) Migration {
+	m.wrote = func(e *end) error { return hook(e.name, e.conn) }
+	return m
+}
+
+// Spread is spread.
+var Spread = spread

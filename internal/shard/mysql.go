@@ -66,31 +66,39 @@ func (s Settings) Validate() error {
 // opening. A server that cannot be reached gives CODE_UNAVAILABLE.
 func OpenMySQL(ctx context.Context, s Settings, log *slog.Logger) (*Set, error) {
 	if len(s.Shards) == 0 {
-		return nil, errors.New("mysql.shards is not set: list at least one database, such as root@tcp(127.0.0.1:3306)/muster_0")
+		return nil, errNoShards
 	}
-	log = cmp.Or(log, slog.Default())
-	return open(ctx, len(s.Shards), log, func(i int) (*database, error) {
+	return s.list(ctx, log, false).open(ctx, log)
+}
+
+var errNoShards = errors.New("mysql.shards is not set: list at least one database, such as root@tcp(127.0.0.1:3306)/muster_0")
+
+// list returns the shards. Patient connections wait as long as a whole table takes.
+func (s Settings) list(ctx context.Context, log *slog.Logger, patient bool) list {
+	return list{len(s.Shards), func(i int) (*database, error) {
 		cfg, err := parseDSN(s.Shards[i])
 		if err != nil {
 			return nil, fmt.Errorf("mysql.shards[%d]: %w", i, err)
 		}
-		cfg.Logger = driverLog{log}
-		name := fmt.Sprintf("mysql.shards[%d] at %s/%s", i, cfg.Addr, cfg.DBName)
-		pool, err := connect(ctx, cfg)
+		if cfg.Logger = (driverLog{cmp.Or(log, slog.Default())}); patient {
+			cfg.ReadTimeout, cfg.WriteTimeout = 0, 0
+		}
+		d := &database{name: fmt.Sprintf("mysql.shards[%d] at %s/%s", i, cfg.Addr, cfg.DBName)}
+		d.pool, err = connect(ctx, cfg, &d.guard)
 		if mysqlCode(err) == codeNoDatabase {
 			if err = createDatabase(ctx, cfg); err == nil {
-				pool, err = connect(ctx, cfg)
+				d.pool, err = connect(ctx, cfg, &d.guard)
 			}
 		}
 		if err != nil {
-			return nil, openError(name, err)
+			return nil, openError(d.name, err)
 		}
-		db, err := gorm.Open(gormmysql.New(gormmysql.Config{Conn: pool, SkipInitializeWithVersion: true}), gormConfig())
+		d.db, err = gorm.Open(gormmysql.New(gormmysql.Config{Conn: d.pool, SkipInitializeWithVersion: true}), gormConfig())
 		if err != nil {
-			return nil, errors.Join(err, pool.Close())
+			return nil, errors.Join(err, d.pool.Close())
 		}
-		return &database{name: name, db: db, pool: pool}, nil
-	})
+		return d, nil
+	}}
 }
 
 // parseDSN adds what the queries rely on. Its errors repeat no part of the
@@ -121,12 +129,12 @@ func parseDSN(dsn string) (*mysql.Config, error) {
 	return cfg, err
 }
 
-func connect(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
+func connect(ctx context.Context, cfg *mysql.Config, g *guard) (*sql.DB, error) {
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
 		return nil, err
 	}
-	pool := sql.OpenDB(connector)
+	pool := sql.OpenDB(guardedConnector{connector, g})
 	pool.SetMaxOpenConns(maxConnections)
 	pool.SetMaxIdleConns(maxConnections)
 	pool.SetConnMaxIdleTime(poolIdleTime)
@@ -142,7 +150,7 @@ func connect(ctx context.Context, cfg *mysql.Config) (*sql.DB, error) {
 func createDatabase(ctx context.Context, cfg *mysql.Config) error {
 	server := cfg.Clone()
 	server.DBName = ""
-	pool, err := connect(ctx, server)
+	pool, err := connect(ctx, server, new(guard))
 	if err != nil {
 		return err
 	}

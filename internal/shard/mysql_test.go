@@ -192,3 +192,16 @@ func TestTheLoserOfADeadlockRunsAgain(t *testing.T) {
 		t.Errorf("fence %d after %d runs", fence, runs.Load())
 	}
 }
+
+func TestANodeThatSleptThroughAMoveCannotWriteByTheOldMap(t *testing.T) {
+	addr, name := shardtest.Server(t), rand.Text()
+	sleeper := openOne(t, dsn(addr, name))
+	pool, err := sleeper.All()[0].DB()
+	must(t, err)
+	pool.SetMaxIdleConns(0) // as after some idle seconds
+	acquire(t, sleeper, "ann", 1)
+	_, err = quiet.MySQL(t.Context(), shard.Settings{Shards: []string{dsn(addr, name), dsn(addr, name+"_1")}})
+	must(t, err)
+	_, _, err = sleeper.Acquire(t.Context(), "player", "ann", 1, true)
+	wantText(t, err, "unavailable", "restart the node")
+}

@@ -11,6 +11,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -56,6 +57,7 @@ type database struct {
 	db     *gorm.DB
 	pool   *sql.DB
 	sqlite bool
+	guard  guard // only MySQL's connections come and go
 }
 
 func gormConfig() *gorm.Config {
@@ -67,36 +69,55 @@ func gormConfig() *gorm.Config {
 	}
 }
 
-// open connects to count databases and prepares them, or closes what it opened.
-func open(ctx context.Context, count int, log *slog.Logger, connect func(i int) (*database, error)) (_ *Set, err error) {
-	if count < 1 || count > Buckets {
-		return nil, fmt.Errorf("%w: there are %d, and there must be 1 to %d", ErrShardList, count, Buckets)
+// list is a set's databases before they are opened.
+type list struct {
+	count   int
+	connect func(i int) (*database, error)
+}
+
+// open connects to the databases and prepares them, or closes what it opened.
+func (l list) open(ctx context.Context, log *slog.Logger) (*Set, error) {
+	s, err := l.reach(ctx, log)
+	if err != nil {
+		return nil, err
 	}
-	s := &Set{log: log}
+	if err := s.prepare(ctx); err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// reach connects to the databases and applies the first migration, which makes room for the map.
+func (l list) reach(ctx context.Context, log *slog.Logger) (_ *Set, err error) {
+	if l.count < 1 || l.count > Buckets {
+		return nil, fmt.Errorf("%w: there are %d, and there must be 1 to %d", ErrShardList, l.count, Buckets)
+	}
+	s := &Set{log: cmp.Or(log, slog.Default())}
 	defer func() {
 		if err != nil {
 			_ = s.Close()
 		}
 	}()
-	for i := range count {
-		d, err := connect(i)
+	for i := range l.count {
+		d, err := l.connect(i)
 		if err != nil {
 			return nil, err
 		}
 		s.shards = append(s.shards, d)
 	}
-	// The first migration makes room for the map. The others wait until the map
-	// is checked, so that a wrong list upgrades nobody else's database.
 	if err := s.migrate(ctx, migrations, 1); err != nil {
 		return nil, err
 	}
-	if err := s.loadMap(ctx); err != nil {
-		return nil, err
-	}
-	if err := s.migrate(ctx, migrations, len(migrations)); err != nil {
-		return nil, err
-	}
 	return s, nil
+}
+
+// prepare checks the map first, so that a wrong list upgrades nobody else's database.
+func (s *Set) prepare(ctx context.Context) error {
+	if err := s.loadMap(ctx); err != nil {
+		return err
+	}
+	return s.migrate(ctx, migrations, len(migrations))
 }
 
 // For returns the database that holds a key's rows, and the key's bucket.

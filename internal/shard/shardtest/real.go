@@ -47,16 +47,19 @@ func stopServer() {
 	}
 }
 
-func onServer(t *testing.T, test func(*testing.T, Opener)) {
+func onServer(t *testing.T, test func(*testing.T, Opener, Migrator)) {
 	t.Helper()
 	t.Run("mariadb", func(t *testing.T) {
 		prefix := fmt.Sprintf("root@tcp(%s)/%s", Server(t), rand.Text())
-		test(t, closing(t, func(shards int, log *slog.Logger) (*shard.Set, error) {
-			var s shard.Settings
+		list := func(shards int) (s shard.Settings) {
 			for i := range shards {
 				s.Shards = append(s.Shards, fmt.Sprintf("%s_%d", prefix, i))
 			}
-			return shard.OpenMySQL(t.Context(), s, log)
-		}))
+			return s
+		}
+		open := closing(t, func(shards int, log *slog.Logger) (*shard.Set, error) {
+			return shard.OpenMySQL(t.Context(), list(shards), log)
+		})
+		test(t, open, func(m shard.Migration, shards int) (shard.Report, error) { return m.MySQL(t.Context(), list(shards)) })
 	})
 }

@@ -22,16 +22,26 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-// EachOpener runs test on each kind of database, with empty ones.
-func EachOpener(t *testing.T, test func(*testing.T, Opener)) {
+// Migrator runs a migration of an Opener's databases to this many shards.
+type Migrator func(m shard.Migration, shards int) (shard.Report, error)
+
+// EachMigrator runs test on each kind of database, with empty ones.
+func EachMigrator(t *testing.T, test func(*testing.T, Opener, Migrator)) {
 	t.Helper()
 	t.Run("sqlite", func(t *testing.T) {
 		dir := t.TempDir()
-		test(t, closing(t, func(shards int, log *slog.Logger) (*shard.Set, error) {
+		open := closing(t, func(shards int, log *slog.Logger) (*shard.Set, error) {
 			return shard.OpenSQLite(t.Context(), dir, shards, log)
-		}))
+		})
+		test(t, open, func(m shard.Migration, shards int) (shard.Report, error) { return m.SQLite(t.Context(), dir, shards) })
 	})
 	onServer(t, test)
+}
+
+// EachOpener is EachMigrator for a test that only opens them.
+func EachOpener(t *testing.T, test func(*testing.T, Opener)) {
+	t.Helper()
+	EachMigrator(t, func(t *testing.T, open Opener, _ Migrator) { test(t, open) })
 }
 
 // Each runs test on each kind of database, with two empty shards.
