@@ -128,8 +128,8 @@ func (m *Member) SetState(state State) {
 }
 
 // Changed returns a channel that is closed at the next change of the set of
-// names, of the node's incarnation, or of whether it holds its lease. Call it
-// before reading those, so as to miss nothing.
+// names, of the node's incarnation, of whether it holds its lease, or of a published
+// document. Call it before reading those, so as to miss nothing.
 func (m *Member) Changed() <-chan struct{} {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -251,6 +251,10 @@ func (m *Member) notify(e Event) {
 		m.viewer.invalidateAll()
 	case Expired:
 		m.spend()
+	case DocumentChanged:
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.announceLocked()
 	}
 }
 

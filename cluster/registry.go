@@ -51,11 +51,12 @@ type EventKind int
 
 // The kinds of event. Changes that follow one another may yield a single event.
 const (
-	NamesChanged EventKind = iota + 1 // since the last Names
-	EntryChanged                      // since the last Read of that name
-	Disconnected                      // the session may yet come back
-	Reconnected                       // changes may have been missed
-	Expired                           // a session that is cut off never learns this
+	NamesChanged    EventKind = iota + 1 // since the last Names
+	EntryChanged                         // since the last Read of that name
+	Disconnected                         // the session may yet come back
+	Reconnected                          // changes may have been missed
+	Expired                              // a session that is cut off never learns this
+	DocumentChanged                      // one that Published has read
 )
 
 // Session is one client's stay in a Registry. While it is disconnected its calls
@@ -85,6 +86,11 @@ type Session interface {
 	Generation(ctx context.Context) (uint64, error)
 	// SwapGeneration stores next if the number is still old.
 	SwapGeneration(ctx context.Context, old, next uint64) (swapped bool, err error)
+
+	// Publish stores a document that outlives sessions.
+	Publish(ctx context.Context, name string, data []byte) error
+	// Published returns a document, which the caller must not change, or nothing.
+	Published(ctx context.Context, name string) ([]byte, error)
 
 	// Close ends the session. If the registry cannot be told before ctx ends, the
 	// entries stay until the session times out.

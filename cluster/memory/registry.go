@@ -23,6 +23,7 @@ type Registry struct {
 	sessions   map[*session]bool
 	entries    map[string]entry
 	generation uint64
+	published  map[string][]byte
 	cut        map[string]bool // by node ID
 	changed    chan struct{}   // closed when a call that waits may be able to go on
 }
@@ -38,11 +39,12 @@ func New(sessionTimeout time.Duration) *Registry {
 		panic("memory: the session timeout must be positive")
 	}
 	return &Registry{
-		timeout:  sessionTimeout,
-		sessions: map[*session]bool{},
-		entries:  map[string]entry{},
-		cut:      map[string]bool{},
-		changed:  make(chan struct{}),
+		timeout:   sessionTimeout,
+		sessions:  map[*session]bool{},
+		entries:   map[string]entry{},
+		published: map[string][]byte{},
+		cut:       map[string]bool{},
+		changed:   make(chan struct{}),
 	}
 }
 
@@ -127,6 +129,7 @@ func (r *Registry) Wipe() {
 	}
 	clear(r.sessions)
 	clear(r.entries)
+	clear(r.published)
 	r.generation = 0
 }
 

@@ -1,7 +1,8 @@
 // Package zookeeper keeps a cluster's registry in ZooKeeper:
 //
-//	/muster/CLUSTER/nodes/NAME   one ephemeral node per entry
-//	/muster/CLUSTER/generation   the generation of the actor directory
+//	/muster/CLUSTER/nodes/NAME       one ephemeral node per entry
+//	/muster/CLUSTER/generation       the generation of the actor directory
+//	/muster/CLUSTER/published/NAME   documents, such as match rules
 //
 // Each cluster.Session is one ZooKeeper session on a connection of its own. It
 // reconnects by itself, to any of the servers, and ends for good when ZooKeeper
@@ -86,7 +87,7 @@ func (r *Registry) Open(ctx context.Context, client cluster.Client) (cluster.Ses
 	}
 
 	root := "/muster/" + r.cluster
-	s := &session{client: client, nodes: root + "/nodes", generation: root + "/generation", watched: map[string]bool{}}
+	s := &session{client: client, nodes: root + "/nodes", generation: root + "/generation", published: root + "/published", watched: map[string]bool{}}
 	var err error
 	if s.connection, err = connect(ctx, r.settings, r.log, s.handle); err != nil {
 		return nil, err

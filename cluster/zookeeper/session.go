@@ -18,8 +18,8 @@ const anyVersion = -1
 // session implements cluster.Session.
 type session struct {
 	*connection
-	client            cluster.Client
-	nodes, generation string // paths
+	client                       cluster.Client
+	nodes, generation, published string // paths
 
 	mu sync.Mutex // guards watched
 	// watched holds the paths whose watch has not fired. The client library keeps
@@ -38,6 +38,8 @@ func (s *session) handle(kind cluster.EventKind, name string) {
 	event := cluster.Event{Kind: kind}
 	if name == s.nodes {
 		event.Kind = cluster.NamesChanged
+	} else if path.Dir(name) == s.published {
+		event.Kind = cluster.DocumentChanged
 	} else if name != "" {
 		event.Name = path.Base(name)
 	}

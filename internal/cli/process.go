@@ -90,13 +90,13 @@ func (p *process) role(name cluster.Role, first bool) node.Role {
 	case cluster.Lobby:
 		return lobby.New(s.Lobby)
 	case cluster.BattleMgr:
-		role := battlemgr.New(s.BattleMgr, s.Admin, s.Stream)
+		role := battlemgr.New(s.BattleMgr, s.Admin, s.Stream, s.matchmaking())
 		if first {
 			p.battleMgr = role
 		}
 		return role
 	default:
-		p.workers = append(p.workers, battle.New(s.Battle, s.Modes, s.Stream))
+		p.workers = append(p.workers, battle.New(s.Battle, s.battleModes(), s.Stream))
 		return p.workers[len(p.workers)-1]
 	}
 }

@@ -31,20 +31,20 @@ import (
 
 // settings is every key. Each part belongs to the package that reads it.
 type settings struct {
-	Cluster   node.ClusterSettings           `yaml:"cluster"`
-	ZooKeeper zookeeper.Settings             `yaml:"zookeeper"`
-	Redis     directory.Settings             `yaml:"redis"`
-	MySQL     shard.Settings                 `yaml:"mysql"`
-	Node      node.Settings                  `yaml:"node"`
-	Login     login.Settings                 `yaml:"login"`
-	PlayerMgr playermgr.Settings             `yaml:"playermgr"`
-	Lobby     lobby.Settings                 `yaml:"lobby"`
-	BattleMgr battlemgr.Settings             `yaml:"battlemgr"`
-	Admin     battlemgr.AdminSettings        `yaml:"admin"`
-	Battle    battle.Settings                `yaml:"battle"`
-	Modes     map[string]battle.ModeSettings `yaml:"modes"`
-	Stream    seat.Settings                  `yaml:"stream"`
-	Log       logSettings                    `yaml:"log"`
+	Cluster   node.ClusterSettings    `yaml:"cluster"`
+	ZooKeeper zookeeper.Settings      `yaml:"zookeeper"`
+	Redis     directory.Settings      `yaml:"redis"`
+	MySQL     shard.Settings          `yaml:"mysql"`
+	Node      node.Settings           `yaml:"node"`
+	Login     login.Settings          `yaml:"login"`
+	PlayerMgr playermgr.Settings      `yaml:"playermgr"`
+	Lobby     lobby.Settings          `yaml:"lobby"`
+	BattleMgr battlemgr.Settings      `yaml:"battlemgr"`
+	Admin     battlemgr.AdminSettings `yaml:"admin"`
+	Battle    battle.Settings         `yaml:"battle"`
+	Modes     map[string]modeSettings `yaml:"modes"`
+	Stream    seat.Settings           `yaml:"stream"`
+	Log       logSettings             `yaml:"log"`
 
 	// again reads the same sources once more, of which file is the one that can change.
 	file  string
@@ -59,6 +59,31 @@ func defaults() *settings {
 		part.Defaults()
 	}
 	return s
+}
+
+// modeSettings is one entry of the `modes` key, of which two roles read a part.
+type modeSettings struct {
+	Battle    battle.ModeSettings    `yaml:",inline"`
+	BattleMgr battlemgr.ModeSettings `yaml:",inline"`
+}
+
+// Defaults sets what holds when nothing is configured.
+func (s *modeSettings) Defaults() { s.BattleMgr.Defaults() }
+
+func (s *settings) battleModes() map[string]battle.ModeSettings {
+	modes := map[string]battle.ModeSettings{}
+	for name, mode := range s.Modes {
+		modes[name] = mode.Battle
+	}
+	return modes
+}
+
+func (s *settings) matchmaking() battlemgr.Matchmaking {
+	m := battlemgr.Matchmaking{Modes: map[string]battlemgr.ModeSettings{}}
+	for name, mode := range s.Modes {
+		m.Modes[name] = mode.BattleMgr
+	}
+	return m
 }
 
 type logSettings struct {
@@ -134,5 +159,5 @@ func (s *settings) catalog(game *spec.Game) (kinds.Modes, error) {
 		}
 		modes = append(modes, &musterv1.Mode{Name: name, Teams: []uint32{uint32(s.Stream.Apps[name].Viewers)}, Streamed: true})
 	}
-	return modes, nil
+	return modes, s.matchmaking().Check(game, modes)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/muster/muster/nodes/battlemgr/internal/admin"
 	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
 	"github.com/muster/muster/nodes/battlemgr/internal/app"
-	"github.com/muster/muster/nodes/battlemgr/internal/queue"
 )
 
 // Settings is the `battlemgr` key.
@@ -61,6 +60,7 @@ type Role struct {
 	settings Settings
 	admin    AdminSettings
 	stream   seat.Settings
+	match    Matchmaking
 
 	adminPort    *node.HTTPPort
 	entrancePort *node.HTTPPort          // nil without stream apps
@@ -68,8 +68,8 @@ type Role struct {
 }
 
 // New returns a BattleMgr that has not started.
-func New(s Settings, admin AdminSettings, stream seat.Settings) *Role {
-	return &Role{settings: s, admin: admin, stream: stream}
+func New(s Settings, admin AdminSettings, stream seat.Settings, match Matchmaking) *Role {
+	return &Role{settings: s, admin: admin, stream: stream, match: match}
 }
 
 // AdminURL is where the admin API is, once the role is open.
@@ -88,7 +88,7 @@ func (*Role) Name() cluster.Role { return cluster.BattleMgr }
 
 // Open implements node.Role.
 func (r *Role) Open(n *node.Node) (err error) {
-	n.Entry.Capacity = int(r.settings.Capacity)
+	n.Entry.Capacity, n.Entry.Modes = int(r.settings.Capacity), n.Modes.Names(false)
 	if r.adminPort, err = n.ListenPrivate("admin.port", r.admin.Port); err != nil || len(r.stream.Apps) == 0 {
 		return err
 	}
@@ -99,11 +99,15 @@ func (r *Role) Open(n *node.Node) (err error) {
 func (r *Role) Serve(n *node.Node) error {
 	allocator := allocate.New(n)
 	desks, err := app.Serve(n, r.stream)
-	if err := errors.Join(err, queue.Serve(n, allocator.Allocate, r.settings.WorkerWait)); err != nil {
+	if err != nil {
+		return err
+	}
+	books, err := r.serveQueues(n, allocator)
+	if err != nil {
 		return err
 	}
 	kinds.Allocate.Serve(n.Actors, throughQueues(desks, allocator.Allocate))
-	r.adminPort.Serve(admin.Handler(n, cmp.Or(r.admin.Token, n.Keys.AdminToken()), desks))
+	r.adminPort.Serve(admin.Handler(n, cmp.Or(r.admin.Token, n.Keys.AdminToken()), desks, books))
 	if r.entrancePort == nil {
 		return nil
 	}

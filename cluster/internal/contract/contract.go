@@ -44,6 +44,7 @@ func Run(t *testing.T, with func(t *testing.T, wipes bool, test func(*testing.T,
 		{name: "a withdrawn node stays out until it rejoins", test: withdrawnNodeStaysOut},
 		{name: "calls end with their context while cut off", test: callsHonourContext},
 		{name: "no generation is given twice", test: generationsAreUnique},
+		{name: "published documents reach every member and outlive their writer", test: documentsReachEveryMember},
 		{name: "a burst of picks spreads while reports arrive", test: burstSpreads},
 	} {
 		t.Run(c.name, func(t *testing.T) {

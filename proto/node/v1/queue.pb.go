@@ -22,34 +22,36 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Queue is the state of a match queue.
-type Queue struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Longest waiting first.
-	Waiting []*Waiting `protobuf:"bytes,1,rep,name=waiting,proto3" json:"waiting,omitempty"`
-	// Tickets that were matched or have failed, with the time at which they may be
-	// forgotten. A player's reminder can cross that news.
-	Matched map[string]int64 `protobuf:"bytes,2,rep,name=matched,proto3" json:"matched,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// Since when no worker has had room; zero while one has.
-	FullSinceUnixMs int64 `protobuf:"varint,3,opt,name=full_since_unix_ms,json=fullSinceUnixMs,proto3" json:"full_since_unix_ms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+// Match is a queue's record of tickets that are on their way to a battle.
+type Match struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Id        string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	TicketIds []string               `protobuf:"bytes,2,rep,name=ticket_ids,json=ticketIds,proto3" json:"ticket_ids,omitempty"`
+	Roster    []*v1.Participant      `protobuf:"bytes,3,rep,name=roster,proto3" json:"roster,omitempty"`
+	Region    string                 `protobuf:"bytes,4,opt,name=region,proto3" json:"region,omitempty"`
+	Shared    map[string]string      `protobuf:"bytes,5,rep,name=shared,proto3" json:"shared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The running battle to join; empty for a new one.
+	BattleId string `protobuf:"bytes,6,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	// The ids of the players who have accepted.
+	Accepted      []string `protobuf:"bytes,7,rep,name=accepted,proto3" json:"accepted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Queue) Reset() {
-	*x = Queue{}
+func (x *Match) Reset() {
+	*x = Match{}
 	mi := &file_node_v1_queue_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Queue) String() string {
+func (x *Match) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Queue) ProtoMessage() {}
+func (*Match) ProtoMessage() {}
 
-func (x *Queue) ProtoReflect() protoreflect.Message {
+func (x *Match) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_queue_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -61,55 +63,81 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Queue.ProtoReflect.Descriptor instead.
-func (*Queue) Descriptor() ([]byte, []int) {
+// Deprecated: Use Match.ProtoReflect.Descriptor instead.
+func (*Match) Descriptor() ([]byte, []int) {
 	return file_node_v1_queue_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *Queue) GetWaiting() []*Waiting {
+func (x *Match) GetId() string {
 	if x != nil {
-		return x.Waiting
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Match) GetTicketIds() []string {
+	if x != nil {
+		return x.TicketIds
 	}
 	return nil
 }
 
-func (x *Queue) GetMatched() map[string]int64 {
+func (x *Match) GetRoster() []*v1.Participant {
 	if x != nil {
-		return x.Matched
+		return x.Roster
 	}
 	return nil
 }
 
-func (x *Queue) GetFullSinceUnixMs() int64 {
+func (x *Match) GetRegion() string {
 	if x != nil {
-		return x.FullSinceUnixMs
+		return x.Region
 	}
-	return 0
+	return ""
 }
 
-type Waiting struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Ticket *Ticket                `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	// The ticket lapses unless its player's actor repeats it by then.
-	UntilUnixMs   int64 `protobuf:"varint,2,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+func (x *Match) GetShared() map[string]string {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
+func (x *Match) GetBattleId() string {
+	if x != nil {
+		return x.BattleId
+	}
+	return ""
+}
+
+func (x *Match) GetAccepted() []string {
+	if x != nil {
+		return x.Accepted
+	}
+	return nil
+}
+
+// Worked tells a queue that some of its slow work has ended.
+type Worked struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Waiting) Reset() {
-	*x = Waiting{}
+func (x *Worked) Reset() {
+	*x = Worked{}
 	mi := &file_node_v1_queue_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Waiting) String() string {
+func (x *Worked) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Waiting) ProtoMessage() {}
+func (*Worked) ProtoMessage() {}
 
-func (x *Waiting) ProtoReflect() protoreflect.Message {
+func (x *Worked) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_queue_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -121,49 +149,37 @@ func (x *Waiting) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
-func (*Waiting) Descriptor() ([]byte, []int) {
+// Deprecated: Use Worked.ProtoReflect.Descriptor instead.
+func (*Worked) Descriptor() ([]byte, []int) {
 	return file_node_v1_queue_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Waiting) GetTicket() *Ticket {
-	if x != nil {
-		return x.Ticket
-	}
-	return nil
-}
-
-func (x *Waiting) GetUntilUnixMs() int64 {
-	if x != nil {
-		return x.UntilUnixMs
-	}
-	return 0
-}
-
-// Matched tells a queue how an allocation ended.
-type Matched struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Tickets       []*Waiting             `protobuf:"bytes,1,rep,name=tickets,proto3" json:"tickets,omitempty"`
-	Allocated     *Allocated             `protobuf:"bytes,2,opt,name=allocated,proto3" json:"allocated,omitempty"`
-	Error         *v1.Error              `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+// InspectQueue is answered with QueueReport.
+type InspectQueue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A ticket's id or one of its players'. The report then has only that ticket, and says why it waits.
+	Ticket string `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// Otherwise these choose among the tickets, longest waiting first.
+	Offset        uint32 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Matched) Reset() {
-	*x = Matched{}
+func (x *InspectQueue) Reset() {
+	*x = InspectQueue{}
 	mi := &file_node_v1_queue_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Matched) String() string {
+func (x *InspectQueue) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Matched) ProtoMessage() {}
+func (*InspectQueue) ProtoMessage() {}
 
-func (x *Matched) ProtoReflect() protoreflect.Message {
+func (x *InspectQueue) ProtoReflect() protoreflect.Message {
 	mi := &file_node_v1_queue_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -175,51 +191,421 @@ func (x *Matched) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Matched.ProtoReflect.Descriptor instead.
-func (*Matched) Descriptor() ([]byte, []int) {
+// Deprecated: Use InspectQueue.ProtoReflect.Descriptor instead.
+func (*InspectQueue) Descriptor() ([]byte, []int) {
 	return file_node_v1_queue_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Matched) GetTickets() []*Waiting {
+func (x *InspectQueue) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
+func (x *InspectQueue) GetOffset() uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *InspectQueue) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+// QueueReport is also the admin API's JSON.
+type QueueReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Mode  string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	Zone  string                 `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
+	// The BattleMgr that has the queue.
+	Node    string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	Waiting uint32 `protobuf:"varint,4,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Players uint32 `protobuf:"varint,5,opt,name=players,proto3" json:"players,omitempty"`
+	// Matches that are yet to reach their battles.
+	Matches uint32 `protobuf:"varint,6,opt,name=matches,proto3" json:"matches,omitempty"`
+	// Running battles that want players.
+	Vacancies     uint32          `protobuf:"varint,7,opt,name=vacancies,proto3" json:"vacancies,omitempty"`
+	LongestWaitMs uint32          `protobuf:"varint,8,opt,name=longest_wait_ms,json=longestWaitMs,proto3" json:"longest_wait_ms,omitempty"`
+	EstimateMs    uint32          `protobuf:"varint,9,opt,name=estimate_ms,json=estimateMs,proto3" json:"estimate_ms,omitempty"`
+	Tickets       []*TicketReport `protobuf:"bytes,10,rep,name=tickets,proto3" json:"tickets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueReport) Reset() {
+	*x = QueueReport{}
+	mi := &file_node_v1_queue_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueReport) ProtoMessage() {}
+
+func (x *QueueReport) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_queue_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueReport.ProtoReflect.Descriptor instead.
+func (*QueueReport) Descriptor() ([]byte, []int) {
+	return file_node_v1_queue_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *QueueReport) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *QueueReport) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *QueueReport) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *QueueReport) GetWaiting() uint32 {
+	if x != nil {
+		return x.Waiting
+	}
+	return 0
+}
+
+func (x *QueueReport) GetPlayers() uint32 {
+	if x != nil {
+		return x.Players
+	}
+	return 0
+}
+
+func (x *QueueReport) GetMatches() uint32 {
+	if x != nil {
+		return x.Matches
+	}
+	return 0
+}
+
+func (x *QueueReport) GetVacancies() uint32 {
+	if x != nil {
+		return x.Vacancies
+	}
+	return 0
+}
+
+func (x *QueueReport) GetLongestWaitMs() uint32 {
+	if x != nil {
+		return x.LongestWaitMs
+	}
+	return 0
+}
+
+func (x *QueueReport) GetEstimateMs() uint32 {
+	if x != nil {
+		return x.EstimateMs
+	}
+	return 0
+}
+
+func (x *QueueReport) GetTickets() []*TicketReport {
 	if x != nil {
 		return x.Tickets
 	}
 	return nil
 }
 
-func (x *Matched) GetAllocated() *Allocated {
+type TicketReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// waiting, silent, roll_call, ready_check or starting.
+	State         string       `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	WaitedMs      uint32       `protobuf:"varint,3,opt,name=waited_ms,json=waitedMs,proto3" json:"waited_ms,omitempty"`
+	Players       []string     `protobuf:"bytes,4,rep,name=players,proto3" json:"players,omitempty"`
+	Rating        float64      `protobuf:"fixed64,5,opt,name=rating,proto3" json:"rating,omitempty"`
+	Why           *Explanation `protobuf:"bytes,6,opt,name=why,proto3" json:"why,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TicketReport) Reset() {
+	*x = TicketReport{}
+	mi := &file_node_v1_queue_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TicketReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TicketReport) ProtoMessage() {}
+
+func (x *TicketReport) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_queue_proto_msgTypes[4]
 	if x != nil {
-		return x.Allocated
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TicketReport.ProtoReflect.Descriptor instead.
+func (*TicketReport) Descriptor() ([]byte, []int) {
+	return file_node_v1_queue_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *TicketReport) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *TicketReport) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *TicketReport) GetWaitedMs() uint32 {
+	if x != nil {
+		return x.WaitedMs
+	}
+	return 0
+}
+
+func (x *TicketReport) GetPlayers() []string {
+	if x != nil {
+		return x.Players
 	}
 	return nil
 }
 
-func (x *Matched) GetError() *v1.Error {
+func (x *TicketReport) GetRating() float64 {
 	if x != nil {
-		return x.Error
+		return x.Rating
+	}
+	return 0
+}
+
+func (x *TicketReport) GetWhy() *Explanation {
+	if x != nil {
+		return x.Why
 	}
 	return nil
+}
+
+// Explanation says why a ticket is waiting.
+type Explanation struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rule          string                 `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Candidates    uint32                 `protobuf:"varint,3,opt,name=candidates,proto3" json:"candidates,omitempty"`
+	Compatible    uint32                 `protobuf:"varint,4,opt,name=compatible,proto3" json:"compatible,omitempty"`
+	Excluded      []*Exclusion           `protobuf:"bytes,5,rep,name=excluded,proto3" json:"excluded,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Explanation) Reset() {
+	*x = Explanation{}
+	mi := &file_node_v1_queue_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Explanation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Explanation) ProtoMessage() {}
+
+func (x *Explanation) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_queue_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Explanation.ProtoReflect.Descriptor instead.
+func (*Explanation) Descriptor() ([]byte, []int) {
+	return file_node_v1_queue_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Explanation) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Explanation) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Explanation) GetCandidates() uint32 {
+	if x != nil {
+		return x.Candidates
+	}
+	return 0
+}
+
+func (x *Explanation) GetCompatible() uint32 {
+	if x != nil {
+		return x.Compatible
+	}
+	return 0
+}
+
+func (x *Explanation) GetExcluded() []*Exclusion {
+	if x != nil {
+		return x.Excluded
+	}
+	return nil
+}
+
+type Exclusion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rule          string                 `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	Tickets       uint32                 `protobuf:"varint,2,opt,name=tickets,proto3" json:"tickets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Exclusion) Reset() {
+	*x = Exclusion{}
+	mi := &file_node_v1_queue_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Exclusion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Exclusion) ProtoMessage() {}
+
+func (x *Exclusion) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_queue_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Exclusion.ProtoReflect.Descriptor instead.
+func (*Exclusion) Descriptor() ([]byte, []int) {
+	return file_node_v1_queue_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Exclusion) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Exclusion) GetTickets() uint32 {
+	if x != nil {
+		return x.Tickets
+	}
+	return 0
 }
 
 var File_node_v1_queue_proto protoreflect.FileDescriptor
 
 const file_node_v1_queue_proto_rawDesc = "" +
 	"\n" +
-	"\x13node/v1/queue.proto\x12\anode.v1\x1a\x15muster/v1/error.proto\x1a\x14node/v1/battle.proto\x1a\x14node/v1/ticket.proto\"\xd3\x01\n" +
-	"\x05Queue\x12*\n" +
-	"\awaiting\x18\x01 \x03(\v2\x10.node.v1.WaitingR\awaiting\x125\n" +
-	"\amatched\x18\x02 \x03(\v2\x1b.node.v1.Queue.MatchedEntryR\amatched\x12+\n" +
-	"\x12full_since_unix_ms\x18\x03 \x01(\x03R\x0ffullSinceUnixMs\x1a:\n" +
-	"\fMatchedEntry\x12\x10\n" +
+	"\x13node/v1/queue.proto\x12\anode.v1\x1a\x16muster/v1/battle.proto\"\xa6\x02\n" +
+	"\x05Match\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
+	"\n" +
+	"ticket_ids\x18\x02 \x03(\tR\tticketIds\x12.\n" +
+	"\x06roster\x18\x03 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x16\n" +
+	"\x06region\x18\x04 \x01(\tR\x06region\x122\n" +
+	"\x06shared\x18\x05 \x03(\v2\x1a.node.v1.Match.SharedEntryR\x06shared\x12\x1b\n" +
+	"\tbattle_id\x18\x06 \x01(\tR\bbattleId\x12\x1a\n" +
+	"\baccepted\x18\a \x03(\tR\baccepted\x1a9\n" +
+	"\vSharedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"V\n" +
-	"\aWaiting\x12'\n" +
-	"\x06ticket\x18\x01 \x01(\v2\x0f.node.v1.TicketR\x06ticket\x12\"\n" +
-	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMs\"\x8f\x01\n" +
-	"\aMatched\x12*\n" +
-	"\atickets\x18\x01 \x03(\v2\x10.node.v1.WaitingR\atickets\x120\n" +
-	"\tallocated\x18\x02 \x01(\v2\x12.node.v1.AllocatedR\tallocated\x12&\n" +
-	"\x05error\x18\x03 \x01(\v2\x10.muster.v1.ErrorR\x05errorB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\b\n" +
+	"\x06Worked\"T\n" +
+	"\fInspectQueue\x12\x16\n" +
+	"\x06ticket\x18\x01 \x01(\tR\x06ticket\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\rR\x06offset\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"\xaf\x02\n" +
+	"\vQueueReport\x12\x12\n" +
+	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
+	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
+	"\x04node\x18\x03 \x01(\tR\x04node\x12\x18\n" +
+	"\awaiting\x18\x04 \x01(\rR\awaiting\x12\x18\n" +
+	"\aplayers\x18\x05 \x01(\rR\aplayers\x12\x18\n" +
+	"\amatches\x18\x06 \x01(\rR\amatches\x12\x1c\n" +
+	"\tvacancies\x18\a \x01(\rR\tvacancies\x12&\n" +
+	"\x0flongest_wait_ms\x18\b \x01(\rR\rlongestWaitMs\x12\x1f\n" +
+	"\vestimate_ms\x18\t \x01(\rR\n" +
+	"estimateMs\x12/\n" +
+	"\atickets\x18\n" +
+	" \x03(\v2\x15.node.v1.TicketReportR\atickets\"\xab\x01\n" +
+	"\fTicketReport\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12\x1b\n" +
+	"\twaited_ms\x18\x03 \x01(\rR\bwaitedMs\x12\x18\n" +
+	"\aplayers\x18\x04 \x03(\tR\aplayers\x12\x16\n" +
+	"\x06rating\x18\x05 \x01(\x01R\x06rating\x12&\n" +
+	"\x03why\x18\x06 \x01(\v2\x14.node.v1.ExplanationR\x03why\"\xa9\x01\n" +
+	"\vExplanation\x12\x12\n" +
+	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1e\n" +
+	"\n" +
+	"candidates\x18\x03 \x01(\rR\n" +
+	"candidates\x12\x1e\n" +
+	"\n" +
+	"compatible\x18\x04 \x01(\rR\n" +
+	"compatible\x12.\n" +
+	"\bexcluded\x18\x05 \x03(\v2\x12.node.v1.ExclusionR\bexcluded\"9\n" +
+	"\tExclusion\x12\x12\n" +
+	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x18\n" +
+	"\atickets\x18\x02 \x01(\rR\aticketsB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
 var (
 	file_node_v1_queue_proto_rawDescOnce sync.Once
@@ -233,28 +619,29 @@ func file_node_v1_queue_proto_rawDescGZIP() []byte {
 	return file_node_v1_queue_proto_rawDescData
 }
 
-var file_node_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_node_v1_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_node_v1_queue_proto_goTypes = []any{
-	(*Queue)(nil),     // 0: node.v1.Queue
-	(*Waiting)(nil),   // 1: node.v1.Waiting
-	(*Matched)(nil),   // 2: node.v1.Matched
-	nil,               // 3: node.v1.Queue.MatchedEntry
-	(*Ticket)(nil),    // 4: node.v1.Ticket
-	(*Allocated)(nil), // 5: node.v1.Allocated
-	(*v1.Error)(nil),  // 6: muster.v1.Error
+	(*Match)(nil),          // 0: node.v1.Match
+	(*Worked)(nil),         // 1: node.v1.Worked
+	(*InspectQueue)(nil),   // 2: node.v1.InspectQueue
+	(*QueueReport)(nil),    // 3: node.v1.QueueReport
+	(*TicketReport)(nil),   // 4: node.v1.TicketReport
+	(*Explanation)(nil),    // 5: node.v1.Explanation
+	(*Exclusion)(nil),      // 6: node.v1.Exclusion
+	nil,                    // 7: node.v1.Match.SharedEntry
+	(*v1.Participant)(nil), // 8: muster.v1.Participant
 }
 var file_node_v1_queue_proto_depIdxs = []int32{
-	1, // 0: node.v1.Queue.waiting:type_name -> node.v1.Waiting
-	3, // 1: node.v1.Queue.matched:type_name -> node.v1.Queue.MatchedEntry
-	4, // 2: node.v1.Waiting.ticket:type_name -> node.v1.Ticket
-	1, // 3: node.v1.Matched.tickets:type_name -> node.v1.Waiting
-	5, // 4: node.v1.Matched.allocated:type_name -> node.v1.Allocated
-	6, // 5: node.v1.Matched.error:type_name -> muster.v1.Error
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	8, // 0: node.v1.Match.roster:type_name -> muster.v1.Participant
+	7, // 1: node.v1.Match.shared:type_name -> node.v1.Match.SharedEntry
+	4, // 2: node.v1.QueueReport.tickets:type_name -> node.v1.TicketReport
+	5, // 3: node.v1.TicketReport.why:type_name -> node.v1.Explanation
+	6, // 4: node.v1.Explanation.excluded:type_name -> node.v1.Exclusion
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_queue_proto_init() }
@@ -262,15 +649,13 @@ func file_node_v1_queue_proto_init() {
 	if File_node_v1_queue_proto != nil {
 		return
 	}
-	file_node_v1_battle_proto_init()
-	file_node_v1_ticket_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_queue_proto_rawDesc), len(file_node_v1_queue_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

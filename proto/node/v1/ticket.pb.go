@@ -24,13 +24,18 @@ const (
 
 // Ticket is a request to be matched. Its holder is the party, or else the one player.
 type Ticket struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Mode          string                 `protobuf:"bytes,2,opt,name=mode,proto3" json:"mode,omitempty"`
-	Players       []*Seeker              `protobuf:"bytes,3,rep,name=players,proto3" json:"players,omitempty"`
-	SinceUnixMs   int64                  `protobuf:"varint,4,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
-	PartyId       string                 `protobuf:"bytes,5,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
-	Fields        *v1.SearchFields       `protobuf:"bytes,6,opt,name=fields,proto3" json:"fields,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Mode        string                 `protobuf:"bytes,2,opt,name=mode,proto3" json:"mode,omitempty"`
+	Players     []*Seeker              `protobuf:"bytes,3,rep,name=players,proto3" json:"players,omitempty"`
+	SinceUnixMs int64                  `protobuf:"varint,4,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	PartyId     string                 `protobuf:"bytes,5,opt,name=party_id,json=partyId,proto3" json:"party_id,omitempty"`
+	Fields      *v1.SearchFields       `protobuf:"bytes,6,opt,name=fields,proto3" json:"fields,omitempty"`
+	// The content version that its players have. It meets only tickets of the same, and
+	// plays on a worker that has it. Empty plays on any worker.
+	Content string `protobuf:"bytes,7,opt,name=content,proto3" json:"content,omitempty"`
+	// It came through the Open Match API, whose actor is its holder.
+	Bridged       bool `protobuf:"varint,8,opt,name=bridged,proto3" json:"bridged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -105,6 +110,20 @@ func (x *Ticket) GetFields() *v1.SearchFields {
 		return x.Fields
 	}
 	return nil
+}
+
+func (x *Ticket) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *Ticket) GetBridged() bool {
+	if x != nil {
+		return x.Bridged
+	}
+	return false
 }
 
 // Seeker is one player of a ticket.
@@ -185,7 +204,7 @@ func (x *Seeker) GetBlocked() []string {
 	return nil
 }
 
-// CancelTicket is a conflict once the ticket has been given a battle.
+// CancelTicket is a conflict once the ticket's places are on their way.
 type CancelTicket struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	TicketId string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
@@ -319,6 +338,7 @@ type TicketNews struct {
 	//	*TicketNews_ReadyCheck
 	//	*TicketNews_Places
 	//	*TicketNews_Failure
+	//	*TicketNews_RollCall
 	News          isTicketNews_News `protobuf_oneof:"news"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -404,6 +424,15 @@ func (x *TicketNews) GetFailure() *v1.Error {
 	return nil
 }
 
+func (x *TicketNews) GetRollCall() *RollCall {
+	if x != nil {
+		if x, ok := x.News.(*TicketNews_RollCall); ok {
+			return x.RollCall
+		}
+	}
+	return nil
+}
+
 type isTicketNews_News interface {
 	isTicketNews_News()
 }
@@ -425,6 +454,10 @@ type TicketNews_Failure struct {
 	Failure *v1.Error `protobuf:"bytes,5,opt,name=failure,proto3,oneof"`
 }
 
+type TicketNews_RollCall struct {
+	RollCall *RollCall `protobuf:"bytes,6,opt,name=roll_call,json=rollCall,proto3,oneof"`
+}
+
 func (*TicketNews_Queued) isTicketNews_News() {}
 
 func (*TicketNews_ReadyCheck) isTicketNews_News() {}
@@ -432,6 +465,46 @@ func (*TicketNews_ReadyCheck) isTicketNews_News() {}
 func (*TicketNews_Places) isTicketNews_News() {}
 
 func (*TicketNews_Failure) isTicketNews_News() {}
+
+func (*TicketNews_RollCall) isTicketNews_News() {}
+
+// RollCall has the holder repeat its ticket at once. A match goes ahead only when each
+// of its holders has been heard from. It is not for clients.
+type RollCall struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RollCall) Reset() {
+	*x = RollCall{}
+	mi := &file_node_v1_ticket_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollCall) ProtoMessage() {}
+
+func (x *RollCall) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_ticket_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
+func (*RollCall) Descriptor() ([]byte, []int) {
+	return file_node_v1_ticket_proto_rawDescGZIP(), []int{5}
+}
 
 // Places has one for each player of a ticket.
 type Places struct {
@@ -443,7 +516,7 @@ type Places struct {
 
 func (x *Places) Reset() {
 	*x = Places{}
-	mi := &file_node_v1_ticket_proto_msgTypes[5]
+	mi := &file_node_v1_ticket_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -455,7 +528,7 @@ func (x *Places) String() string {
 func (*Places) ProtoMessage() {}
 
 func (x *Places) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_ticket_proto_msgTypes[5]
+	mi := &file_node_v1_ticket_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,7 +541,7 @@ func (x *Places) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Places.ProtoReflect.Descriptor instead.
 func (*Places) Descriptor() ([]byte, []int) {
-	return file_node_v1_ticket_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_ticket_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Places) GetPlaces() []*v1.Assigned {
@@ -482,14 +555,16 @@ var File_node_v1_ticket_proto protoreflect.FileDescriptor
 
 const file_node_v1_ticket_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/ticket.proto\x12\anode.v1\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x15muster/v1/match.proto\"\xc7\x01\n" +
+	"\x14node/v1/ticket.proto\x12\anode.v1\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x15muster/v1/match.proto\"\xfb\x01\n" +
 	"\x06Ticket\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12)\n" +
 	"\aplayers\x18\x03 \x03(\v2\x0f.node.v1.SeekerR\aplayers\x12\"\n" +
 	"\rsince_unix_ms\x18\x04 \x01(\x03R\vsinceUnixMs\x12\x19\n" +
 	"\bparty_id\x18\x05 \x01(\tR\apartyId\x12/\n" +
-	"\x06fields\x18\x06 \x01(\v2\x17.muster.v1.SearchFieldsR\x06fields\"\x8a\x02\n" +
+	"\x06fields\x18\x06 \x01(\v2\x17.muster.v1.SearchFieldsR\x06fields\x12\x18\n" +
+	"\acontent\x18\a \x01(\tR\acontent\x12\x18\n" +
+	"\abridged\x18\b \x01(\bR\abridged\"\x8a\x02\n" +
 	"\x06Seeker\x12)\n" +
 	"\x06member\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x06member\x12)\n" +
 	"\x06rating\x18\x02 \x01(\v2\x11.muster.v1.RatingR\x06rating\x12\x14\n" +
@@ -506,7 +581,7 @@ const file_node_v1_ticket_proto_rawDesc = "" +
 	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x1b\n" +
 	"\tplayer_id\x18\x02 \x01(\tR\bplayerId\x12\x19\n" +
 	"\bmatch_id\x18\x03 \x01(\tR\amatchId\x12\x16\n" +
-	"\x06accept\x18\x04 \x01(\bR\x06accept\"\xf1\x01\n" +
+	"\x06accept\x18\x04 \x01(\bR\x06accept\"\xa3\x02\n" +
 	"\n" +
 	"TicketNews\x12\x1b\n" +
 	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12+\n" +
@@ -514,8 +589,11 @@ const file_node_v1_ticket_proto_rawDesc = "" +
 	"\vready_check\x18\x03 \x01(\v2\x15.muster.v1.ReadyCheckH\x00R\n" +
 	"readyCheck\x12)\n" +
 	"\x06places\x18\x04 \x01(\v2\x0f.node.v1.PlacesH\x00R\x06places\x12,\n" +
-	"\afailure\x18\x05 \x01(\v2\x10.muster.v1.ErrorH\x00R\afailureB\x06\n" +
-	"\x04news\"5\n" +
+	"\afailure\x18\x05 \x01(\v2\x10.muster.v1.ErrorH\x00R\afailure\x120\n" +
+	"\troll_call\x18\x06 \x01(\v2\x11.node.v1.RollCallH\x00R\brollCallB\x06\n" +
+	"\x04news\"\n" +
+	"\n" +
+	"\bRollCall\"5\n" +
 	"\x06Places\x12+\n" +
 	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06placesB6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
 
@@ -531,39 +609,41 @@ func file_node_v1_ticket_proto_rawDescGZIP() []byte {
 	return file_node_v1_ticket_proto_rawDescData
 }
 
-var file_node_v1_ticket_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_node_v1_ticket_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_node_v1_ticket_proto_goTypes = []any{
 	(*Ticket)(nil),          // 0: node.v1.Ticket
 	(*Seeker)(nil),          // 1: node.v1.Seeker
 	(*CancelTicket)(nil),    // 2: node.v1.CancelTicket
 	(*Answer)(nil),          // 3: node.v1.Answer
 	(*TicketNews)(nil),      // 4: node.v1.TicketNews
-	(*Places)(nil),          // 5: node.v1.Places
-	nil,                     // 6: node.v1.Seeker.LatenciesEntry
-	(*v1.SearchFields)(nil), // 7: muster.v1.SearchFields
-	(*v1.Member)(nil),       // 8: muster.v1.Member
-	(*v1.Rating)(nil),       // 9: muster.v1.Rating
-	(*v1.Queued)(nil),       // 10: muster.v1.Queued
-	(*v1.ReadyCheck)(nil),   // 11: muster.v1.ReadyCheck
-	(*v1.Error)(nil),        // 12: muster.v1.Error
-	(*v1.Assigned)(nil),     // 13: muster.v1.Assigned
+	(*RollCall)(nil),        // 5: node.v1.RollCall
+	(*Places)(nil),          // 6: node.v1.Places
+	nil,                     // 7: node.v1.Seeker.LatenciesEntry
+	(*v1.SearchFields)(nil), // 8: muster.v1.SearchFields
+	(*v1.Member)(nil),       // 9: muster.v1.Member
+	(*v1.Rating)(nil),       // 10: muster.v1.Rating
+	(*v1.Queued)(nil),       // 11: muster.v1.Queued
+	(*v1.ReadyCheck)(nil),   // 12: muster.v1.ReadyCheck
+	(*v1.Error)(nil),        // 13: muster.v1.Error
+	(*v1.Assigned)(nil),     // 14: muster.v1.Assigned
 }
 var file_node_v1_ticket_proto_depIdxs = []int32{
 	1,  // 0: node.v1.Ticket.players:type_name -> node.v1.Seeker
-	7,  // 1: node.v1.Ticket.fields:type_name -> muster.v1.SearchFields
-	8,  // 2: node.v1.Seeker.member:type_name -> muster.v1.Member
-	9,  // 3: node.v1.Seeker.rating:type_name -> muster.v1.Rating
-	6,  // 4: node.v1.Seeker.latencies:type_name -> node.v1.Seeker.LatenciesEntry
-	10, // 5: node.v1.TicketNews.queued:type_name -> muster.v1.Queued
-	11, // 6: node.v1.TicketNews.ready_check:type_name -> muster.v1.ReadyCheck
-	5,  // 7: node.v1.TicketNews.places:type_name -> node.v1.Places
-	12, // 8: node.v1.TicketNews.failure:type_name -> muster.v1.Error
-	13, // 9: node.v1.Places.places:type_name -> muster.v1.Assigned
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 1: node.v1.Ticket.fields:type_name -> muster.v1.SearchFields
+	9,  // 2: node.v1.Seeker.member:type_name -> muster.v1.Member
+	10, // 3: node.v1.Seeker.rating:type_name -> muster.v1.Rating
+	7,  // 4: node.v1.Seeker.latencies:type_name -> node.v1.Seeker.LatenciesEntry
+	11, // 5: node.v1.TicketNews.queued:type_name -> muster.v1.Queued
+	12, // 6: node.v1.TicketNews.ready_check:type_name -> muster.v1.ReadyCheck
+	6,  // 7: node.v1.TicketNews.places:type_name -> node.v1.Places
+	13, // 8: node.v1.TicketNews.failure:type_name -> muster.v1.Error
+	5,  // 9: node.v1.TicketNews.roll_call:type_name -> node.v1.RollCall
+	14, // 10: node.v1.Places.places:type_name -> muster.v1.Assigned
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_ticket_proto_init() }
@@ -576,6 +656,7 @@ func file_node_v1_ticket_proto_init() {
 		(*TicketNews_ReadyCheck)(nil),
 		(*TicketNews_Places)(nil),
 		(*TicketNews_Failure)(nil),
+		(*TicketNews_RollCall)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -583,7 +664,7 @@ func file_node_v1_ticket_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_ticket_proto_rawDesc), len(file_node_v1_ticket_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

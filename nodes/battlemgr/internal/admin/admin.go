@@ -6,17 +6,20 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/nodes/battlemgr/internal/app"
+	"github.com/muster/muster/nodes/battlemgr/internal/rulebook"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Handler answers for n.
-func Handler(n *node.Node, token string, desks []*app.Desk) http.Handler {
+func Handler(n *node.Node, token string, desks []*app.Desk, books map[string]*rulebook.Book) http.Handler {
 	routes := operations(n)
+	maps.Copy(routes, matchmaking{n, books}.routes())
 	routes["GET /v1/nodes"] = func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, node.StatusOf(n.Member.Nodes())) }
 	mux := Streams(token, "`muster token` prints the token", desks, routes)
 	if n.ProcessReady != nil {

@@ -45,9 +45,23 @@ func New(n *node.Node) *Allocator {
 // Allocate tries the workers from the least loaded up. It fails with CODE_FULL or
 // CODE_UNAVAILABLE when none takes the battle.
 func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (*nodev1.Allocated, error) {
+	return a.WithContent(ctx, m, "")
+}
+
+// WithContent is Allocate among the workers that have this content version, unless it is empty.
+func (a *Allocator) WithContent(ctx context.Context, m *nodev1.Allocate, content string) (*nodev1.Allocated, error) {
 	ctx, cancel := context.WithTimeout(ctx, totalTimeout)
 	defer cancel()
+	need, nodes := Need{Mode: m.GetMode(), Zone: m.GetZone(), Region: m.GetRegion(), Content: content}, a.node.Member.Nodes()
+	if _, refusal := need.Room(nodes); refusal != nil {
+		return nil, refusal
+	}
 	query := cluster.Query{Role: cluster.Battle, Zone: m.GetZone(), Mode: m.GetMode()}
+	for i := range nodes {
+		if nodes[i].Role == cluster.Battle && !need.suits(&nodes[i]) {
+			query.Except = append(query.Except, nodes[i].ID)
+		}
+	}
 	var trouble error // the last refusal that was not for lack of room
 	for {
 		worker, err := a.node.Actors.Pick(query)
@@ -55,6 +69,11 @@ func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (*nodev1.A
 			return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no worker could start the battle: %s", musterv1.Public(trouble).GetMessage())
 		} else if err != nil {
 			return nil, err
+		}
+		query.Except = append(slices.Clip(query.Except), worker.ID)
+		if !need.suits(&worker) { // it has joined since
+			a.node.Member.Unpick(worker.ID)
+			continue
 		}
 		battle, err := a.attempt(ctx, worker, m)
 		if err == nil {
@@ -67,7 +86,6 @@ func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (*nodev1.A
 			trouble = err
 			a.node.Report("create a battle on "+worker.ID, err)
 		}
-		query.Except = append(slices.Clip(query.Except), worker.ID)
 	}
 }
 
@@ -75,7 +93,8 @@ func (a *Allocator) attempt(ctx context.Context, worker cluster.Entry, m *nodev1
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	id := kinds.NewID()
-	if err := a.node.Actors.CreateAt(ctx, worker, kinds.Battle.Spec, id, &nodev1.Battle{Mode: m.GetMode(), Roster: m.GetRoster()}); err != nil {
+	battle := &nodev1.Battle{Mode: m.GetMode(), Roster: m.GetRoster(), Zone: m.GetZone(), Shared: m.GetShared(), Origins: m.GetOrigins()}
+	if err := a.node.Actors.CreateAt(ctx, worker, kinds.Battle.Spec, id, battle); err != nil {
 		// A silent worker keeps the pick, so that it looks busier until it reports or goes.
 		if musterv1.CodeOf(err) != musterv1.Code_CODE_OUTCOME_UNKNOWN {
 			a.node.Member.Unpick(worker.ID)

@@ -1,126 +1,329 @@
 package queue
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/rating"
+	"github.com/muster/muster/internal/rules"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
-// A matched ticket is remembered for longer than its allocation and a reminder take.
-const rememberMatched = 15 * time.Second
+const (
+	// A holder that has been silent for this long is not matched.
+	silentAfter = 5 * kinds.TicketReminder / 2
+	// A reminder within this time of a ticket's last news has crossed it.
+	crossing = 2 * kinds.TicketReminder
+	// An ended ticket is remembered for this long after its holder last spoke of it.
+	rememberEnded = 15 * time.Second
+	// A queue that has not run for this long was paused, which is not its holders' fault.
+	pausedAfter = 2 * time.Second
+)
 
-// line is a queue's state with its rules. It does no I/O and reads no clock.
-type line struct{ *nodev1.Queue }
-
-func (l line) indexOf(ticket string) int {
-	return slices.IndexFunc(l.Waiting, func(w *nodev1.Waiting) bool { return w.GetTicket().GetId() == ticket })
+// observer hears how tickets and matches end.
+type observer interface {
+	ticketEnded(outcome string, waited time.Duration)
+	matchEnded(outcome string)
 }
 
-// submit adds or renews a ticket. A player holds one: a newer one replaces the older.
-func (l line) submit(t *nodev1.Ticket, now time.Time, limit int) error {
-	if _, matched := l.Matched[t.GetId()]; matched {
-		return nil
+// line is a queue's state with its rules. It does no I/O and reads no clock: its
+// caller sets the time with advance, and carries out what gathers in the last four fields.
+type line struct {
+	Settings
+	workerWait time.Duration
+	engine     *rules.Engine
+	observer   observer
+	now        time.Time
+
+	tickets   map[string]*ticket
+	byPlayer  map[string]*ticket
+	matches   map[string]*match
+	ended     map[string]*ending // by ticket id
+	vacancies map[string]*vacancy
+	waits     estimator
+
+	dirty   map[string]bool // the keys of records to write
+	letters []letter
+	due     []*match         // to be given their battles
+	recalls []*nodev1.Ticket // whose holders have missed their places
+}
+
+type ticket struct {
+	wire  *nodev1.Ticket
+	rules *rules.Ticket // never changed, since rounds read it
+	heard time.Time
+	// restored is true until its holder is heard from.
+	restored bool
+	estimate time.Duration // as its holder knows it
+
+	match    *match // nil while it waits
+	answered bool   // the roll call of its match
+	failures int    // matches of it that did not start
+	// From when until when it would have been matched, had a worker had room.
+	stalledSince, stalledAt time.Time
+}
+
+// ending is how a ticket ended, for a holder that has not heard.
+type ending struct {
+	battle      string
+	failure     *musterv1.Error
+	told, heard time.Time
+	recalling   bool
+}
+
+type letter struct {
+	to   *nodev1.Ticket
+	news *nodev1.TicketNews
+}
+
+func newLine(s Settings, workerWait time.Duration, engine *rules.Engine, o observer, now time.Time) *line {
+	return &line{
+		Settings: s, workerWait: workerWait, engine: engine, observer: o, now: now,
+		tickets: map[string]*ticket{}, byPlayer: map[string]*ticket{}, matches: map[string]*match{},
+		ended: map[string]*ending{}, vacancies: map[string]*vacancy{}, dirty: map[string]bool{},
 	}
-	w := &nodev1.Waiting{Ticket: t, UntilUnixMs: now.Add(kinds.TicketLife).UnixMilli()}
-	if i := l.indexOfPlayer(t); i >= 0 && l.Waiting[i].GetTicket().GetId() == t.GetId() {
-		l.Waiting[i] = w
-		return nil
-	} else if i < 0 && len(l.Waiting) >= limit {
-		return musterv1.Errorf(musterv1.Code_CODE_FULL, "the queue for %s is full; try again later", t.GetMode())
+}
+
+// advance sets the time. A pause does not count against anyone who had to be heard in it.
+func (l *line) advance(now time.Time) {
+	pause := now.Sub(l.now)
+	if l.now = now; pause < pausedAfter {
+		return
 	}
-	l.insert(w)
-	return nil
+	for _, t := range l.tickets {
+		t.heard = t.heard.Add(pause)
+	}
+	for _, m := range l.matches {
+		m.deadline = m.deadline.Add(pause)
+	}
+	for _, e := range l.ended {
+		e.heard = e.heard.Add(pause)
+	}
 }
 
-func (l line) indexOfPlayer(t *nodev1.Ticket) int {
-	return slices.IndexFunc(l.Waiting, func(w *nodev1.Waiting) bool {
-		return w.GetTicket().GetPlayers()[0].GetMember().GetPlayerId() == t.GetPlayers()[0].GetMember().GetPlayerId()
-	})
+func (l *line) tell(t *nodev1.Ticket, news *nodev1.TicketNews) {
+	news.TicketId = t.GetId()
+	l.letters = append(l.letters, letter{t, news})
 }
 
-// insert keeps the longest waiting first, and of a player's tickets only the newest.
-func (l line) insert(w *nodev1.Waiting) {
-	since := w.GetTicket().GetSinceUnixMs()
-	if i := l.indexOfPlayer(w.GetTicket()); i >= 0 {
-		if l.Waiting[i].GetTicket().GetSinceUnixMs() > since {
-			return
+func failure(err *musterv1.Error) *nodev1.TicketNews {
+	return &nodev1.TicketNews{News: &nodev1.TicketNews_Failure{Failure: proto.CloneOf(err)}}
+}
+
+// ForRules returns a ticket as rules and match functions see it.
+func ForRules(t *nodev1.Ticket) *rules.Ticket {
+	fields := t.GetFields()
+	r := &rules.Ticket{ID: t.GetId(), Since: time.UnixMilli(t.GetSinceUnixMs()), Numbers: fields.GetNumbers(), Strings: fields.GetStrings(), Tags: fields.GetTags()}
+	for _, s := range t.GetPlayers() {
+		p := rules.Player{ID: s.GetMember().GetPlayerId(), Rating: ratingOf(s).GetMean(), Roles: s.GetRoles(), Blocks: s.GetBlocked()}
+		if len(s.GetLatencies()) > 0 {
+			p.Latency = map[string]int{}
 		}
-		l.Waiting = slices.Delete(l.Waiting, i, i+1)
+		for region, ms := range s.GetLatencies() {
+			p.Latency[region] = int(ms)
+		}
+		r.Players = append(r.Players, p)
 	}
-	i, _ := slices.BinarySearchFunc(l.Waiting, since+1, func(other *nodev1.Waiting, after int64) int {
-		return cmp.Compare(other.GetTicket().GetSinceUnixMs(), after)
-	})
-	l.Waiting = slices.Insert(l.Waiting, i, w)
+	return r
 }
 
-// cancel removes a ticket, unless it has been matched and its player is still there.
-func (l line) cancel(m *nodev1.CancelTicket) error {
-	if i := l.indexOf(m.GetTicketId()); i >= 0 {
-		l.Waiting = slices.Delete(l.Waiting, i, i+1)
-	} else if _, matched := l.Matched[m.GetTicketId()]; matched && !m.GetGone() {
+func ratingOf(s *nodev1.Seeker) *musterv1.Rating {
+	if s.GetRating() != nil {
+		return s.GetRating()
+	}
+	fresh := rating.New()
+	return &musterv1.Rating{Mean: fresh.Mean, Deviation: fresh.Deviation}
+}
+
+// submit adds a ticket if there is room, or takes its holder's reminder. A refusal is also
+// sent as news, since nobody waits for the answer to a reminder.
+func (l *line) submit(wire *nodev1.Ticket, room bool) (*musterv1.Queued, error) {
+	if len(wire.GetPlayers()) == 0 || wire.GetId() == "" {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "a ticket needs an id and a player")
+	}
+	if e := l.ended[wire.GetId()]; e != nil {
+		l.repeat(wire, e)
+		return l.queued(&ticket{wire: wire}), nil
+	}
+	t := l.tickets[wire.GetId()]
+	if t == nil || t.match == nil && !proto.Equal(t.wire, wire) {
+		var refusal *musterv1.Error
+		if t, refusal = l.admit(wire, t, room); refusal != nil {
+			l.tell(wire, failure(refusal))
+			return nil, refusal
+		}
+	}
+	t.heard, t.restored = l.now, false
+	if t.match != nil {
+		l.heardFrom(t)
+	} else if estimate := l.waits.of(t); differs(estimate, t.estimate) {
+		t.estimate = estimate
+		l.tell(wire, &nodev1.TicketNews{News: &nodev1.TicketNews_Queued{Queued: l.queued(t)}})
+	}
+	return l.queued(t), nil
+}
+
+// admit puts a new ticket in the line, or new contents in the one that was. A player holds
+// one ticket, so the newer replaces the older.
+func (l *line) admit(wire *nodev1.Ticket, was *ticket, room bool) (*ticket, *musterv1.Error) {
+	t := &ticket{wire: wire, rules: ForRules(wire)}
+	if t.rules.Since.After(l.now) { // by another machine's clock
+		t.rules.Since = l.now
+	}
+	if t.estimate = l.waits.of(t); was != nil {
+		t.estimate, t.failures, t.stalledSince, t.stalledAt = was.estimate, was.failures, was.stalledSince, was.stalledAt
+		l.remove(was)
+	}
+	if err := l.engine.Check(t.rules); err != nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "%v", err)
+	}
+	replaced := musterv1.Errorf(musterv1.Code_CODE_REPLACED, "a player of this ticket has queued again")
+	for _, p := range t.rules.Players {
+		if other := l.byPlayer[p.ID]; other != nil && other.wire.GetSinceUnixMs() > wire.GetSinceUnixMs() {
+			return nil, replaced
+		}
+	}
+	for _, p := range t.rules.Players {
+		if other := l.byPlayer[p.ID]; other != nil {
+			l.fail(other, "replaced", replaced)
+			room = true
+		}
+	}
+	if !room && was == nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "the queue for %s is full; try again later", wire.GetMode())
+	}
+	l.insert(t)
+	return t, nil
+}
+
+func (l *line) insert(t *ticket) {
+	l.tickets[t.rules.ID], l.dirty[ticketKey+t.rules.ID] = t, true
+	for _, p := range t.rules.Players {
+		l.byPlayer[p.ID] = t
+	}
+}
+
+func (l *line) remove(t *ticket) {
+	delete(l.tickets, t.rules.ID)
+	l.dirty[ticketKey+t.rules.ID] = true
+	for _, p := range t.rules.Players {
+		delete(l.byPlayer, p.ID)
+	}
+}
+
+func (l *line) queued(t *ticket) *musterv1.Queued {
+	return &musterv1.Queued{TicketId: t.wire.GetId(), Mode: t.wire.GetMode(), SinceUnixMs: t.wire.GetSinceUnixMs(), EstimateMs: milliseconds(t.estimate)}
+}
+
+func milliseconds(d time.Duration) uint32 { return uint32(min(max(d.Milliseconds(), 0), 1<<32-1)) }
+
+// drop ends a ticket without a battle. The others of its match wait again.
+func (l *line) drop(t *ticket, outcome string) {
+	l.remove(t)
+	l.observer.ticketEnded(outcome, l.now.Sub(t.rules.Since))
+	if m := t.match; m != nil {
+		m.tickets, t.match = slices.DeleteFunc(m.tickets, func(other *ticket) bool { return other == t }), nil
+		// A running battle may be holding places for the others already.
+		if m.GetBattleId() == "" || m.attempts == 0 {
+			l.dissolve(m, outcome)
+		}
+	}
+}
+
+// fail is drop with news for the holder.
+func (l *line) fail(t *ticket, outcome string, err *musterv1.Error) {
+	l.drop(t, outcome)
+	l.ended[t.rules.ID] = &ending{failure: err, told: l.now, heard: l.now}
+	l.tell(t.wire, failure(err))
+}
+
+// cancel ends a ticket, unless its places are on their way to a holder that wants them.
+func (l *line) cancel(m *nodev1.CancelTicket) error {
+	if t := l.tickets[m.GetTicketId()]; t != nil {
+		l.drop(t, "cancelled")
+	} else if e := l.ended[m.GetTicketId()]; e != nil && e.battle != "" && !m.GetGone() {
 		return musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "a match has been found; its battle follows")
 	}
-	delete(l.Matched, m.GetTicketId())
 	return nil
 }
 
-// expire drops the tickets that were not renewed.
-func (l line) expire(now time.Time) {
-	ms := now.UnixMilli()
-	l.Waiting = slices.DeleteFunc(l.Waiting, func(w *nodev1.Waiting) bool { return w.GetUntilUnixMs() <= ms })
-	maps.DeleteFunc(l.Matched, func(_ string, until int64) bool { return until <= ms })
-}
-
-// take removes the first n tickets for a match, or returns nil if there are fewer.
-func (l line) take(n int, now time.Time) []*nodev1.Waiting {
-	if len(l.Waiting) < n {
-		return nil
-	}
-	taken := slices.Clone(l.Waiting[:n])
-	l.Waiting = slices.Delete(l.Waiting, 0, n)
-	l.settle(taken, now)
-	return taken
-}
-
-// settle makes the queue deaf to reminders of these tickets.
-func (l line) settle(tickets []*nodev1.Waiting, now time.Time) {
-	if l.Matched == nil {
-		l.Matched = map[string]int64{}
-	}
-	for _, w := range tickets {
-		l.Matched[w.GetTicket().GetId()] = now.Add(rememberMatched).UnixMilli()
+// repeat answers a reminder of a ticket that has ended.
+func (l *line) repeat(wire *nodev1.Ticket, e *ending) {
+	switch e.heard = l.now; {
+	case e.recalling || l.now.Sub(e.told) < crossing:
+	case e.failure != nil:
+		e.told = l.now
+		l.tell(wire, failure(e.failure))
+	default:
+		e.recalling, l.recalls = true, append(l.recalls, wire)
 	}
 }
 
-// giveBack returns taken tickets to their places, except those cancelled since.
-func (l line) giveBack(tickets []*nodev1.Waiting, now time.Time) {
-	for _, w := range tickets {
-		if _, wanted := l.Matched[w.GetTicket().GetId()]; wanted {
-			delete(l.Matched, w.GetTicket().GetId())
-			l.insert(&nodev1.Waiting{Ticket: w.GetTicket(), UntilUnixMs: now.Add(kinds.TicketLife).UnixMilli()})
+// recalled takes a battle's new places for a ticket. If the battle has gone, the holder's
+// next reminder puts the ticket back in the line.
+func (l *line) recalled(wire *nodev1.Ticket, places []*musterv1.Assigned, err error) {
+	e := l.ended[wire.GetId()]
+	if e == nil {
+		return
+	}
+	if e.recalling = false; musterv1.CodeOf(err) == musterv1.Code_CODE_NOT_FOUND {
+		delete(l.ended, wire.GetId())
+		l.dirty[placedKey+wire.GetId()] = true
+	} else if err == nil {
+		e.told = l.now
+		l.tell(wire, &nodev1.TicketNews{News: &nodev1.TicketNews_Places{Places: &nodev1.Places{Places: places}}})
+	}
+}
+
+// setRules ends the waiting tickets that the new rules could never match.
+func (l *line) setRules(engine *rules.Engine) {
+	l.engine = engine
+	for _, t := range l.tickets {
+		if t.match == nil {
+			l.recheck(t)
 		}
 	}
 }
 
-// noRoom notes that no worker took a match, and removes the tickets that have
-// waited for one for too long.
-func (l line) noRoom(now time.Time, patience time.Duration) (overdue []*nodev1.Waiting) {
-	if l.FullSinceUnixMs == 0 {
-		l.FullSinceUnixMs = now.UnixMilli()
+func (l *line) recheck(t *ticket) {
+	if err := l.engine.Check(t.rules); err != nil {
+		l.fail(t, "refused", musterv1.Errorf(musterv1.Code_CODE_INVALID, "the rules have changed: %v", err))
 	}
-	cutoff := now.Add(-patience).UnixMilli()
-	l.Waiting = slices.DeleteFunc(l.Waiting, func(w *nodev1.Waiting) bool {
-		late := max(w.GetTicket().GetSinceUnixMs(), l.FullSinceUnixMs) <= cutoff
-		if late {
-			overdue = append(overdue, w)
+}
+
+// sweep ends what has lapsed.
+func (l *line) sweep() {
+	for _, t := range l.tickets {
+		if l.now.Sub(t.heard) >= kinds.TicketLife {
+			l.drop(t, "absent")
+		} else if t.match == nil && l.Timeout > 0 && l.now.Sub(t.rules.Since) >= l.Timeout {
+			l.fail(t, "timed_out", musterv1.Errorf(musterv1.Code_CODE_TIMED_OUT, "no match was found within %v", l.Timeout))
 		}
-		return late
-	})
-	l.settle(overdue, now)
-	return overdue
+	}
+	for id, e := range l.ended {
+		if l.now.Sub(e.heard) >= rememberEnded {
+			if delete(l.ended, id); e.battle != "" {
+				l.dirty[placedKey+id] = true
+			}
+		}
+	}
+	maps.DeleteFunc(l.vacancies, func(_ string, v *vacancy) bool { return v.match == nil && l.now.Sub(v.heard) >= kinds.VacancyLife })
+}
+
+func (l *line) silent(t *ticket) bool { return t.restored || l.now.Sub(t.heard) >= silentAfter }
+
+// pools returns the tickets that may be matched, by their content version.
+func (l *line) pools() map[string][]*rules.Ticket {
+	pools := map[string][]*rules.Ticket{}
+	for _, t := range l.tickets {
+		if t.match == nil && !l.silent(t) {
+			pools[t.wire.GetContent()] = append(pools[t.wire.GetContent()], t.rules)
+		}
+	}
+	return pools
 }

@@ -1,149 +1,161 @@
-// Package queue is the actor that matches the tickets of one mode in one zone, first
-// come, first served.
+// Package queue is the actor that takes the tickets of one mode in one zone to their battles.
 //
-// Its state is not saved: players' actors repeat their tickets, with the time at
-// which they began to wait, so a queue that comes back elsewhere refills in order.
+// Rounds run off the mailbox. Each match then goes through a roll call of its holders, the
+// ready check if the mode has one, and allocation. Until its places are sent, it is off
+// as soon as one of its tickets ends, and the others wait again.
+//
+// Tickets and matches are kept in Redis, and holders repeat their tickets besides. A match
+// is written before its battle is created, and its battle before any pass is sent. So a
+// successor either creates the battle anew, when nobody can have a way into the first, or
+// leads those who missed the news into the one that the others have.
 package queue
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/muster/muster/actor"
+	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
+	"github.com/muster/muster/nodes/battlemgr/internal/pipeline"
+	"github.com/muster/muster/nodes/battlemgr/internal/rulebook"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
-// How often tickets expire, and how often one match is tried while no worker has room.
-const tickEvery = 250 * time.Millisecond
+// Mode is what a node knows of one mode's queues.
+type Mode struct {
+	Settings Settings
+	Rules    *rulebook.Book
+	// Pipeline needs no Timeout and no Fault.
+	Pipeline pipeline.Options
 
-type manager struct {
-	node       *node.Node
-	newBattle  allocate.Func
-	workerWait time.Duration
-
-	mu      sync.Mutex // guards lengths, and orders the reports
-	lengths map[string]length
+	matcher *pipeline.Matcher
 }
 
-type length struct {
-	tickets int
-	seen    time.Time
+// Options are what a BattleMgr gives its queues.
+type Options struct {
+	Node  *node.Node
+	Modes map[string]*Mode
+	// NewBattle creates one on a worker with this content version.
+	NewBattle func(ctx context.Context, m *nodev1.Allocate, content string) (*nodev1.Allocated, error)
+	// WorkerWait is how long a ticket may lack nothing but a worker.
+	WorkerWait time.Duration
 }
 
-// Serve hosts the queues of n's zone.
-func Serve(n *node.Node, newBattle allocate.Func, workerWait time.Duration) error {
-	m := &manager{node: n, newBattle: newBattle, workerWait: workerWait, lengths: map[string]length{}}
+type host struct {
+	Options
+	metrics *metrics
+
+	mu      sync.Mutex // guards tickets, and orders the reports
+	tickets int        // in all of this node's queues
+}
+
+// Serve hosts the queues of the node's zone. Their tickets are its ability.
+func Serve(o Options) error {
+	n := o.Node
+	h := &host{Options: o, metrics: newMetrics(n.Metrics)}
 	err := n.Actors.Host(
-		kinds.Queue.OnStart(tickLater), kinds.QueueTick.Handle(m.tick),
-		kinds.QueueSubmit.Handle(m.submit), kinds.QueueCancel.Handle(cancel), kinds.QueueMatched.Handle(m.matched),
+		kinds.Queue.OnStart(func(c *actor.Context, _ actor.None) error {
+			_, err := h.activation(c)
+			return err
+		}),
+		handle(h, kinds.QueueSubmit, func(a *activation, _ *actor.Context, t *nodev1.Ticket) (*musterv1.Queued, error) {
+			return a.line.submit(t, h.count(0) < n.Entry.Capacity)
+		}),
+		handle(h, kinds.QueueCancel, func(a *activation, _ *actor.Context, m *nodev1.CancelTicket) (actor.None, error) {
+			return nil, a.line.cancel(m)
+		}),
+		handle(h, kinds.QueueAnswer, func(a *activation, _ *actor.Context, m *nodev1.Answer) (actor.None, error) {
+			return nil, a.line.answer(m)
+		}),
+		handle(h, kinds.QueueVacancy, func(a *activation, _ *actor.Context, m *nodev1.Vacancy) (actor.None, error) {
+			a.line.vacancy(m)
+			return nil, nil
+		}),
+		handle(h, kinds.QueueTick, (*activation).tick), handle(h, kinds.QueueWorked, (*activation).worked), handle(h, kinds.QueueInspect, (*activation).inspect),
 	)
 	if err != nil {
 		return err
 	}
-	for _, mode := range n.Modes.Names(false) {
-		n.Actors.KeepAwake(kinds.Queue.Spec.Name, kinds.InZone(mode, n.Entry.Zone))
+	for name, mode := range o.Modes {
+		logged := &rate.Sometimes{First: 5, Interval: 10 * time.Second}
+		mode.Pipeline.Timeout = mode.Settings.FunctionTimeout
+		mode.Pipeline.Fault = func(function, fault string, err error) {
+			h.metrics.faults.WithLabelValues(name, function, fault).Inc()
+			logged.Do(func() {
+				n.Log.Warn("a match function has lost proposals; the metric counts those not logged", "mode", name, "function", function, "error", err)
+			})
+		}
+		mode.matcher = pipeline.New(mode.Pipeline)
+		n.Actors.KeepAwake(kinds.Queue.Spec.Name, kinds.InZone(name, n.Entry.Zone))
 	}
+	kinds.Regions.Serve(n.Actors, func(context.Context, *musterv1.ListRegions) (*musterv1.Regions, error) {
+		return allocate.Need{Zone: n.Entry.Zone}.Doors(n.Member.Nodes()), nil
+	})
 	return nil
 }
 
-func tickLater(c *actor.Context, _ *nodev1.Queue) error {
-	return kinds.QueueTick.After(c, "tick", tickEvery, &nodev1.Tick{})
-}
-
-func (m *manager) tick(c *actor.Context, q *nodev1.Queue, _ *nodev1.Tick) (actor.None, error) {
-	line{q}.expire(time.Now())
-	m.report(c.ID(), len(q.GetWaiting()))
-	return nil, errors.Join(tickLater(c, q), m.match(c, line{q}, true))
-}
-
-// report makes the tickets of this node's queues its ability.
-func (m *manager) report(queue string, tickets int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.lengths[queue] = length{tickets, time.Now()}
-	sum := 0
-	for _, l := range m.lengths {
-		if time.Since(l.seen) < 4*tickEvery { // or that queue has left
-			sum += l.tickets
+func handle[M, R proto.Message](h *host, method actor.Method[M, R, actor.None], do func(*activation, *actor.Context, M) (R, error)) actor.Part {
+	return method.Handle(func(c *actor.Context, _ actor.None, m M) (reply R, err error) {
+		a, err := h.activation(c)
+		if err != nil {
+			return reply, err
 		}
-	}
-	m.node.Member.SetAbility(sum)
+		a.line.advance(time.Now())
+		defer a.settle(c)
+		return do(a, c, m)
+	})
 }
 
-func (m *manager) submit(c *actor.Context, q *nodev1.Queue, t *nodev1.Ticket) (*musterv1.Queued, error) {
-	if _, err := m.node.Modes.Find(t.GetMode()); err != nil {
-		return nil, err
-	}
-	if err := (line{q}).submit(t, time.Now(), m.node.Entry.Capacity); err != nil {
-		return nil, err
-	}
-	return nil, m.match(c, line{q}, false)
-}
-
-func cancel(_ *actor.Context, q *nodev1.Queue, m *nodev1.CancelTicket) (actor.None, error) {
-	return nil, line{q}.cancel(m)
-}
-
-// match starts an allocation for each full set of tickets. While no worker has
-// room, only a probe does, and only one.
-func (m *manager) match(c *actor.Context, l line, probe bool) error {
-	if len(l.Waiting) == 0 {
-		l.FullSinceUnixMs = 0
-		return nil
+// activation returns what the actor holds. After a move, its first message makes that.
+func (h *host) activation(c *actor.Context) (*activation, error) {
+	if a, ok := actorsys.Of(c).Local().(*activation); ok {
+		return a, nil
 	}
 	name, zone, _ := strings.Cut(c.ID(), "@")
-	mode, err := m.node.Modes.Find(name)
-	if err != nil {
-		return err
+	mode := h.Modes[name]
+	if mode == nil {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no queue for mode %.64q", name)
 	}
-	for ; l.FullSinceUnixMs == 0 || probe; probe = false {
-		tickets := l.take(kinds.Size(mode), time.Now())
-		if tickets == nil {
-			break
-		}
-		if err := kinds.QueueMatched.Go(c, m.allocation(mode, zone, tickets)); err != nil {
-			l.giveBack(tickets, time.Now()) // enough are under way; the next to end goes on
-			break
-		}
-	}
-	return nil
+	a := newActivation(h, mode, allocate.Need{Mode: name, Zone: zone})
+	actorsys.Of(c).SetLocal(a)
+	return a, tickLater(c)
 }
 
-func (m *manager) allocation(mode *musterv1.Mode, zone string, tickets []*nodev1.Waiting) func(context.Context) *nodev1.Matched {
-	var members []*musterv1.Member
-	for _, w := range tickets {
-		members = append(members, w.GetTicket().GetPlayers()[0].GetMember())
+// count changes the number of the node's tickets, and returns it.
+func (h *host) count(change int) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.tickets += change; change != 0 {
+		h.Node.Member.SetAbility(h.tickets)
 	}
-	return func(ctx context.Context) *nodev1.Matched {
-		battle, err := m.newBattle(ctx, &nodev1.Allocate{Mode: mode.GetName(), Zone: zone, Roster: kinds.Roster(mode, members)})
-		if err != nil {
-			return &nodev1.Matched{Tickets: tickets, Error: musterv1.Public(err)}
-		}
-		return &nodev1.Matched{Tickets: tickets, Allocated: battle}
-	}
+	return h.tickets
 }
 
-func (m *manager) matched(c *actor.Context, q *nodev1.Queue, outcome *nodev1.Matched) (_ actor.None, err error) {
-	l := line{q}
-	if outcome.GetError() != nil {
-		l.giveBack(outcome.GetTickets(), time.Now())
-		for _, w := range l.noRoom(time.Now(), m.workerWait) {
-			failure := &nodev1.TicketNews{TicketId: w.GetTicket().GetId(), News: &nodev1.TicketNews_Failure{Failure: outcome.GetError()}}
-			err = errors.Join(err, kinds.TellHolder(c, w.GetTicket(), failure))
+// home returns the id of the BattleMgr that should have a queue, or "". The zone's modes
+// are dealt in turn to its serving BattleMgrs, so all who see the same nodes agree.
+func home(nodes []cluster.Entry, mode, zone string) string {
+	var hosts, modes []string
+	for _, e := range nodes {
+		if e.Role == cluster.BattleMgr && e.State == cluster.Serving && e.Zone == zone {
+			if modes = append(modes, e.Modes...); slices.Contains(e.Modes, mode) {
+				hosts = append(hosts, e.ID)
+			}
 		}
-		return nil, err
 	}
-	l.FullSinceUnixMs = 0
-	for i, place := range outcome.GetAllocated().GetPlaces() {
-		assignment := &nodev1.TicketNews{TicketId: outcome.GetTickets()[i].GetTicket().GetId(), News: &nodev1.TicketNews_Places{Places: &nodev1.Places{Places: []*musterv1.Assigned{place}}}}
-		err = errors.Join(err, kinds.TellHolder(c, outcome.GetTickets()[i].GetTicket(), assignment))
+	if len(hosts) == 0 {
+		return ""
 	}
-	return nil, errors.Join(err, m.match(c, l, false))
+	slices.Sort(modes)
+	return hosts[slices.Index(slices.Compact(modes), mode)%len(hosts)]
 }

@@ -1,0 +1,38 @@
+package queue
+
+import (
+	"errors"
+	"time"
+)
+
+// Settings is the `modes.NAME.queue` key, but for its function.
+type Settings struct {
+	// ReadyCheck is how long players have to accept a match. Zero asks nobody.
+	ReadyCheck time.Duration `yaml:"ready_check"`
+	// Timeout ends a ticket that has waited for so long. Zero is never.
+	Timeout time.Duration `yaml:"timeout"`
+	// Interval is the least time from one round to the next.
+	Interval time.Duration `yaml:"interval"`
+	// FunctionTimeout is what match functions have in a round, and then the evaluator.
+	FunctionTimeout time.Duration `yaml:"function_timeout"`
+}
+
+// Defaults sets what holds when nothing is configured.
+func (s *Settings) Defaults() {
+	s.Timeout, s.Interval, s.FunctionTimeout = 10*time.Minute, 200*time.Millisecond, time.Second
+}
+
+// Validate refuses times with which a queue could not work.
+func (s Settings) Validate() error {
+	switch {
+	case s.ReadyCheck < 0 || s.ReadyCheck > 5*time.Minute:
+		return errors.New("ready_check is 0 to 5m")
+	case s.Timeout < 0:
+		return errors.New("timeout cannot be below zero")
+	case s.Interval < tickEvery || s.Interval > time.Minute:
+		return errors.New("interval is 100ms to 1m")
+	case s.FunctionTimeout <= 0 || s.FunctionTimeout > time.Minute:
+		return errors.New("function_timeout is above 0 and at most 1m")
+	}
+	return nil
+}

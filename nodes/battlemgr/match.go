@@ -1,0 +1,102 @@
+package battlemgr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/game/match"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/rules"
+	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
+	"github.com/muster/muster/nodes/battlemgr/internal/pipeline"
+	"github.com/muster/muster/nodes/battlemgr/internal/queue"
+	"github.com/muster/muster/nodes/battlemgr/internal/rulebook"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+// ModeSettings is BattleMgr's part of one entry of the `modes` key.
+type ModeSettings struct {
+	// Match holds until an operator publishes other rules.
+	Match rules.Rules    `yaml:"match"`
+	Queue queue.Settings `yaml:"queue"`
+}
+
+// Defaults sets what holds when nothing is configured.
+func (s *ModeSettings) Defaults() { s.Queue.Defaults() }
+
+// Matchmaking is how the game's modes are matched.
+type Matchmaking struct {
+	// Modes need not have every mode.
+	Modes map[string]ModeSettings
+}
+
+func (m Matchmaking) of(mode string) ModeSettings {
+	s, configured := m.Modes[mode]
+	if !configured {
+		s.Defaults()
+	}
+	return s
+}
+
+func teamsOf(mode *musterv1.Mode) (teams []int) {
+	for _, size := range mode.GetTeams() {
+		teams = append(teams, int(size))
+	}
+	return teams
+}
+
+// Check refuses rules that could never make a match, and match functions that could never run.
+func (m Matchmaking) Check(game *spec.Game, modes kinds.Modes) error {
+	var faults []error
+	for _, mode := range modes {
+		if mode.GetStreamed() {
+			continue
+		}
+		if _, err := rules.Compile(m.of(mode.GetName()).Match, teamsOf(mode)); err != nil {
+			for line := range strings.Lines(err.Error()) {
+				faults = append(faults, fmt.Errorf("modes.%s.match: %s", mode.GetName(), strings.TrimSpace(line)))
+			}
+		}
+	}
+	names := modes.Names(false)
+	for _, f := range spec.All[spec.MatchHook[match.Func]](game) {
+		if !slices.Contains(names, f.Mode) {
+			faults = append(faults, fmt.Errorf("match function %q is for mode %q, and the game has: %s", f.Name, f.Mode, strings.Join(names, ", ")))
+		}
+	}
+	for _, e := range spec.All[spec.MatchHook[match.EvaluatorFunc]](game) {
+		if len(hooksOf[match.Func](game, e.Mode)) == 0 {
+			faults = append(faults, fmt.Errorf("mode %q has an evaluator and no match function; add match.Function(%[1]q, \"rules\", match.ByRules)", e.Mode))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func hooksOf[F any](game *spec.Game, mode string) []spec.MatchHook[F] {
+	return slices.DeleteFunc(spec.All[spec.MatchHook[F]](game), func(h spec.MatchHook[F]) bool { return h.Mode != mode })
+}
+
+// serveQueues returns the rules of each mode that has a queue.
+func (r *Role) serveQueues(n *node.Node, allocator *allocate.Allocator) (map[string]*rulebook.Book, error) {
+	books, modes := map[string]*rulebook.Book{}, map[string]*queue.Mode{}
+	for _, mode := range n.Modes {
+		if mode.GetStreamed() {
+			continue
+		}
+		name, settings := mode.GetName(), r.match.of(mode.GetName())
+		book, err := rulebook.Open(n.Context(), n.Member, n.Log, name, teamsOf(mode), settings.Match)
+		if err != nil {
+			return nil, err
+		}
+		options := pipeline.Options{Mode: name, Teams: teamsOf(mode), Functions: hooksOf[match.Func](n.Game, name)}
+		for _, e := range hooksOf[match.EvaluatorFunc](n.Game, name) {
+			options.Evaluator = e.Func
+		}
+		books[name], modes[name] = book, &queue.Mode{Settings: settings.Queue, Rules: book, Pipeline: options}
+	}
+	return books, queue.Serve(queue.Options{Node: n, Modes: modes, NewBattle: allocator.WithContent, WorkerWait: r.settings.WorkerWait})
+}
