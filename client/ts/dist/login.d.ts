@@ -1,6 +1,5 @@
 import { type SocketConstructor } from "./link.js";
 import { Session } from "./session.js";
-import { type Zone } from "./wire.js";
 export interface Options {
     /** For a runtime without a global WebSocket, such as Node.js 20 with the package ws. */
     WebSocket?: SocketConstructor;
@@ -9,25 +8,62 @@ export interface LoginOptions extends Options {
     /** By default the Login node's own zone. */
     zone?: string;
 }
-/** Made by guest, password or register. */
-export type Credential = {
-    guest: {
-        deviceId: string;
-        name: string;
-    };
-} | {
+/** A group of nodes with characters of its own. */
+export interface Zone {
+    name: string;
+    /** A full zone takes only those who are in it already, and one under maintenance only its allow-list. */
+    state: "open" | "full" | "maintenance" | "offline";
+    players: number;
+    capacity: number;
+    /** During maintenance, what the operator tells players. */
+    message: string;
+}
+/** Stands for the account on this device. Keep it in place of a password, and sign in with fromToken. */
+export interface Token {
+    token: string;
+    expiresUnixMs: number;
+}
+export interface Account {
+    accountId: string;
+    name: string;
+    createdUnixMs: number;
+    /** How it signs in: "guest", "password", or a provider's name. */
+    methods: string[];
+    /** Where it has a character. */
+    zones: string[];
+}
+/** Made by register or external. */
+export type Linkable = {
     password: {
         name: string;
         password: string;
         register: boolean;
     };
+} | {
+    external: {
+        provider: string;
+        proof: string;
+    };
+};
+/** Made by guest, password, register, external or fromToken. */
+export type Credential = Linkable | {
+    guest: {
+        deviceId: string;
+        name: string;
+    };
+} | {
+    token: string;
 };
 /** Signs in with a secret that the device keeps. The name is read when the player is created. */
 export declare function guest(deviceId: string, name?: string): Credential;
 /** Signs in to an existing account. */
 export declare function password(name: string, password: string): Credential;
 /** Creates an account and signs in to it. */
-export declare function register(name: string, password: string): Credential;
+export declare function register(name: string, password: string): Linkable;
+/** Signs in with a proof that the game's identity provider of that name accepts. The first time creates the account. */
+export declare function external(provider: string, proof: string): Linkable;
+/** Signs in with an earlier session's token. */
+export declare function fromToken(token: string): Credential;
 /** Makes up a guest's secret. Keep it: it is the only key to that player. */
 export declare function newDeviceId(): string;
 /** Lists the zones. address is as for login. */
@@ -36,4 +72,16 @@ export declare function zones(address: string, options?: Options): Promise<Zone[
  * Signs in and follows the hop to a Lobby. address is Login's HTTP port: a
  * ws:// or http:// URL, or HOST:PORT. A page that Login serves passes location.origin.
  */
-export declare function login(address: string, credential: Credential, options?: LoginOptions): Promise<Session>;
+export declare function login(address: string, credential: Credential, options?: LoginOptions): Promise<Session & {
+    readonly token: Token;
+}>;
+/** Returns a token's account. Like the functions below it asks Login, and needs no session. */
+export declare function account(address: string, token: string, options?: Options): Promise<Account>;
+/** Lets the account also sign in with credential. It rejects with "name_taken" if another has that, and is safe to repeat. */
+export declare function linkAccount(address: string, token: string, credential: Linkable, options?: Options): Promise<Account>;
+/** Returns a token with a full lifetime again. Each sign-in does so too. */
+export declare function refreshToken(address: string, token: string, options?: Options): Promise<Token>;
+/** Revokes the token, with all that it was refreshed from or into. An open session is the caller's to close. */
+export declare function signOut(address: string, token: string, options?: Options): Promise<void>;
+/** Revokes all of the account's tokens and ends its sessions. */
+export declare function signOutEverywhere(address: string, token: string, options?: Options): Promise<void>;

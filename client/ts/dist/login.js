@@ -2,7 +2,7 @@ import { MusterError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link } from "./link.js";
 import { Session } from "./session.js";
-import { SignedIn, Zones } from "./wire.js";
+import { SignedIn } from "./wire.js";
 /** Signs in with a secret that the device keeps. The name is read when the player is created. */
 export function guest(deviceId, name = "") {
     return { guest: { deviceId, name } };
@@ -15,6 +15,14 @@ export function password(name, password) {
 export function register(name, password) {
     return { password: { name, password, register: true } };
 }
+/** Signs in with a proof that the game's identity provider of that name accepts. The first time creates the account. */
+export function external(provider, proof) {
+    return { external: { provider, proof } };
+}
+/** Signs in with an earlier session's token. */
+export function fromToken(token) {
+    return { token };
+}
 /** Makes up a guest's secret. Keep it: it is the only key to that player. */
 export function newDeviceId() {
     // Unlike randomUUID, this also works on a page served over plain HTTP.
@@ -23,7 +31,11 @@ export function newDeviceId() {
 /** Lists the zones. address is as for login. */
 export async function zones(address, options = {}) {
     const [answer] = await askLogin(address, "ListZones", {}, options);
-    return Zones.fill(answer).zones;
+    const { zones = [] } = (answer ?? {});
+    return zones.map((zone) => {
+        const state = String(zone.state).replace("ZONE_STATE_", "").toLowerCase();
+        return { name: "", players: 0, capacity: 0, message: "", ...zone, state };
+    });
 }
 /**
  * Signs in and follows the hop to a Lobby. address is Login's HTTP port: a
@@ -33,7 +45,42 @@ export async function login(address, credential, options = {}) {
     const [answer, first] = await askLogin(address, "SignIn", { zone: options.zone, ...credential }, options);
     const { playerId, sessionId, lobby } = SignedIn.fill(answer);
     const [link, second] = await follow("lobby", lobby, options.WebSocket);
-    return new Session(link, playerId, sessionId, [first, second], options.WebSocket);
+    const session = new Session(link, playerId, sessionId, [first, second], options.WebSocket);
+    return Object.assign(session, { token: toToken(answer.token) });
+}
+/** Returns a token's account. Like the functions below it asks Login, and needs no session. */
+export async function account(address, token, options = {}) {
+    const [answer] = await askLogin(address, "GetAccount", { token }, options);
+    return toAccount(answer);
+}
+/** Lets the account also sign in with credential. It rejects with "name_taken" if another has that, and is safe to repeat. */
+export async function linkAccount(address, token, credential, options = {}) {
+    if (!("password" in credential || "external" in credential)) {
+        throw new MusterError("invalid", "only a credential from register or external can be linked");
+    }
+    const [answer] = await askLogin(address, "LinkAccount", { ...credential, token }, options);
+    return toAccount(answer);
+}
+/** Returns a token with a full lifetime again. Each sign-in does so too. */
+export async function refreshToken(address, token, options = {}) {
+    const [answer] = await askLogin(address, "RefreshToken", { token }, options);
+    return toToken(answer);
+}
+/** Revokes the token, with all that it was refreshed from or into. An open session is the caller's to close. */
+export async function signOut(address, token, options = {}) {
+    await askLogin(address, "SignOut", { token }, options);
+}
+/** Revokes all of the account's tokens and ends its sessions. */
+export async function signOutEverywhere(address, token, options = {}) {
+    await askLogin(address, "SignOut", { token, everywhere: true }, options);
+}
+function toToken(fields) {
+    const { token = "", expiresUnixMs = 0 } = (fields ?? {});
+    return { token, expiresUnixMs: Number(expiresUnixMs) };
+}
+function toAccount(fields) {
+    const { accountId = "", name = "", createdUnixMs = 0, methods = [], zones = [] } = (fields ?? {});
+    return { accountId, name, createdUnixMs: Number(createdUnixMs), methods, zones };
 }
 async function askLogin(address, name, fields, options) {
     const url = socketUrl(address);

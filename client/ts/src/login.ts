@@ -2,7 +2,7 @@ import { MusterError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link, type SocketConstructor, type Visit } from "./link.js";
 import { Session } from "./session.js";
-import { SignedIn, Zones, type Zone } from "./wire.js";
+import { SignedIn } from "./wire.js";
 
 export interface Options {
   /** For a runtime without a global WebSocket, such as Node.js 20 with the package ws. */
@@ -14,10 +14,40 @@ export interface LoginOptions extends Options {
   zone?: string;
 }
 
-/** Made by guest, password or register. */
-export type Credential =
-  | { guest: { deviceId: string; name: string } }
-  | { password: { name: string; password: string; register: boolean } };
+/** A group of nodes with characters of its own. */
+export interface Zone {
+  name: string;
+  /** A full zone takes only those who are in it already, and one under maintenance only its allow-list. */
+  state: "open" | "full" | "maintenance" | "offline";
+  players: number;
+  capacity: number;
+  /** During maintenance, what the operator tells players. */
+  message: string;
+}
+
+/** Stands for the account on this device. Keep it in place of a password, and sign in with fromToken. */
+export interface Token {
+  token: string;
+  expiresUnixMs: number;
+}
+
+export interface Account {
+  accountId: string;
+  name: string;
+  createdUnixMs: number;
+  /** How it signs in: "guest", "password", or a provider's name. */
+  methods: string[];
+  /** Where it has a character. */
+  zones: string[];
+}
+
+/** Made by register or external. */
+export type Linkable =
+  | { password: { name: string; password: string; register: boolean } }
+  | { external: { provider: string; proof: string } };
+
+/** Made by guest, password, register, external or fromToken. */
+export type Credential = Linkable | { guest: { deviceId: string; name: string } } | { token: string };
 
 /** Signs in with a secret that the device keeps. The name is read when the player is created. */
 export function guest(deviceId: string, name = ""): Credential {
@@ -30,8 +60,18 @@ export function password(name: string, password: string): Credential {
 }
 
 /** Creates an account and signs in to it. */
-export function register(name: string, password: string): Credential {
+export function register(name: string, password: string): Linkable {
   return { password: { name, password, register: true } };
+}
+
+/** Signs in with a proof that the game's identity provider of that name accepts. The first time creates the account. */
+export function external(provider: string, proof: string): Linkable {
+  return { external: { provider, proof } };
+}
+
+/** Signs in with an earlier session's token. */
+export function fromToken(token: string): Credential {
+  return { token };
 }
 
 /** Makes up a guest's secret. Keep it: it is the only key to that player. */
@@ -43,18 +83,73 @@ export function newDeviceId(): string {
 /** Lists the zones. address is as for login. */
 export async function zones(address: string, options: Options = {}): Promise<Zone[]> {
   const [answer] = await askLogin(address, "ListZones", {}, options);
-  return Zones.fill(answer).zones;
+  const { zones = [] } = (answer ?? {}) as { zones?: Partial<Zone>[] };
+  return zones.map((zone) => {
+    const state = String(zone.state).replace("ZONE_STATE_", "").toLowerCase() as Zone["state"];
+    return { name: "", players: 0, capacity: 0, message: "", ...zone, state };
+  });
 }
 
 /**
  * Signs in and follows the hop to a Lobby. address is Login's HTTP port: a
  * ws:// or http:// URL, or HOST:PORT. A page that Login serves passes location.origin.
  */
-export async function login(address: string, credential: Credential, options: LoginOptions = {}): Promise<Session> {
+export async function login(
+  address: string,
+  credential: Credential,
+  options: LoginOptions = {},
+): Promise<Session & { readonly token: Token }> {
   const [answer, first] = await askLogin(address, "SignIn", { zone: options.zone, ...credential }, options);
   const { playerId, sessionId, lobby } = SignedIn.fill(answer);
   const [link, second] = await follow("lobby", lobby, options.WebSocket);
-  return new Session(link, playerId, sessionId, [first, second], options.WebSocket);
+  const session = new Session(link, playerId, sessionId, [first, second], options.WebSocket);
+  return Object.assign(session, { token: toToken((answer as { token?: object }).token) });
+}
+
+/** Returns a token's account. Like the functions below it asks Login, and needs no session. */
+export async function account(address: string, token: string, options: Options = {}): Promise<Account> {
+  const [answer] = await askLogin(address, "GetAccount", { token }, options);
+  return toAccount(answer);
+}
+
+/** Lets the account also sign in with credential. It rejects with "name_taken" if another has that, and is safe to repeat. */
+export async function linkAccount(
+  address: string,
+  token: string,
+  credential: Linkable,
+  options: Options = {},
+): Promise<Account> {
+  if (!("password" in credential || "external" in credential)) {
+    throw new MusterError("invalid", "only a credential from register or external can be linked");
+  }
+  const [answer] = await askLogin(address, "LinkAccount", { ...credential, token }, options);
+  return toAccount(answer);
+}
+
+/** Returns a token with a full lifetime again. Each sign-in does so too. */
+export async function refreshToken(address: string, token: string, options: Options = {}): Promise<Token> {
+  const [answer] = await askLogin(address, "RefreshToken", { token }, options);
+  return toToken(answer);
+}
+
+/** Revokes the token, with all that it was refreshed from or into. An open session is the caller's to close. */
+export async function signOut(address: string, token: string, options: Options = {}): Promise<void> {
+  await askLogin(address, "SignOut", { token }, options);
+}
+
+/** Revokes all of the account's tokens and ends its sessions. */
+export async function signOutEverywhere(address: string, token: string, options: Options = {}): Promise<void> {
+  await askLogin(address, "SignOut", { token, everywhere: true }, options);
+}
+
+function toToken(fields?: object): Token {
+  const { token = "", expiresUnixMs = 0 } = (fields ?? {}) as Partial<Token>;
+  return { token, expiresUnixMs: Number(expiresUnixMs) };
+}
+
+function toAccount(fields?: object): Account {
+  const { accountId = "", name = "", createdUnixMs = 0, methods = [], zones = [] } = (fields ?? {}) as Partial<Account>;
+  return { accountId, name, createdUnixMs: Number(createdUnixMs), methods, zones };
 }
 
 async function askLogin(

@@ -164,7 +164,7 @@ func (c *Cluster) loginRequest(v *visit, r *musterv1.Request, m proto.Message) {
 	signIn, ok := m.(*musterv1.SignIn)
 	switch {
 	case !ok:
-		v.link.Reply(r, &musterv1.Zones{Zones: []*musterv1.Zone{{Name: "main", Open: true, Capacity: 100}}}, nil)
+		v.link.Reply(r, &musterv1.Zones{Zones: []*musterv1.Zone{{Name: "main", State: musterv1.ZoneState_ZONE_STATE_OPEN, Capacity: 100}}}, nil)
 	case signIn.GetZone() != "" && signIn.GetZone() != "main":
 		v.link.Reply(r, nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "no such zone"))
 	case signIn.GetPassword().GetRegister():
