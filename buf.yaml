@@ -8,3 +8,5 @@ modules:
   - path: game/battle/internal/proto
 lint:
   use: [STANDARD]
+  # Open Match's clients depend on its own names.
+  ignore: [proto/openmatch]

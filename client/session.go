@@ -10,6 +10,9 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
+// maxEvents limits the events that wait for Session.Next.
+const maxEvents = 1024
+
 // Session is a signed-in player's link to its Lobby. It stays open during battles.
 type Session struct {
 	conn     *conn
@@ -17,15 +20,14 @@ type Session struct {
 	dialer   dialer
 	settled  chan struct{} // holds a token when there may be an outcome
 
-	mu      sync.Mutex // guards room and outcome
+	mu      sync.Mutex // guards the rest
 	room    *musterv1.Room
+	party   *musterv1.Party
+	ticket  string // the id of the newest that was heard of
 	outcome *outcome
-}
-
-// outcome is how the newest ticket or room ended, until Assignment takes it.
-type outcome struct {
-	assigned *musterv1.Assigned
-	err      error
+	events  []proto.Message
+	missed  int
+	news    chan struct{} // if set, closed at the next event
 }
 
 // PlayerID is the same at every login.
@@ -47,166 +49,129 @@ func (s *Session) Err() error { return s.conn.reason() }
 // Close signs out. A Battle has a link of its own and goes on.
 func (s *Session) Close() { s.conn.close() }
 
-// Profile returns what is saved of the player. A battle's result gets there
-// shortly after the battle.
-func (s *Session) Profile(ctx context.Context) (*musterv1.Profile, error) {
-	profile := new(musterv1.Profile)
-	if err := s.conn.call(ctx, aim{}, &musterv1.GetProfile{}, profile, nil); err != nil {
-		return nil, err
+// Call sends a request, such as one of the game's own, and decodes the answer into
+// reply unless that is nil. An empty answer leaves reply as it is.
+func (s *Session) Call(ctx context.Context, request, reply proto.Message) error {
+	return s.call(ctx, request, reply, nil)
+}
+
+// call runs succeeded under the lock, in order with the events.
+func (s *Session) call(ctx context.Context, request, reply proto.Message, succeeded func(answer proto.Message)) error {
+	var response *musterv1.Response
+	err := s.conn.call(ctx, aim{}, request, nil, func(r *musterv1.Response) {
+		if response = r; succeeded != nil {
+			answer, _ := r.GetMessage().UnmarshalNew()
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			succeeded(answer)
+		}
+	})
+	if err != nil || reply == nil || response.GetMessage() == nil {
+		return err
 	}
-	return profile, nil
-}
-
-// Modes lists what can be played.
-func (s *Session) Modes(ctx context.Context) ([]*musterv1.Mode, error) {
-	var modes musterv1.Modes
-	err := s.conn.call(ctx, aim{}, &musterv1.ListModes{}, &modes, nil)
-	return modes.GetModes(), err
-}
-
-// Play is Queue, Assignment and Join. If ctx ends while it waits, the player stays queued.
-func (s *Session) Play(ctx context.Context, mode string) (*Battle, error) {
-	if err := s.Queue(ctx, mode); err != nil {
-		return nil, err
+	if err := response.GetMessage().UnmarshalTo(reply); err != nil {
+		return musterv1.Errorf(musterv1.Code_CODE_BAD_FRAME, "the server's answer is not a %s: %v", proto.MessageName(reply), err)
 	}
-	assigned, err := s.Assignment(ctx)
-	if err != nil {
-		return nil, err
+	return nil
+}
+
+// ask is call with a new reply of type R, which is nil after an error.
+func ask[R proto.Message](ctx context.Context, s *Session, request proto.Message, succeeded func(proto.Message)) (none R, _ error) {
+	reply := none.ProtoReflect().New().Interface().(R)
+	if err := s.call(ctx, request, reply, succeeded); err != nil {
+		return none, err
 	}
-	return s.Join(ctx, assigned)
+	return reply, nil
 }
 
-// Queue asks for a match. Assignment gives the outcome.
-func (s *Session) Queue(ctx context.Context, mode string) error {
-	return s.begin(ctx, &musterv1.JoinQueue{Mode: mode}, nil)
-}
-
-// LeaveQueue gives up the ticket. Assignment then fails with CODE_LEFT, unless
-// an assignment came first.
-func (s *Session) LeaveQueue(ctx context.Context) error {
-	return s.leave(ctx, &musterv1.LeaveQueue{}, false)
-}
-
-// OpenRoom opens a room with this player as its host.
-func (s *Session) OpenRoom(ctx context.Context, mode string) (*musterv1.Room, error) {
-	return s.enter(ctx, &musterv1.OpenRoom{Mode: mode})
-}
-
-// JoinRoom enters another player's room.
-func (s *Session) JoinRoom(ctx context.Context, id string) (*musterv1.Room, error) {
-	return s.enter(ctx, &musterv1.JoinRoom{RoomId: id})
-}
-
-// LeaveRoom is to a room what LeaveQueue is to the queue.
-func (s *Session) LeaveRoom(ctx context.Context) error {
-	return s.leave(ctx, &musterv1.LeaveRoom{}, true)
-}
-
-// StartRoom starts the room's battle. Only the host may; every member gets an assignment.
-func (s *Session) StartRoom(ctx context.Context) error {
-	return s.conn.call(ctx, aim{}, &musterv1.StartRoom{}, nil, nil)
-}
-
-// Room returns the newest state of the room that the player is in, or nil.
-func (s *Session) Room() *musterv1.Room {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.room
-}
-
-// Assignment waits until the queue or the room leads to a battle, or fails to.
-// Each outcome is returned once.
-func (s *Session) Assignment(ctx context.Context) (*musterv1.Assigned, error) {
+// Next waits for the Lobby's next event, which is only to be read: a ChatLine, Friend,
+// Invitation, Party, PartyLeft, Room, RoomLeft, Queued, ReadyCheck, QueueFailed, Assigned,
+// Profile, Rewarded, Mail or Announcement of package musterv1, or a message that the game
+// has pushed. After the last it returns why the session ended.
+//
+// Nobody has to call it: 1024 events wait, and then the oldest gives way.
+func (s *Session) Next(ctx context.Context) (proto.Message, error) {
 	for ended := false; ; {
-		s.mu.Lock()
-		o := s.outcome
-		s.outcome = nil
-		s.mu.Unlock()
-		if o != nil {
-			return o.assigned, o.err
+		event, news := s.takeEvent()
+		if event != nil {
+			return event, nil
 		}
 		if ended {
 			return nil, s.Err()
 		}
 		select {
-		case <-s.settled:
+		case <-news:
 		case <-s.Done():
 			ended = true
 		case <-ctx.Done():
-			return nil, gaveUp(ctx, musterv1.Code_CODE_TIMED_OUT, "a battle")
+			return nil, gaveUp(ctx, musterv1.Code_CODE_TIMED_OUT, "an event")
 		}
 	}
 }
 
-func (s *Session) enter(ctx context.Context, m proto.Message) (*musterv1.Room, error) {
-	room := new(musterv1.Room)
-	if err := s.begin(ctx, m, room); err != nil {
-		return nil, err
-	}
-	return room, nil
-}
-
-// begin starts a new wait for a battle. If the server agrees, an earlier outcome
-// that nobody took is void; one that overtook the answer is not.
-func (s *Session) begin(ctx context.Context, m, reply proto.Message) error {
+// Missed counts the events that gave way before Next took them.
+func (s *Session) Missed() int {
 	s.mu.Lock()
-	earlier := s.outcome
-	s.mu.Unlock()
-	return s.conn.call(ctx, aim{}, m, reply, func(r *musterv1.Response) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.outcome == earlier {
-			s.outcome = nil
-		}
-		if room := new(musterv1.Room); s.outcome == nil && r.GetMessage().UnmarshalTo(room) == nil {
-			s.keepRoomLocked(room)
-		}
-	})
+	defer s.mu.Unlock()
+	return s.missed
 }
 
-func (s *Session) leave(ctx context.Context, m proto.Message, room bool) error {
-	return s.conn.call(ctx, aim{}, m, nil, func(*musterv1.Response) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if room {
-			s.room = nil
-		}
-		if s.outcome == nil && s.room == nil {
-			s.settleLocked(nil, musterv1.Errorf(musterv1.Code_CODE_LEFT, "the player no longer waits for a battle"))
-		}
-	})
+func (s *Session) takeEvent() (event proto.Message, news <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.events) > 0 {
+		event, s.events[0], s.events = s.events[0], nil, s.events[1:]
+	} else if s.news == nil {
+		s.news = make(chan struct{})
+	}
+	return event, s.news
 }
 
 func (s *Session) receive(f *musterv1.Frame, _ int) *musterv1.Error {
-	// Events of types that this program lacks are for newer clients.
-	event, _ := link.Unpack(f.GetEvent())
+	event, unknown := link.Unpack(f.GetEvent())
+	if unknown != nil { // it is for newer clients
+		return nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch event := event.(type) {
-	case *musterv1.Room:
-		s.keepRoomLocked(event)
-	case *musterv1.Assigned:
-		s.room = nil
-		s.settleLocked(event, nil)
-	case *musterv1.QueueFailed:
-		reason := event.GetError()
-		if reason == nil {
-			reason = musterv1.Errorf(musterv1.Code_CODE_INTERNAL, "the ticket ended without a reason")
-		}
-		s.settleLocked(nil, reason)
+	s.followLocked(event)
+	if s.events = append(s.events, event); len(s.events) > maxEvents {
+		s.events[0], s.events = nil, s.events[1:]
+		s.missed++
+	}
+	if s.news != nil {
+		close(s.news)
+		s.news = nil
 	}
 	return nil
 }
 
-func (s *Session) keepRoomLocked(room *musterv1.Room) {
-	if room.GetRoomId() != s.room.GetRoomId() || room.GetRevision() >= s.room.GetRevision() {
-		s.room = room
+// followLocked keeps track of the room, the party and the ticket, from an event or an answer.
+func (s *Session) followLocked(m proto.Message) {
+	switch m := m.(type) {
+	case *musterv1.Room:
+		if m.GetRoomId() != s.room.GetRoomId() || m.GetRevision() >= s.room.GetRevision() {
+			s.room = m
+		}
+	case *musterv1.Party:
+		if m.GetPartyId() != s.party.GetPartyId() || m.GetRevision() >= s.party.GetRevision() {
+			s.party = m
+		}
+	case *musterv1.PartyLeft:
+		s.party = nil
+	case *musterv1.Queued:
+		if m.GetTicketId() != s.ticket { // the party's leader has queued again
+			s.ticket, s.outcome = m.GetTicketId(), nil
+		}
+	case *musterv1.Assigned:
+		s.room = nil
+		s.settleLocked(m, nil)
+	case *musterv1.RoomLeft:
+		s.room = nil
+		s.settleLocked(nil, m.GetReason())
+	case *musterv1.QueueFailed:
+		s.settleLocked(nil, m.GetError())
 	}
-}
-
-func (s *Session) settleLocked(assigned *musterv1.Assigned, err error) {
-	s.outcome = &outcome{assigned, err}
-	signal(s.settled)
 }
 
 func signal(c chan<- struct{}) {

@@ -86,7 +86,7 @@ func Start(ctx context.Context, env Env, role Role) (*Node, error) {
 	n := &Node{Env: env, role: role, Metrics: prometheus.NewRegistry()}
 	n.Entry = cluster.Entry{
 		ID: cluster.NewID(role.Name()), Role: role.Name(), Zone: env.Cluster.Zone, Region: env.Settings.Region,
-		PID: os.Getpid(), Build: build(), State: cluster.Serving,
+		PID: os.Getpid(), Build: build(), Content: env.Settings.Content, State: cluster.Serving,
 	}
 	n.failureLog.First, n.failureLog.Interval = 10, time.Second
 	n.Log = env.Log.With("node", n.Entry.ID)

@@ -55,6 +55,8 @@ type Settings struct {
 	OpsPort     Port `yaml:"ops_port"`
 
 	Region string `yaml:"region"`
+	// Content names the version of the game's data that the node has.
+	Content string `yaml:"content"`
 	// ConnectTimeout is how long a starting node waits for its stores.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
 	// DrainTimeout is how long a stopping worker lets its battles play on.
@@ -77,6 +79,9 @@ func (s *Settings) Defaults() {
 func (s Settings) Validate() error {
 	if s.ConnectTimeout <= 0 || s.DrainTimeout < 0 {
 		return errors.New("connect_timeout must be above zero, and drain_timeout not below")
+	}
+	if len(s.Content) > 128 {
+		return errors.New("content is at most 128 bytes")
 	}
 	if s.ResumeGrace < 0 || s.ResumeGrace > time.Hour {
 		return errors.New("resume_grace is 0 to 1h")

@@ -132,8 +132,10 @@ func (j *journey) enter(ctx context.Context, s *client.Session) error {
 	if j.roomID == "" {
 		return s.Queue(ctx, j.mode)
 	}
-	_, err := s.JoinRoom(ctx, j.roomID)
-	return err
+	if _, err := s.JoinRoom(ctx, j.roomID); err != nil {
+		return err
+	}
+	return s.SetReady(ctx, true)
 }
 
 // withdraw stops waiting, and fails with CODE_LEFT if that worked. A bot that was

@@ -1,33 +1,61 @@
-// Package lobby is the role that is a player's home between battles. It hosts
-// players and rooms, and by default a game's own actors.
+// Package lobby is the role that is a player's home between battles. It hosts players,
+// parties, rooms and chats, and by default a game's own actors.
 package lobby
 
 import (
 	"context"
+	"errors"
+	"math"
 
-	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
-	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/nodes/lobby/internal/chat"
+	"github.com/muster/muster/nodes/lobby/internal/limit"
+	"github.com/muster/muster/nodes/lobby/internal/party"
 	"github.com/muster/muster/nodes/lobby/internal/player"
 	"github.com/muster/muster/nodes/lobby/internal/room"
-	musterv1 "github.com/muster/muster/proto/muster/v1"
-	nodev1 "github.com/muster/muster/proto/node/v1"
+	"github.com/muster/muster/nodes/lobby/internal/roster"
 )
 
 // Settings is the `lobby` key. The capacity counts players.
 type Settings struct {
 	node.DoorSettings `yaml:",inline"`
+	PartySize         int `yaml:"party_size"`
+	// ChatRate is one player's lines a second, and WorldChatRate a whole zone's in its world chat.
+	ChatRate      float64 `yaml:"chat_rate"`
+	WorldChatRate float64 `yaml:"world_chat_rate"`
+	// RequestRate is how many requests a second one player may make that cost others work.
+	RequestRate float64 `yaml:"request_rate"`
 }
 
 // Defaults sets what holds when nothing is configured.
-func (s *Settings) Defaults() { s.Capacity = 10_000 }
+func (s *Settings) Defaults() {
+	s.Capacity, s.PartySize = 10_000, 10
+	s.ChatRate, s.WorldChatRate, s.RequestRate = 1, 20, 20
+}
+
+// Validate checks the keys that are the Lobby's own.
+func (s Settings) Validate() error {
+	if s.PartySize < 2 || s.PartySize > 16 {
+		return errors.New("party_size is 2 to 16")
+	}
+	for _, rate := range []float64{s.ChatRate, s.WorldChatRate, s.RequestRate} {
+		if !(rate >= 0.01 && rate <= 100_000) {
+			return errors.New("chat_rate, world_chat_rate and request_rate are 0.01 to 100000 a second")
+		}
+	}
+	return nil
+}
+
+// rate allows ten seconds' worth at once.
+func rate(perSecond float64) limit.Rate {
+	return limit.Rate{PerSecond: perSecond, Burst: int(math.Ceil(10 * perSecond))}
+}
 
 // Role implements node.Role.
 type Role struct {
 	settings Settings
-	node     *node.Node
 	door     *node.Door
 }
 
@@ -42,7 +70,6 @@ func (r *Role) Open(n *node.Node) (err error) {
 	if err := n.NeedShards(); err != nil {
 		return err
 	}
-	r.node = n
 	// A player's new link arrives while its old one is closing.
 	r.door, err = n.OpenDoor(r.settings.DoorSettings, 2*int(r.settings.Capacity)+1000)
 	return err
@@ -50,39 +77,21 @@ func (r *Role) Open(n *node.Node) (err error) {
 
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
-	if err := n.Actors.Host(player.Handlers(n, r.door), room.Handlers(n)); err != nil {
+	s, online := r.settings, new(roster.Roster)
+	relay := chat.NewRelay(n, online)
+	own, err := player.Handlers(player.Options{Node: n, Door: r.door, Roster: online, ChatRate: rate(s.ChatRate), RequestRate: rate(s.RequestRate)})
+	if err != nil {
+		return err
+	}
+	if err := n.Actors.Host(own, party.Handlers(n, s.PartySize), room.Handlers(n), chat.Handlers(n, rate(s.WorldChatRate)), relay.Handlers()); err != nil {
 		return err
 	}
 	n.Actors.Limit(kinds.Player.Spec.Name, n.Entry.Capacity, n.Member.SetAbility)
-	r.door.ServeActor(players{n}, nil)
+	kinds.Announce.Serve(n.Actors, (&crier{roster: online}).announce)
+	r.door.ServeActor(players{n, relay}, nil)
+	go keepWatch(n, online, relay)
 	return nil
 }
 
 // Drain implements node.Role. Players are told why, and sign in again elsewhere.
 func (r *Role) Drain(context.Context) { r.door.Shut() }
-
-// players leads links to their player's actor.
-type players struct{ node *node.Node }
-
-func (p players) address(id string) actor.Address {
-	return actor.Address{ID: id, Node: p.node.Entry.ID}
-}
-
-func (p players) Attach(ctx context.Context, m *nodev1.Attach) error {
-	_, err := kinds.PlayerAttach.AskAt(ctx, p.address(m.GetPlayerId()), m)
-	return err
-}
-
-func (p players) Receive(ctx context.Context, l *gate.Link, r *musterv1.Request, m *nodev1.FromClient) {
-	reply, err := kinds.PlayerRequest.AskAt(ctx, p.address(m.GetPlayerId()), m)
-	p.node.Report("answer a player", err)
-	if err != nil || reply.GetTypeUrl() == "" {
-		l.Reply(r, nil, err)
-	} else if r.GetId() != 0 {
-		l.Send(&musterv1.Frame{Body: &musterv1.Frame_Response{Response: &musterv1.Response{Id: r.GetId(), Message: reply}}})
-	}
-}
-
-func (p players) Detach(ctx context.Context, m *nodev1.Detach) error {
-	return kinds.PlayerDetach.TellAt(ctx, p.address(m.GetPlayerId()), m)
-}

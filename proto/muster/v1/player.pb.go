@@ -777,9 +777,9 @@ func (x *ExportPlayer) GetCursor() string {
 type Export struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty on the last page.
-	Next      string   `protobuf:"bytes,1,opt,name=next,proto3" json:"next,omitempty"`
-	AccountId string   `protobuf:"bytes,2,opt,name=account_id,json=accountId,proto3" json:"account_id,omitempty"`
-	Profile   *Profile `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
+	Next    string   `protobuf:"bytes,1,opt,name=next,proto3" json:"next,omitempty"`
+	Account *Account `protobuf:"bytes,2,opt,name=account,proto3" json:"account,omitempty"`
+	Profile *Profile `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
 	// The game's own data.
 	Data    *anypb.Any `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
 	Friends *Friends   `protobuf:"bytes,5,opt,name=friends,proto3" json:"friends,omitempty"`
@@ -829,11 +829,11 @@ func (x *Export) GetNext() string {
 	return ""
 }
 
-func (x *Export) GetAccountId() string {
+func (x *Export) GetAccount() *Account {
 	if x != nil {
-		return x.AccountId
+		return x.Account
 	}
-	return ""
+	return nil
 }
 
 func (x *Export) GetProfile() *Profile {
@@ -927,7 +927,7 @@ var File_muster_v1_player_proto protoreflect.FileDescriptor
 
 const file_muster_v1_player_proto_rawDesc = "" +
 	"\n" +
-	"\x16muster/v1/player.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x14muster/v1/chat.proto\x1a\x14muster/v1/rank.proto\x1a\x16muster/v1/social.proto\"\f\n" +
+	"\x16muster/v1/player.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x14muster/v1/chat.proto\x1a\x15muster/v1/login.proto\x1a\x14muster/v1/rank.proto\x1a\x16muster/v1/social.proto\"\f\n" +
 	"\n" +
 	"GetProfile\"\x8e\x03\n" +
 	"\aProfile\x12\x1b\n" +
@@ -992,11 +992,10 @@ const file_muster_v1_player_proto_rawDesc = "" +
 	"\x0fannouncement_id\x18\x01 \x01(\tR\x0eannouncementId\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"&\n" +
 	"\fExportPlayer\x12\x16\n" +
-	"\x06cursor\x18\x01 \x01(\tR\x06cursor\"\xe5\x02\n" +
+	"\x06cursor\x18\x01 \x01(\tR\x06cursor\"\xf4\x02\n" +
 	"\x06Export\x12\x12\n" +
-	"\x04next\x18\x01 \x01(\tR\x04next\x12\x1d\n" +
-	"\n" +
-	"account_id\x18\x02 \x01(\tR\taccountId\x12,\n" +
+	"\x04next\x18\x01 \x01(\tR\x04next\x12,\n" +
+	"\aaccount\x18\x02 \x01(\v2\x12.muster.v1.AccountR\aaccount\x12,\n" +
 	"\aprofile\x18\x03 \x01(\v2\x12.muster.v1.ProfileR\aprofile\x12(\n" +
 	"\x04data\x18\x04 \x01(\v2\x14.google.protobuf.AnyR\x04data\x12,\n" +
 	"\afriends\x18\x05 \x01(\v2\x12.muster.v1.FriendsR\afriends\x12#\n" +
@@ -1041,11 +1040,12 @@ var file_muster_v1_player_proto_goTypes = []any{
 	nil,                   // 18: muster.v1.Order.ChangeEntry
 	nil,                   // 19: muster.v1.Mail.RewardEntry
 	(*Result)(nil),        // 20: muster.v1.Result
-	(*anypb.Any)(nil),     // 21: google.protobuf.Any
-	(*Friends)(nil),       // 22: muster.v1.Friends
-	(*Score)(nil),         // 23: muster.v1.Score
-	(*ChatLine)(nil),      // 24: muster.v1.ChatLine
-	(*Rating)(nil),        // 25: muster.v1.Rating
+	(*Account)(nil),       // 21: muster.v1.Account
+	(*anypb.Any)(nil),     // 22: google.protobuf.Any
+	(*Friends)(nil),       // 23: muster.v1.Friends
+	(*Score)(nil),         // 24: muster.v1.Score
+	(*ChatLine)(nil),      // 25: muster.v1.ChatLine
+	(*Rating)(nil),        // 26: muster.v1.Rating
 }
 var file_muster_v1_player_proto_depIdxs = []int32{
 	20, // 0: muster.v1.Profile.results:type_name -> muster.v1.Result
@@ -1056,19 +1056,20 @@ var file_muster_v1_player_proto_depIdxs = []int32{
 	18, // 5: muster.v1.Order.change:type_name -> muster.v1.Order.ChangeEntry
 	8,  // 6: muster.v1.Inbox.mail:type_name -> muster.v1.Mail
 	19, // 7: muster.v1.Mail.reward:type_name -> muster.v1.Mail.RewardEntry
-	1,  // 8: muster.v1.Export.profile:type_name -> muster.v1.Profile
-	21, // 9: muster.v1.Export.data:type_name -> google.protobuf.Any
-	22, // 10: muster.v1.Export.friends:type_name -> muster.v1.Friends
-	8,  // 11: muster.v1.Export.mail:type_name -> muster.v1.Mail
-	23, // 12: muster.v1.Export.scores:type_name -> muster.v1.Score
-	5,  // 13: muster.v1.Export.orders:type_name -> muster.v1.Order
-	24, // 14: muster.v1.Export.lines:type_name -> muster.v1.ChatLine
-	25, // 15: muster.v1.Profile.RatingsEntry.value:type_name -> muster.v1.Rating
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	21, // 8: muster.v1.Export.account:type_name -> muster.v1.Account
+	1,  // 9: muster.v1.Export.profile:type_name -> muster.v1.Profile
+	22, // 10: muster.v1.Export.data:type_name -> google.protobuf.Any
+	23, // 11: muster.v1.Export.friends:type_name -> muster.v1.Friends
+	8,  // 12: muster.v1.Export.mail:type_name -> muster.v1.Mail
+	24, // 13: muster.v1.Export.scores:type_name -> muster.v1.Score
+	5,  // 14: muster.v1.Export.orders:type_name -> muster.v1.Order
+	25, // 15: muster.v1.Export.lines:type_name -> muster.v1.ChatLine
+	26, // 16: muster.v1.Profile.RatingsEntry.value:type_name -> muster.v1.Rating
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_player_proto_init() }
@@ -1078,6 +1079,7 @@ func file_muster_v1_player_proto_init() {
 	}
 	file_muster_v1_battle_proto_init()
 	file_muster_v1_chat_proto_init()
+	file_muster_v1_login_proto_init()
 	file_muster_v1_rank_proto_init()
 	file_muster_v1_social_proto_init()
 	type x struct{}

@@ -452,7 +452,9 @@ func (x *Session) GetSocialRestedUnixUs() int64 {
 
 // OpenSession replaces a player's session.
 type OpenSession struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Replaces the player's name, unless it is empty.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +487,13 @@ func (x *OpenSession) ProtoReflect() protoreflect.Message {
 // Deprecated: Use OpenSession.ProtoReflect.Descriptor instead.
 func (*OpenSession) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *OpenSession) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // Tick wakes an actor for its periodic work.
@@ -1222,6 +1231,7 @@ type Sighting struct {
 	Answer bool `protobuf:"varint,3,opt,name=answer,proto3" json:"answer,omitempty"`
 	// The friend's Lobby.
 	NodeId        string `protobuf:"bytes,4,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Name          string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1280,6 +1290,13 @@ func (x *Sighting) GetAnswer() bool {
 func (x *Sighting) GetNodeId() string {
 	if x != nil {
 		return x.NodeId
+	}
+	return ""
+}
+
+func (x *Sighting) GetName() string {
+	if x != nil {
+		return x.Name
 	}
 	return ""
 }
@@ -1561,8 +1578,9 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aL\n" +
 	"\vOnlineEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
-	"\x05value\x18\x02 \x01(\v2\x11.node.v1.SightingR\x05value:\x028\x01\"\r\n" +
-	"\vOpenSession\"\x06\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.node.v1.SightingR\x05value:\x028\x01\"!\n" +
+	"\vOpenSession\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x06\n" +
 	"\x04Tick\"R\n" +
 	"\x06Assign\x12\x17\n" +
 	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12/\n" +
@@ -1602,12 +1620,13 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\bBefriend\x12%\n" +
 	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\x12\x14\n" +
 	"\x05wants\x18\x02 \x01(\bR\x05wants\x12-\n" +
-	"\bsighting\x18\x03 \x01(\v2\x11.node.v1.SightingR\bsighting\"\x89\x01\n" +
+	"\bsighting\x18\x03 \x01(\v2\x11.node.v1.SightingR\bsighting\"\x9d\x01\n" +
 	"\bSighting\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12/\n" +
 	"\bpresence\x18\x02 \x01(\x0e2\x13.muster.v1.PresenceR\bpresence\x12\x16\n" +
 	"\x06answer\x18\x03 \x01(\bR\x06answer\x12\x17\n" +
-	"\anode_id\x18\x04 \x01(\tR\x06nodeId\"G\n" +
+	"\anode_id\x18\x04 \x01(\tR\x06nodeId\x12\x12\n" +
+	"\x04name\x18\x05 \x01(\tR\x04name\"G\n" +
 	"\x06Accost\x12%\n" +
 	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\x12\x16\n" +
 	"\x06direct\x18\x02 \x01(\bR\x06direct\"N\n" +

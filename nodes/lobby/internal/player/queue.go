@@ -2,92 +2,170 @@ package player
 
 import (
 	"errors"
-	"time"
+	"maps"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/muster/muster/actor"
-	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/rules"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 const reminderTimer = "reminder"
 
-func (l lobby) queueOf(t *nodev1.Ticket) string { return kinds.InZone(t.GetMode(), l.node.Entry.Zone) }
-
-func (l lobby) joinQueue(c *actor.Context, p *nodev1.Player, name string) (*musterv1.Queued, error) {
-	mode, err := l.node.Modes.Find(name)
-	if err != nil {
-		return nil, err
+// checkFree refuses a second way into a battle.
+func (t *turn) checkFree() error {
+	if ticket := t.session().GetTicket(); ticket != nil {
+		return conflict("you are queued for %s; leave the queue first", ticket.GetMode())
 	}
-	if mode.GetStreamed() {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "%s is streamed and has no queue; open a room for it", name)
+	if room := t.session().GetRoomId(); room != "" {
+		return conflict("you are in room %s; leave it first", room)
 	}
-	if err := checkFree(p.GetSession()); err != nil {
-		return nil, err
-	}
-	ticket := &nodev1.Ticket{Id: kinds.NewID(), Mode: name, Players: []*nodev1.Seeker{{Member: member(p)}}, SinceUnixMs: time.Now().UnixMilli()}
-	// If the queue may have it, keep it: the reminders make sure.
-	_, err = kinds.QueueSubmit.Ask(c, l.queueOf(ticket), proto.CloneOf(ticket))
-	if err != nil && !errors.Is(err, actor.ErrOutcomeUnknown) {
-		return nil, err
-	}
-	p.Session.Ticket = ticket
-	return &musterv1.Queued{TicketId: ticket.GetId()}, remindLater(c)
-}
-
-func remindLater(c *actor.Context) error {
-	defer actorsys.Of(c).Unsaved(reminderTimer)
-	return kinds.PlayerTick.After(c, reminderTimer, kinds.TicketReminder, &nodev1.Tick{})
-}
-
-func (l lobby) remind(c *actor.Context, p *nodev1.Player, _ *nodev1.Tick) (actor.None, error) {
-	ticket := p.GetSession().GetTicket()
-	if ticket == nil {
-		return nil, nil
-	}
-	return nil, errors.Join(remindLater(c), kinds.QueueSubmit.Tell(c, l.queueOf(ticket), proto.CloneOf(ticket)))
-}
-
-// leaveQueue fails if the ticket has been matched: its assignment is on the way.
-func (l lobby) leaveQueue(c *actor.Context, s *nodev1.Session) error {
-	ticket := s.GetTicket()
-	if ticket == nil {
-		return nil
-	}
-	_, err := kinds.QueueCancel.Ask(c, l.queueOf(ticket), &nodev1.CancelTicket{TicketId: ticket.GetId()})
-	if musterv1.CodeOf(err) == musterv1.Code_CODE_CONFLICT {
-		return err
-	}
-	forgetTicket(c, s) // a queue that was not reached drops it for want of reminders
 	return nil
 }
 
-// dropTicket is leaveQueue for a client that has gone.
-func (l lobby) dropTicket(c *actor.Context, s *nodev1.Session) error {
-	ticket := s.GetTicket()
-	if ticket == nil {
+// fellow is what matchmaking may know of the player. None of it comes with a request.
+func (t *turn) fellow() *nodev1.Fellow {
+	s := t.session()
+	f := &nodev1.Fellow{
+		Seeker: &nodev1.Seeker{Member: t.member(), Roles: slices.Clone(s.GetRoles()), Latencies: maps.Clone(s.GetLatencies()), Blocked: slices.Clone(t.p.GetBlocked())},
+		NodeId: t.Node.Entry.ID, InRoom: s.GetRoomId() != "", Ratings: map[string]*musterv1.Rating{},
+	}
+	for mode, rating := range t.Profile().GetRatings() {
+		f.Ratings[mode] = proto.CloneOf(rating)
+	}
+	return f
+}
+
+func (t *turn) joinQueue(m *musterv1.JoinQueue) (*musterv1.Queued, error) {
+	if err := t.checkFree(); err != nil {
+		return nil, err
+	}
+	if t.session().GetPartyId() != "" {
+		return t.queueParty(m)
+	}
+	held, queued, err := t.desk.Submit(t, m, "", t.fellow())
+	if err != nil {
+		return nil, err
+	}
+	t.session().Ticket = held
+	t.own().IfUndone(t.dropTicket)
+	return queued, t.remindLater()
+}
+
+func (t *turn) remindLater() error {
+	defer t.own().Unsaved(reminderTimer)
+	return playerTick.After(t.Context, reminderTimer, kinds.TicketReminder, &nodev1.Tick{})
+}
+
+// ownTicket is nil if the player has none, or its party holds it.
+func (t *turn) ownTicket() *nodev1.Ticket {
+	if held := t.session().GetTicket(); held.GetPartyId() == "" {
+		return held
+	}
+	return nil
+}
+
+func (t *turn) remind(*nodev1.Tick) error {
+	held := t.ownTicket()
+	if held == nil {
 		return nil
 	}
-	forgetTicket(c, s)
-	return kinds.QueueCancel.Tell(c, l.queueOf(ticket), &nodev1.CancelTicket{TicketId: ticket.GetId(), Gone: true})
+	return errors.Join(t.remindLater(), t.desk.Remind(t.now(), held, t.fellow()))
 }
 
-func forgetTicket(c *actor.Context, s *nodev1.Session) {
-	s.Ticket = nil
-	c.Cancel(reminderTimer)
+// leaveQueue fails if the ticket has been matched: its assignment is on the way.
+func (t *turn) leaveQueue(m *musterv1.LeaveQueue) (err error) {
+	if held := t.ownTicket(); held != nil {
+		err = t.desk.Cancel(t, held)
+	} else if t.session().GetPartyId() != "" {
+		_, err = t.actInParty(&nodev1.Act{Act: &nodev1.Act_LeaveQueue{LeaveQueue: m}})
+	}
+	if err == nil {
+		t.forgetTicket()
+	}
+	return err
 }
 
-func queueFailed(c *actor.Context, p *nodev1.Player, m *nodev1.TicketNews) (actor.None, error) {
-	if s := p.GetSession(); s.GetTicket().GetId() == m.GetTicketId() {
-		forgetTicket(c, s)
-		if m.GetFailure() != nil {
-			push(c, &musterv1.QueueFailed{TicketId: m.GetTicketId(), Error: m.GetFailure()})
-		} else {
-			push(c, m.GetPlaces().GetPlaces()[0])
+// dropTicket is leaveQueue for a player who will take no assignment.
+func (t *turn) dropTicket() {
+	if held := t.ownTicket(); held != nil {
+		t.sent(t.desk.Drop(t.now(), held))
+	} else if s := t.session(); s.GetTicket() != nil && s.GetPartyId() != "" {
+		leave := &nodev1.Act{PlayerId: t.ID(), Act: &nodev1.Act_LeaveQueue{LeaveQueue: &musterv1.LeaveQueue{}}}
+		t.sent(kinds.PartyAct.Tell(t.now(), t.inZone(s.GetPartyId()), leave))
+	}
+	t.forgetTicket()
+}
+
+func (t *turn) forgetTicket() {
+	t.session().Ticket = nil
+	t.Cancel(reminderTimer)
+}
+
+// failTicket ends the ticket, if there is one, and tells the client why.
+func (t *turn) failTicket(reason *musterv1.Error) {
+	if held := t.session().GetTicket(); held != nil {
+		t.forgetTicket()
+		t.event(&musterv1.QueueFailed{TicketId: held.GetId(), Error: reason})
+	}
+}
+
+// ticketNews takes one assignment for the present ticket, and none for any other.
+func (t *turn) ticketNews(m *nodev1.TicketNews) error {
+	if held := t.session().GetTicket(); held == nil || held.GetId() != m.GetTicketId() {
+		return nil
+	}
+	switch news := m.GetNews().(type) {
+	case *nodev1.TicketNews_Queued:
+		t.event(news.Queued)
+	case *nodev1.TicketNews_ReadyCheck:
+		t.event(news.ReadyCheck)
+	case *nodev1.TicketNews_RollCall:
+		return t.remind(nil)
+	case *nodev1.TicketNews_Failure:
+		t.failTicket(news.Failure)
+	case *nodev1.TicketNews_Places:
+		t.forgetTicket()
+		for _, place := range news.Places.GetPlaces() {
+			if place.GetPlayerId() == t.ID() {
+				t.assign(place)
+			}
 		}
 	}
-	return nil, nil
+	return nil
+}
+
+func (t *turn) answerReadyCheck(m *musterv1.AnswerReadyCheck) error {
+	held := t.session().GetTicket()
+	if held == nil {
+		return conflict("you are not queued")
+	}
+	return t.desk.Answer(t, held, &nodev1.Answer{TicketId: held.GetId(), PlayerId: t.ID(), MatchId: m.GetMatchId(), Accept: m.GetAccept()})
+}
+
+func (t *turn) setRoles(m *musterv1.SetRoles) error {
+	if len(m.GetRoles()) > rules.MaxRoles || slices.ContainsFunc(m.GetRoles(), badName) {
+		return invalid("a player may name %d roles of 1 to %d bytes", rules.MaxRoles, rules.MaxText)
+	}
+	t.session().Roles = m.GetRoles()
+	return t.shareWithParty()
+}
+
+func (t *turn) setLatencies(m *musterv1.SetLatencies) error {
+	for region, ms := range m.GetMs() {
+		if len(m.GetMs()) > rules.MaxRegions || badName(region) || ms > rules.MaxLatency {
+			return invalid("a player may report %d regions, with names of 1 to %d bytes and at most %d ms", rules.MaxRegions, rules.MaxText, rules.MaxLatency)
+		}
+	}
+	t.session().Latencies = m.GetMs()
+	return t.shareWithParty()
+}
+
+func badName(name string) bool { return name == "" || len(name) > rules.MaxText }
+
+func (t *turn) listRegions(m *musterv1.ListRegions) (*musterv1.Regions, error) {
+	return kinds.Regions.Call(t, t.Node.Actors, m)
 }

@@ -1,84 +1,161 @@
 package player
 
 import (
-	"errors"
-	"regexp"
-	"strings"
+	"time"
 
-	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/nodes/lobby/internal/room"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
-// People read a room's id to one another, so it is short and its case is ignored.
-const roomIDLength = 8
+const (
+	// People read a room's id to one another, so it is short and its case is ignored.
+	roomIDLength = 8
+	// What a wrong password takes from the player's RequestRate.
+	guessCost = time.Second
+)
 
-var roomID = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
+var errNotInRoom = conflict("you are in no room; open one first")
 
-func (l lobby) openRoom(c *actor.Context, p *nodev1.Player, name string) (*musterv1.Room, error) {
-	mode, err := l.node.Modes.Find(name)
+func errNoRoom(code string) error {
+	return musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no room %.32q; it may have started or closed", code)
+}
+
+func (t *turn) openRoom(m *musterv1.OpenRoom) (*musterv1.Room, error) {
+	mode, err := t.Node.Modes.Find(m.GetMode())
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFree(p.GetSession()); err != nil {
+	if err := t.checkFree(); err != nil {
 		return nil, err
 	}
-	id := kinds.NewID()[:roomIDLength]
-	if err := kinds.Room.Create(c, id, &musterv1.Room{RoomId: id, Mode: name, Capacity: uint32(kinds.Size(mode))}); err != nil {
+	code := kinds.NewID()[:roomIDLength]
+	state, err := room.New(code, mode, m, t.ID())
+	if err != nil {
 		return nil, err
 	}
-	return joinRoom(c, p, id)
-}
-
-func joinRoom(c *actor.Context, p *nodev1.Player, id string) (*musterv1.Room, error) {
-	if err := checkFree(p.GetSession()); err != nil {
+	if err := kinds.Room.Create(t, t.inZone(code), state); err != nil {
 		return nil, err
 	}
-	if id = strings.ToLower(strings.TrimSpace(id)); !roomID.MatchString(id) {
-		return nil, errNoRoom(id)
-	}
-	room, err := kinds.RoomJoin.Ask(c, id, &nodev1.RoomJoin{Member: member(p)})
-	switch {
-	case err == nil:
-		p.Session.RoomId = id
-	case errors.Is(err, actor.ErrNotFound):
-		err = errNoRoom(id)
-	case errors.Is(err, actor.ErrOutcomeUnknown):
-		// It may have joined. A Tell would be dropped with this failing handler.
-		_, _ = kinds.RoomLeave.Ask(c, id, &nodev1.RoomLeave{PlayerId: c.ID()})
-	}
-	return room, err
+	return t.joinRoom(&musterv1.JoinRoom{RoomId: code})
 }
 
-func errNoRoom(id string) error {
-	return musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no room %.32q; it may have started or closed", id)
+func (t *turn) joinRoom(m *musterv1.JoinRoom) (*musterv1.Room, error) {
+	if err := t.checkFree(); err != nil {
+		return nil, err
+	}
+	code, ok := cleanCode(m.GetRoomId())
+	if !ok {
+		return nil, errNoRoom(code)
+	}
+	s := t.session()
+	s.RoomId = code
+	t.own().IfUndone(t.departRoom) // also after a timeout, when it may be in
+	fellow := &nodev1.Fellow{Seeker: &nodev1.Seeker{Member: t.member()}, NodeId: t.Node.Entry.ID}
+	joined, err := kinds.RoomEnter.Ask(t, t.inZone(code), &nodev1.Enter{Fellow: fellow, Password: m.GetPassword()})
+	switch musterv1.CodeOf(err) {
+	case musterv1.Code_CODE_UNSPECIFIED:
+		return joined, t.watchGroup(kinds.Room.Ref(t.inZone(code)), &nodev1.GroupGone{RoomId: code})
+	case musterv1.Code_CODE_NOT_FOUND:
+		return nil, errNoRoom(code)
+	case musterv1.Code_CODE_WRONG_PASSWORD:
+		s.SocialRestedUnixUs += guessCost.Microseconds()
+	default:
+	}
+	return nil, err
 }
 
-func leaveRoom(c *actor.Context, s *nodev1.Session) error {
-	id := s.GetRoomId()
-	if id == "" {
-		return nil
-	}
-	s.RoomId = ""
-	return kinds.RoomLeave.Tell(c, id, &nodev1.RoomLeave{PlayerId: c.ID()})
+func (t *turn) leaveRoom(*musterv1.LeaveRoom) error {
+	t.departRoom()
+	return t.shareWithParty()
 }
 
-func startRoom(c *actor.Context, s *nodev1.Session) error {
-	id := s.GetRoomId()
-	if id == "" {
-		return musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "you are in no room; open one first")
+func (t *turn) departRoom() {
+	if code := t.session().GetRoomId(); code != "" {
+		t.sent(kinds.RoomDepart.Tell(t.now(), t.inZone(code), &nodev1.Depart{PlayerId: t.ID()}))
+		t.forgetRoom()
 	}
-	_, err := kinds.RoomStart.Ask(c, id, &nodev1.RoomStart{PlayerId: c.ID()})
-	if errors.Is(err, actor.ErrNotFound) {
-		return errNoRoom(id)
+}
+
+func (t *turn) forgetRoom() {
+	t.Unwatch(kinds.Room.Ref(t.inZone(t.session().GetRoomId())))
+	t.session().RoomId = ""
+}
+
+func (t *turn) actInRoom(act *nodev1.Act) (*musterv1.Room, error) {
+	code := t.session().GetRoomId()
+	if code == "" {
+		return nil, errNotInRoom
 	}
+	act.PlayerId = t.ID()
+	now, err := kinds.RoomAct.Ask(t, t.inZone(code), act)
+	if notFound(err) && act.GetKick() == "" {
+		return nil, errNoRoom(code)
+	}
+	return now, err
+}
+
+func (t *turn) setReady(m *musterv1.SetReady) error {
+	_, err := t.actInRoom(&nodev1.Act{Act: &nodev1.Act_Ready{Ready: m.GetReady()}})
 	return err
 }
 
-func roomChanged(c *actor.Context, p *nodev1.Player, room *musterv1.Room) (actor.None, error) {
-	if p.GetSession().GetRoomId() == room.GetRoomId() {
-		push(c, room)
+func (t *turn) kickFromRoom(m *musterv1.KickFromRoom) error {
+	if err := t.checkOther(m.GetPlayerId()); err != nil {
+		return err
 	}
-	return nil, nil
+	_, err := t.actInRoom(&nodev1.Act{Act: &nodev1.Act_Kick{Kick: m.GetPlayerId()}})
+	return err
+}
+
+func (t *turn) startRoom(m *musterv1.StartRoom) error {
+	_, err := t.actInRoom(&nodev1.Act{Act: &nodev1.Act_Start{Start: m}})
+	return err
+}
+
+func (t *turn) inviteToRoom(m *musterv1.InviteToRoom) error {
+	if t.session().GetRoomId() == "" {
+		return errNotInRoom
+	}
+	if err := t.checkInvitee(m.GetPlayerId()); err != nil {
+		return err
+	}
+	now, err := t.actInRoom(&nodev1.Act{Act: &nodev1.Act_Invite{Invite: m.GetPlayerId()}})
+	if err != nil {
+		return err
+	}
+	return playerInvitation.Tell(t, m.GetPlayerId(), &musterv1.Invitation{From: t.member(), RoomId: now.GetRoomId(), Mode: now.GetMode()})
+}
+
+func (t *turn) listRooms(m *musterv1.ListRooms) (*musterv1.Rooms, error) {
+	if m.GetMode() != "" {
+		if _, err := t.Node.Modes.Find(m.GetMode()); err != nil {
+			return nil, err
+		}
+	}
+	return kinds.RoomListRead.Ask(t, room.List(t.zone()), m)
+}
+
+func (t *turn) roomChanged(m *musterv1.Room) error {
+	if t.session().GetRoomId() == m.GetRoomId() {
+		t.event(m)
+	}
+	return nil
+}
+
+func (t *turn) roomLeft(m *musterv1.RoomLeft) error {
+	if t.session().GetRoomId() == m.GetRoomId() {
+		t.forgetRoom()
+		t.event(m)
+	}
+	return nil
+}
+
+func (t *turn) roomStarted(m *nodev1.Assign) error {
+	if t.session().GetRoomId() == m.GetRoomId() {
+		t.forgetRoom()
+		t.assign(m.GetAssigned())
+	}
+	return nil
 }

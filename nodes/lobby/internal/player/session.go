@@ -1,22 +1,12 @@
-// Package player is the actor that alone writes a player, and allows it one session.
-//
-// The session, with its ticket and its room, is part of the state but never saved:
-// it ends with the activation. Every message about a link names its session, so one
-// that is late cannot touch the next.
 package player
 
 import (
-	"errors"
+	"cmp"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/muster/muster/actor"
-	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/kinds"
-	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/pass"
-	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/nodes/lobby/internal/roster"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -25,83 +15,114 @@ const arrivalTimer = "arrival"
 
 var errReplaced = musterv1.Errorf(musterv1.Code_CODE_REPLACED, "this account has signed in somewhere else")
 
-type lobby struct {
-	node *node.Node
-	door *node.Door
+// online is the present session with its link. Every message about a link names its
+// session, so one that is late cannot touch the next.
+type online struct {
+	lobby   *lobby
+	player  string
+	session *nodev1.Session
+	link    *gate.Link
 }
 
-// Handlers returns the player's handlers for a Lobby with this door.
-func Handlers(n *node.Node, door *node.Door) actor.Part {
-	l := lobby{n, door}
-	return spec.Group(
-		kinds.PlayerOpenSession.Handle(l.openSession), kinds.PlayerAttach.Handle(l.attach), kinds.PlayerDetach.Handle(l.detach),
-		kinds.PlayerRequest.Handle(l.request), kinds.PlayerTick.Handle(l.remind), kinds.PlayerAssign.Handle(assign),
-		kinds.PlayerTicketNews.Handle(queueFailed), kinds.PlayerRoomChanged.Handle(roomChanged), kinds.PlayerReward.Handle(reward),
-	)
+// Close implements actorsys.Local. Parties, rooms and queues find out by themselves.
+func (o *online) Close(error) {
+	o.end(musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this Lobby no longer holds the player; sign in again"))
 }
 
-// online is the link of the present session.
-type online struct{ link *gate.Link }
-
-// Close implements actorsys.Local.
-func (o online) Close(error) {
-	o.link.Close(musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this Lobby no longer holds the player; sign in again"))
+func (o *online) end(reason *musterv1.Error) {
+	o.link.Close(reason)
+	o.lobby.Roster.Remove(o.player)
+	o.lobby.tellFriends(o.session, &nodev1.Sighting{PlayerId: o.player})
 }
 
-// push sends an event to the client, if it is there, once the handler's changes are saved.
-func push(c *actor.Context, event proto.Message) {
-	if o, ok := actorsys.Of(c).Local().(online); ok {
-		actorsys.Of(c).AfterSave(func() { o.link.Event(event) })
-	}
-}
-
-func (l lobby) openSession(c *actor.Context, p *nodev1.Player, _ *nodev1.OpenSession) (*musterv1.SignedIn, error) {
-	if l.node.Draining() {
+func (t *turn) openSession(m *nodev1.OpenSession) (*musterv1.SignedIn, error) {
+	if t.Node.Draining() {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the player's Lobby is stopping; sign in again in a moment")
 	}
-	if err := l.endSession(c, p, errReplaced); err != nil {
-		return nil, err
+	if name := m.GetName(); name != "" && name != t.Profile().GetName() { // a guest has linked one
+		t.Profile().Name = name
+		t.own().SaveWith(t.ranks.Rename(t.ID(), name))
+		t.publishScores()
 	}
-	p.Session = &nodev1.Session{Id: kinds.NewID()}
-	err := kinds.PlayerDetach.After(c, arrivalTimer, pass.Lifetime, &nodev1.Detach{Subject: p.Session.Id})
-	actorsys.Of(c).Unsaved(arrivalTimer)
-	return &musterv1.SignedIn{PlayerId: c.ID(), SessionId: p.Session.Id, Lobby: l.door.Hop(c.ID(), p.Session.Id)}, err
+	old := t.session()
+	t.endSession(errReplaced)
+	s := &nodev1.Session{Id: kinds.NewID(), ChatRestedUnixUs: old.GetChatRestedUnixUs(), SocialRestedUnixUs: old.GetSocialRestedUnixUs()}
+	t.p.Session = s
+	err := kinds.PlayerDetach.After(t.Context, arrivalTimer, pass.Lifetime, &nodev1.Detach{Subject: s.Id})
+	t.own().Unsaved(arrivalTimer)
+	return &musterv1.SignedIn{PlayerId: t.ID(), SessionId: s.Id, Lobby: t.Door.Hop(t.ID(), s.Id), BattleId: t.runningBattle()}, err
 }
 
-func (l lobby) attach(c *actor.Context, p *nodev1.Player, m *nodev1.Attach) (actor.None, error) {
-	link, err := l.door.Link(m)
+func (t *turn) attach(m *nodev1.Attach) error {
+	link, err := t.Door.Link(m)
+	s := t.session()
 	switch {
 	case err != nil:
-		return nil, err
-	case p.GetSession() == nil:
-		return nil, musterv1.Errorf(musterv1.Code_CODE_PASS_EXPIRED, "this session has ended; sign in again")
-	case p.GetSession().GetId() != m.GetSubject():
-		return nil, errReplaced
+		return err
+	case s == nil:
+		return musterv1.Errorf(musterv1.Code_CODE_PASS_EXPIRED, "this session has ended; sign in again")
+	case s.GetId() != m.GetSubject():
+		return errReplaced
 	}
-	c.Cancel(arrivalTimer)
-	p.Session.Link = m.GetLink()
-	actorsys.Of(c).SetLocal(online{link})
-	return nil, nil
+	s.Link = m.GetLink()
+	own := t.own()
+	own.SetLocal(&online{t.lobby, t.ID(), s, link})
+	s.Announced = t.presence()
+	own.IfUndone(func() { // the door turns the client away, and the timer ends the session
+		s.Link = 0
+		own.SetLocal(nil)
+	})
+	own.AfterSave(func() {
+		t.Cancel(arrivalTimer)
+		t.enrol()
+		t.greetFriends()
+	})
+	if t.game.OnCreate != nil && !t.p.GetCreated() {
+		if _, err := t.gameData(); err != nil {
+			return err
+		}
+	}
+	return t.hook(t.game.OnSignIn)
 }
 
-func (l lobby) detach(c *actor.Context, p *nodev1.Player, m *nodev1.Detach) (actor.None, error) {
-	if s := p.GetSession(); s.GetId() != m.GetSubject() || s.GetLink() != m.GetLink() {
-		return nil, nil
+// enrol tells the roster what the player now listens to.
+func (t *turn) enrol() {
+	if o, ok := t.own().Local().(*online); ok {
+		t.Roster.Set(t.ID(), roster.Entry{Link: o.link, InWorld: t.session().GetInWorld(), Hidden: t.hidden()})
 	}
-	return nil, l.endSession(c, p, musterv1.Errorf(musterv1.Code_CODE_LEFT, "the session has ended"))
 }
 
-// endSession closes the link and gives up the ticket and the room.
-func (l lobby) endSession(c *actor.Context, p *nodev1.Player, reason *musterv1.Error) error {
-	if p.GetSession() == nil {
-		return nil
+func (t *turn) detach(m *nodev1.Detach) error {
+	if s := t.session(); s.GetId() == m.GetSubject() && s.GetLink() == m.GetLink() {
+		t.endSession(musterv1.Errorf(musterv1.Code_CODE_LEFT, "the session has ended"))
 	}
-	if o, ok := actorsys.Of(c).Local().(online); ok {
-		o.link.Close(reason)
-	}
-	actorsys.Of(c).SetLocal(nil)
-	c.Cancel(arrivalTimer)
-	err := errors.Join(l.dropTicket(c, p.Session), leaveRoom(c, p.Session))
-	p.Session = nil
-	return err
+	return nil
 }
+
+func (t *turn) kick(m *nodev1.Kick) error {
+	reason := cmp.Or(m.GetReason(), musterv1.Errorf(musterv1.Code_CODE_KICKED, "an operator has ended this session"))
+	t.endSession(reason)
+	return t.expel(reason)
+}
+
+// endSession closes the link and gives up the ticket, the party and the room.
+func (t *turn) endSession(reason *musterv1.Error) {
+	if t.session() == nil {
+		return
+	}
+	if o, ok := t.own().Local().(*online); ok {
+		o.end(reason)
+		t.own().SetLocal(nil)
+		if t.game.OnSignOut != nil {
+			t.sent(playerSignedOut.Tell(t.now(), t.ID(), &nodev1.SignedOut{}))
+		}
+	}
+	t.Cancel(arrivalTimer)
+	t.departParty()
+	t.dropTicket()
+	t.departRoom()
+	t.unwatchBattle()
+	t.p.Session = nil
+}
+
+func (t *turn) signedOut(*nodev1.SignedOut) error { return t.hook(t.game.OnSignOut) }

@@ -1,0 +1,171 @@
+// Package lobby is how a game adds to its players: data that is saved, requests of its
+// own, hooks around the built-in ones, a wallet and rankings.
+//
+// Each player is a durable actor. Its hooks run one at a time, and what a hook changes in
+// the data, the wallet and the rankings is saved as one before the client is answered.
+// A hook that fails or panics changes nothing, and sends none of its Tells and pushes.
+// docs/lobby.md lists the limits.
+package lobby
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/muster/muster/internal/spec"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+// Player describes the game's players, to pass to muster.Main. D, the data that is saved
+// with each, is inferred from the hooks. It may gain and lose fields as any protobuf message may.
+func Player[D proto.Message](hooks ...Hook[D]) spec.Part {
+	type handlers = map[protoreflect.FullName]spec.PlayerHandler
+	p := &spec.Player{
+		Data: typeOf[D](), Handlers: handlers{}, Receivers: handlers{}, Before: handlers{}, After: map[protoreflect.FullName]spec.AfterHook{},
+	}
+	var errs []error
+	if p.Data == nil {
+		errs = append(errs, errors.New("the data must be a pointer to a generated message"))
+	}
+	bound := map[string]bool{}
+	for i, h := range hooks {
+		switch {
+		case h.bind == nil:
+			errs = append(errs, fmt.Errorf("hook %d needs a function whose messages are pointers to generated types", i+1))
+		case bound[h.event]:
+			errs = append(errs, fmt.Errorf("%s is given twice", h.event))
+		default:
+			bound[h.event] = true
+			h.bind(p)
+		}
+	}
+	if len(errs) > 0 {
+		return spec.Provide("lobby.Player", errors.Join(errs...))
+	}
+	return spec.Provide("lobby.Player", p)
+}
+
+// Hook binds a function to something that happens to a player whose data is D.
+type Hook[D proto.Message] struct {
+	event string
+	bind  func(*spec.Player) // nil if the hook is unusable
+}
+
+func hook[D proto.Message](event string, usable bool, bind func(*spec.Player)) Hook[D] {
+	if !usable {
+		return Hook[D]{}
+	}
+	return Hook[D]{event, bind}
+}
+
+func messageHook[D, M proto.Message](kind string, usable bool, bind func(*spec.Player, protoreflect.FullName)) Hook[D] {
+	t := typeOf[M]()
+	if t == nil {
+		return Hook[D]{}
+	}
+	name := t.Descriptor().FullName()
+	return hook[D](fmt.Sprintf("%s for %s", kind, name), usable, func(p *spec.Player) { bind(p, name) })
+}
+
+// Handle answers the request M from the player's own client, which is not to be trusted.
+// Refuse with [Reject]: any other error is logged, and the client is told only that the
+// server failed. Errors of this package and of package actor reach it as they are.
+func Handle[D, M, R proto.Message](f func(*Context, D, M) (R, error)) Hook[D] {
+	return messageHook[D, M]("Handle", f != nil, func(p *spec.Player, name protoreflect.FullName) { p.Handlers[name] = untyped(f) })
+}
+
+// Receive handles an M that another actor sends with [Tell] or [Ask]. No client can send it.
+func Receive[D, M, R proto.Message](f func(*Context, D, M) (R, error)) Hook[D] {
+	return messageHook[D, M]("Receive", f != nil, func(p *spec.Player, name protoreflect.FullName) { p.Receivers[name] = untyped(f) })
+}
+
+func untyped[D, M, R proto.Message](f func(*Context, D, M) (R, error)) spec.PlayerHandler {
+	return func(t spec.PlayerTurn, data, m proto.Message) (proto.Message, error) {
+		return f(newContext(t), data.(D), m.(M))
+	}
+}
+
+// Before runs ahead of the built-in request M, such as *musterv1.Say. It may change the
+// request, or refuse it with an error. If the request then fails, the hook's changes are undone.
+func Before[D, M proto.Message](f func(*Context, D, M) error) Hook[D] {
+	return messageHook[D, M]("Before", f != nil, func(p *spec.Player, name protoreflect.FullName) {
+		p.Before[name] = func(t spec.PlayerTurn, data, m proto.Message) (proto.Message, error) {
+			return nil, f(newContext(t), data.(D), m.(M))
+		}
+	})
+}
+
+// After runs once the built-in request M has succeeded with the answer R, which is
+// actor.None if it has none, and before the client's next request. Its error is logged
+// and undoes only its own changes. If the Lobby dies in between, it does not run.
+func After[D, M, R proto.Message](f func(*Context, D, M, R) error) Hook[D] {
+	reply := typeOf[R]()
+	return messageHook[D, M]("After", f != nil && reply != nil, func(p *spec.Player, name protoreflect.FullName) {
+		p.After[name] = spec.AfterHook{Reply: reply, Func: func(t spec.PlayerTurn, data, m, r proto.Message) error {
+			return f(newContext(t), data.(D), m.(M), r.(R))
+		}}
+	})
+}
+
+// OnCreate runs once for each player, with empty data, ahead of its first other hook.
+func OnCreate[D proto.Message](f func(*Context, D) error) Hook[D] {
+	return hook[D]("OnCreate", f != nil, func(p *spec.Player) { p.OnCreate = plain(f) })
+}
+
+// OnSignIn runs when a client has come through the Lobby's door. An error turns it away.
+func OnSignIn[D proto.Message](f func(*Context, D) error) Hook[D] {
+	return hook[D]("OnSignIn", f != nil, func(p *spec.Player) { p.OnSignIn = plain(f) })
+}
+
+// OnSignOut runs when the session of such a client has ended, unless its Lobby has died.
+func OnSignOut[D proto.Message](f func(*Context, D) error) Hook[D] {
+	return hook[D]("OnSignOut", f != nil, func(p *spec.Player) { p.OnSignOut = plain(f) })
+}
+
+func plain[D proto.Message](f func(*Context, D) error) func(spec.PlayerTurn, proto.Message) error {
+	return func(t spec.PlayerTurn, data proto.Message) error { return f(newContext(t), data.(D)) }
+}
+
+// Result is a battle's result, with one player's part in it. It is only to be read.
+type Result struct {
+	*musterv1.Result
+	Own *musterv1.Standing
+	Won bool
+}
+
+// OnResult takes effect exactly once for each battle of a player, online or not, and
+// returns what the battle pays. A negative amount takes at most what there is. After an
+// error the result is kept, and comes again until the hook succeeds.
+func OnResult[D proto.Message](f func(*Context, D, Result) (Amounts, error)) Hook[D] {
+	return hook[D]("OnResult", f != nil, func(p *spec.Player) {
+		p.OnResult = func(t spec.PlayerTurn, data proto.Message, r *musterv1.Result) (map[string]int64, error) {
+			c := newContext(t)
+			result := Result{Result: r, Won: slices.Contains(r.GetWinners(), c.PlayerID())}
+			for _, standing := range r.GetStandings() {
+				if standing.GetPlayerId() == c.PlayerID() {
+					result.Own = standing
+				}
+			}
+			return f(c, data.(D), result)
+		}
+	})
+}
+
+// Reject is the error with which a hook refuses. The client gets CODE_REJECTED and the
+// reason, a short name such as "level_too_low". Two with one reason match under errors.Is.
+func Reject(reason string) error {
+	return &musterv1.Error{Code: musterv1.Code_CODE_REJECTED, Reason: strings.ToValidUTF8(reason, "\uFFFD")}
+}
+
+// typeOf returns nil if M is an interface.
+func typeOf[M proto.Message]() protoreflect.MessageType {
+	var m M
+	if any(m) == nil {
+		return nil
+	}
+	return m.ProtoReflect().Type()
+}

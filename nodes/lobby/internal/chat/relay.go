@@ -1,0 +1,61 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/singleflight"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/actorsys"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/nodes/lobby/internal/roster"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// Relay passes the chats' lines to the players of one Lobby.
+type Relay struct {
+	node     *node.Node
+	roster   *roster.Roster
+	running  atomic.Bool
+	starting singleflight.Group
+}
+
+// NewRelay returns n's relay, which takes lines once Ensure has succeeded.
+func NewRelay(n *node.Node, r *roster.Roster) *Relay { return &Relay{node: n, roster: r} }
+
+// Handlers returns those of the relay's actor.
+func (r *Relay) Handlers() actor.Part {
+	return spec.Group(kinds.Relay.OnStart(r.start), kinds.RelayLine.Handle(r.pass))
+}
+
+// Ensure starts the actor unless it runs. It can end, as when the node loses its entry.
+func (r *Relay) Ensure(ctx context.Context) error {
+	if r.running.Load() {
+		return nil
+	}
+	_, err, _ := r.starting.Do("", func() (any, error) {
+		return nil, r.node.Actors.CreateAt(ctx, r.node.Entry, kinds.Relay.Spec, r.node.Entry.ID, &emptypb.Empty{})
+	})
+	if errors.Is(err, actor.ErrExists) {
+		return nil
+	}
+	return err
+}
+
+func (r *Relay) start(c *actor.Context, _ actor.None) error {
+	actorsys.Of(c).SetLocal(r)
+	r.running.Store(true)
+	return nil
+}
+
+// Close implements actorsys.Local.
+func (r *Relay) Close(error) { r.running.Store(false) }
+
+func (r *Relay) pass(_ *actor.Context, _ actor.None, m *nodev1.Relay) (actor.None, error) {
+	return nil, r.roster.Say(m.GetLine(), m.GetPlayerIds())
+}

@@ -1,0 +1,96 @@
+// Package ticket is what a player and a party both do as the holder of a ticket.
+package ticket
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/rating"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
+
+// patience is shorter than a member's wait for its party.
+const patience = 7 * time.Second
+
+// Desk reaches the queues of its node's zone.
+type Desk struct{ Node *node.Node }
+
+func (d Desk) queue(t *nodev1.Ticket) string { return kinds.InZone(t.GetMode(), d.Node.Entry.Zone) }
+
+// Submit makes a ticket for these players, with their ratings in the mode, and queues it.
+// party is the id of the holder's actor, or empty if the one player holds it.
+func (d Desk) Submit(ctx context.Context, m *musterv1.JoinQueue, party string, fellows ...*nodev1.Fellow) (*nodev1.Ticket, *musterv1.Queued, error) {
+	mode, err := d.Node.Modes.Find(m.GetMode())
+	if err != nil {
+		return nil, nil, err
+	}
+	if mode.GetStreamed() {
+		return nil, nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "%s is streamed and has no queue; open a room for it", mode.GetName())
+	}
+	t := &nodev1.Ticket{
+		Id: kinds.NewID(), Mode: mode.GetName(), SinceUnixMs: time.Now().UnixMilli(), PartyId: party, Fields: m.GetFields(), Content: d.Node.Entry.Content,
+	}
+	for _, f := range fellows {
+		seeker := proto.CloneOf(f.GetSeeker())
+		if seeker.Rating = proto.CloneOf(f.GetRatings()[t.Mode]); seeker.Rating == nil {
+			seeker.Rating = &musterv1.Rating{Mean: rating.New().Mean, Deviation: rating.New().Deviation}
+		}
+		t.Players = append(t.Players, seeker)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	queued, err := kinds.QueueSubmit.Ask(ctx, d.queue(t), proto.CloneOf(t))
+	if errors.Is(err, actor.ErrOutcomeUnknown) {
+		return t, Queued(t), nil // the queue may have it, and the reminders make sure
+	}
+	return t, queued, err
+}
+
+// Queued describes a ticket of whose wait nothing is known.
+func Queued(t *nodev1.Ticket) *musterv1.Queued {
+	return &musterv1.Queued{TicketId: t.GetId(), Mode: t.GetMode(), SinceUnixMs: t.GetSinceUnixMs()}
+}
+
+// Remind keeps a ticket alive, with its players' blocks and latencies as they are now.
+func (d Desk) Remind(ctx context.Context, t *nodev1.Ticket, fellows ...*nodev1.Fellow) error {
+	for _, seeker := range t.GetPlayers() {
+		for _, f := range fellows {
+			if now := f.GetSeeker(); now.GetMember().GetPlayerId() == seeker.GetMember().GetPlayerId() {
+				seeker.Blocked, seeker.Latencies = now.GetBlocked(), now.GetLatencies()
+			}
+		}
+	}
+	return kinds.QueueSubmit.Tell(ctx, d.queue(t), proto.CloneOf(t))
+}
+
+// Cancel fails only if the ticket has been given a battle, whose assignment is on the way.
+// A queue that was not reached drops the ticket for want of reminders.
+func (d Desk) Cancel(ctx context.Context, t *nodev1.Ticket) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := kinds.QueueCancel.Ask(ctx, d.queue(t), &nodev1.CancelTicket{TicketId: t.GetId()})
+	if musterv1.CodeOf(err) == musterv1.Code_CODE_CONFLICT {
+		return err
+	}
+	return nil
+}
+
+// Drop is Cancel for a holder that takes no assignment.
+func (d Desk) Drop(ctx context.Context, t *nodev1.Ticket) error {
+	return kinds.QueueCancel.Tell(ctx, d.queue(t), &nodev1.CancelTicket{TicketId: t.GetId(), Gone: true})
+}
+
+// Answer passes on a player's answer to a ready check.
+func (d Desk) Answer(ctx context.Context, t *nodev1.Ticket, m *nodev1.Answer) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := kinds.QueueAnswer.Ask(ctx, d.queue(t), m)
+	return err
+}
