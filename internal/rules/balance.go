@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -8,13 +9,17 @@ import (
 const (
 	// maxDealt is how many tickets of two teams are dealt afresh at once, in every possible way.
 	maxDealt = 12
-	// maxPasses is how often each pair of teams is dealt, when once may not be the best.
-	maxPasses = 3
+	// Strong teams are paired with weak ones up to maxFolds times, and then every two teams up to maxPasses times.
+	maxFolds, maxPasses = 8, 3
+	// splitsPerPlayer ends those passes early in a match of many large teams.
+	splitsPerPlayer = 200
 )
 
 // deal shares some tickets between two teams: as evenly full as they can be, and then with the closest mean ratings.
 type deal struct {
 	entries []entry
+	teams   []*lineup // those being balanced
+	splits  int       // that may still be judged
 	a, b    *lineup
 	scratch tally
 
@@ -35,25 +40,54 @@ type split struct {
 }
 
 // balance moves tickets between the open teams, while every team stays able to play.
-func (d *deal) balance(teams []lineup) {
+func (d *deal) balance(lineups []lineup) {
+	teams := d.teams[:0]
+	d.splits = 0
+	for k := range lineups {
+		if lineups[k].open() {
+			teams = append(teams, &lineups[k])
+			d.splits += splitsPerPlayer * lineups[k].size()
+		}
+	}
+	d.teams = teams
+	// Pairing the strongest with the weakest closes wide gaps in far fewer deals than trying all pairs.
+	for fold := 0; fold < maxFolds && len(teams) > 2; fold++ {
+		slices.SortStableFunc(teams, func(a, b *lineup) int { return cmp.Compare(a.mean(d.entries), b.mean(d.entries)) })
+		better := false
+		for k := range len(teams) / 2 {
+			better = d.even(teams[k], teams[len(teams)-1-k]) || better
+		}
+		if !better {
+			break
+		}
+	}
 	for range maxPasses {
-		again := false
-		for k := range teams {
-			for l := range k {
-				d.a, d.b = &teams[l], &teams[k]
-				tickets := len(d.a.members) + len(d.b.members)
-				if !d.a.open() || !d.b.open() || tickets <= 2 && d.a.shape == d.b.shape {
-					continue
+		better := false
+		for k, b := range teams {
+			for _, a := range teams[:k] {
+				if d.splits <= 0 && len(teams) > 2 {
+					return
 				}
-				for range (tickets + maxDealt - 1) / maxDealt {
-					again = d.redeal() && (len(teams) > 2 || tickets > maxDealt) || again
-				}
+				better = d.even(a, b) || better
 			}
 		}
-		if !again {
+		if !better || len(teams) == 2 && len(teams[0].members)+len(teams[1].members) <= maxDealt {
 			return
 		}
 	}
+}
+
+// even deals all tickets of two teams, and says whether the teams are better for it.
+func (d *deal) even(a, b *lineup) (better bool) {
+	d.a, d.b = a, b
+	tickets := len(a.members) + len(b.members)
+	if tickets <= 2 && a.shape == b.shape {
+		return false
+	}
+	for range (tickets + maxDealt - 1) / maxDealt {
+		better = d.redeal() || better
+	}
+	return better
 }
 
 // redeal shares the first tickets of both teams afresh and puts them last, so
@@ -91,6 +125,7 @@ func (d *deal) teamOf(toA uint, n int) *lineup {
 func (d *deal) try(n int, toA uint, inA, inB int, sumA float64) {
 	if n == len(d.hand) {
 		const noise = 1e-6 // sums in another order differ by less
+		d.splits--
 		s := d.judge(toA, inA, sumA)
 		better := s.uneven < d.best.uneven || s.uneven == d.best.uneven && s.gap < d.best.gap-noise
 		if better && d.playable(d.a, toA) && d.playable(d.b, ^toA) {
@@ -133,4 +168,9 @@ func (t *lineup) sum(entries []entry) float64 {
 		sum += entries[i].ratings()
 	}
 	return sum
+}
+
+// mean is zero for a team without players.
+func (t *lineup) mean(entries []entry) float64 {
+	return t.sum(entries) / float64(max(t.size()+t.present, 1))
 }

@@ -65,8 +65,8 @@ func (s *search) take() Match {
 	weakest, strongest := math.Inf(1), math.Inf(-1)
 	for k := range s.lineups {
 		t := &s.lineups[k]
-		if n := t.size() + t.present; n > 0 {
-			mean := t.sum(s.entries) / float64(n)
+		if t.size()+t.present > 0 {
+			mean := t.mean(s.entries)
 			weakest, strongest = min(weakest, mean), max(strongest, mean)
 		}
 		s.place(&m, k)
@@ -88,11 +88,12 @@ func (s *search) place(m *Match, team int) {
 		s.free.unset(i)
 		s.left--
 		m.Tickets = append(m.Tickets, x.Ticket)
-		for j := range x.Players {
-			m.Places = append(m.Places, Place{Ticket: x.ID, Player: x.Players[j].ID, Team: team})
-			if t.hasRoles {
-				players = append(players, &x.Players[j])
-			}
+		m.Places = append(m.Places, Place{Ticket: x.id, Player: x.leader, Team: team})
+		for j := 1; j < x.tally.players(); j++ {
+			m.Places = append(m.Places, Place{Ticket: x.id, Player: x.Players[j].ID, Team: team})
+		}
+		for j := 0; t.hasRoles && j < len(x.Players); j++ {
+			players = append(players, &x.Players[j])
 		}
 	}
 	if t.hasRoles {
@@ -132,7 +133,7 @@ func (s *search) shared() map[string]string {
 		var oldest *entry
 		for k := range s.lineups {
 			for _, i := range s.lineups[k].members {
-				if c.takes[i] != nil && (oldest == nil || olderFirst(&s.entries[i], oldest) < 0) {
+				if c.takes[i] != nil && (oldest == nil || olderFirst(s.entries[i].Ticket, oldest.Ticket) < 0) {
 					oldest = &s.entries[i]
 				}
 			}

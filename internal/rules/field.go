@@ -11,6 +11,7 @@ import (
 // entry is a ticket as one call sees it.
 type entry struct {
 	*Ticket
+	id, leader    string // copies of its id and its first player's, which spare a match two fetches
 	skill, window float64
 	wait          time.Duration
 	tally         tally
@@ -20,7 +21,7 @@ type entry struct {
 
 func (x *entry) ratings() float64 { return x.skill * float64(x.tally.players()) }
 
-func olderFirst(a, b *entry) int {
+func olderFirst(a, b *Ticket) int {
 	if order := a.Since.Compare(b.Since); order != 0 {
 		return order
 	}
@@ -99,7 +100,6 @@ type field struct {
 func (e *Engine) newField(p Pool) *field {
 	f := &field{Engine: e, regions: regionsOf(p), entries: e.rank(p)}
 	f.free, f.left = f.newBitset(), len(f.entries)
-	blocks := false
 	for i := range f.entries {
 		x := &f.entries[i]
 		f.free.set(int32(i))
@@ -107,9 +107,6 @@ func (e *Engine) newField(p Pool) *field {
 		f.usedLanes |= x.lanes
 		for lanes := x.lanes; lanes != 0; lanes &= lanes - 1 {
 			f.enrol(&f.lanes[bits.TrailingZeros64(lanes)], i)
-		}
-		for j := range x.Players {
-			blocks = blocks || len(x.Players[j].Blocks) > 0
 		}
 	}
 	for _, a := range e.attributes {
@@ -129,10 +126,14 @@ func (e *Engine) newField(p Pool) *field {
 			return to, len(to) == len(f.regions)
 		})
 	}
-	if blocks {
+	if slices.ContainsFunc(p.Tickets, hasBlocks) {
 		f.findEnemies()
 	}
 	return f
+}
+
+func hasBlocks(t *Ticket) bool {
+	return t != nil && slices.ContainsFunc(t.Players, func(p Player) bool { return len(p.Blocks) > 0 })
 }
 
 func regionsOf(p Pool) []string {
@@ -146,35 +147,38 @@ func (e *Engine) rank(p Pool) []entry {
 		skill float64
 		at    int
 	}
-	width := 1 << len(e.roles)
-	tallies := make(tally, len(p.Tickets)*width)
-	entries, keys := make([]entry, 0, len(p.Tickets)), make([]key, 0, len(p.Tickets))
-	for i, t := range p.Tickets {
-		x := entry{Ticket: t, tally: tallies[i*width : (i+1)*width]}
-		if e.admit(t, x.tally) != nil {
-			continue
+	tallies := make(tally, len(p.Tickets)<<len(e.roles))
+	tallyOf := func(at int) tally { return tallies[at<<len(e.roles) : (at+1)<<len(e.roles)] }
+	keys := make([]key, 0, len(p.Tickets))
+	for at, t := range p.Tickets {
+		if e.admit(t, tallyOf(at)) == nil {
+			keys = append(keys, key{t.skill(), at})
 		}
-		x.skill, x.wait = t.skill(), t.waited(p.Now)
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		if a.skill != b.skill {
+			return cmp.Compare(a.skill, b.skill)
+		}
+		return olderFirst(p.Tickets[a.at], p.Tickets[b.at])
+	})
+	// In this order the tickets lie all over memory. A short loop fetches many at once.
+	entries := make([]entry, len(keys))
+	for i, k := range keys {
+		x, t := &entries[i], p.Tickets[k.at]
+		x.Ticket, x.id, x.leader, x.skill, x.tally = t, t.ID, t.Players[0].ID, k.skill, tallyOf(k.at)
+	}
+	for i := range entries {
+		x := &entries[i]
+		x.wait = x.waited(p.Now)
 		x.window = e.skill.after(x.wait)
 		for role := range e.roles {
 			if x.tally.able(role) > 0 {
 				x.lanes |= 1 << role
 			}
 		}
-		x.lanes = max(x.lanes, 1) << (MaxRoles * min(len(t.Players)-1, 7))
-		keys, entries = append(keys, key{x.skill, len(entries)}), append(entries, x)
+		x.lanes = max(x.lanes, 1) << (MaxRoles * min(x.tally.players()-1, 7))
 	}
-	slices.SortFunc(keys, func(a, b key) int {
-		if a.skill != b.skill {
-			return cmp.Compare(a.skill, b.skill)
-		}
-		return olderFirst(&entries[a.at], &entries[b.at])
-	})
-	ranked := make([]entry, len(keys))
-	for i, k := range keys {
-		ranked[i] = entries[k.at]
-	}
-	return ranked
+	return entries
 }
 
 func (f *field) newBitset() bitset { return make(bitset, (len(f.entries)+63)/64) }
@@ -258,5 +262,5 @@ func (f *field) overdueEntries() []int32 {
 }
 
 func (f *field) sortByAge(entries []int32) {
-	slices.SortFunc(entries, func(a, b int32) int { return olderFirst(&f.entries[a], &f.entries[b]) })
+	slices.SortFunc(entries, func(a, b int32) int { return olderFirst(f.entries[a].Ticket, f.entries[b].Ticket) })
 }

@@ -58,13 +58,14 @@ func (g *group) shun(entries []int32) {
 }
 
 // suits says whether an entry agrees, blocks aside, with the group as it stood at a level.
-func (g *group) suits(at int, i int32) bool {
+// It takes from budget the steps that long lists cost it.
+func (g *group) suits(at int, i int32, budget *int) bool {
 	x, l := &g.entries[i], &g.levels[at]
 	if far := max(l.high-x.skill, x.skill-l.low); far > x.window && far > l.narrowest {
 		if far > l.widest {
 			return false
 		}
-		g.steps -= l.skills / 16
+		*budget -= l.skills / 16
 		for _, other := range g.skills[:l.skills] {
 			if apart := math.Abs(x.skill - other.skill); apart > x.window && apart > other.window {
 				return false
@@ -73,7 +74,7 @@ func (g *group) suits(at int, i int32) bool {
 	}
 	for f, c := range g.judged {
 		settled := g.settled[at*len(g.judged)+f]
-		g.steps -= (len(settled) + len(c.takes[i])) / 16
+		*budget -= (len(settled) + len(c.takes[i])) / 8
 		if !settled.meets(c.takes[i]) {
 			return false
 		}
@@ -83,7 +84,7 @@ func (g *group) suits(at int, i int32) bool {
 
 // admits says whether an entry that the base does not shun may join now.
 func (g *group) admits(i int32) bool {
-	return !g.joined.has(i) && g.barred[i] == 0 && g.suits(len(g.levels)-1, i)
+	return !g.joined.has(i) && g.barred[i] == 0 && g.suits(len(g.levels)-1, i, &g.steps)
 }
 
 func (g *group) push(i int32) {

@@ -249,40 +249,59 @@ func (o oracle) fullEnough(tickets []*rules.Ticket) bool {
 	})
 }
 
-// canSeat tries every team for every ticket.
-func (o oracle) canSeat(tickets []*rules.Ticket, teams [][]rules.Player) bool {
-	if len(tickets) == 0 {
-		for k, players := range teams {
-			if !o.canCast(k, players, nil) {
-				return false
+// bruteForce says whether all of chosen and some of the others make a match.
+// It tries every set of tickets, and every way to share the set among the teams.
+func (o oracle) bruteForce(chosen, others []*rules.Ticket) bool {
+	all := slices.Concat(chosen, others)
+	ticketsIn := func(set int) (tickets []*rules.Ticket) {
+		for i, t := range all {
+			if set>>i&1 != 0 {
+				tickets = append(tickets, t)
 			}
 		}
-		return true
+		return tickets
 	}
-	for k, before := range teams {
-		teams[k] = slices.Concat(before, tickets[0].Players)
-		seated := len(teams[k]) <= o.teams[k].Max && o.canSeat(tickets[1:], teams)
-		if teams[k] = before; seated {
+	makesTeam := remembering(func(k, set int) bool {
+		players := playersOf(ticketsIn(set))
+		return len(players) <= o.teams[k].Max && o.canCast(k, players, nil)
+	})
+	var fillsTeams, extends func(from, set int) bool
+	fillsTeams = remembering(func(k, set int) bool {
+		if k == len(o.teams) {
+			return set == 0
+		}
+		for part := set; ; part = (part - 1) & set {
+			if found := makesTeam(k, part) && fillsTeams(k+1, set&^part); found || part == 0 {
+				return found
+			}
+		}
+	})
+	extends = func(from, set int) bool {
+		if tickets := ticketsIn(set); !o.maySit(tickets) {
+			return false
+		} else if set != 0 && o.fullEnough(tickets) && fillsTeams(0, set) {
 			return true
 		}
-	}
-	return false
-}
-
-// bruteForce says whether chosen and some of the others make a match.
-func (o oracle) bruteForce(chosen, others []*rules.Ticket) bool {
-	if !o.maySit(chosen) {
+		for i := from; i < len(all); i++ {
+			if extends(i+1, set|1<<i) {
+				return true
+			}
+		}
 		return false
 	}
-	if len(chosen) > 0 && o.fullEnough(chosen) && o.canSeat(chosen, make([][]rules.Player, len(o.teams))) {
-		return true
-	}
-	for i, t := range others {
-		if o.bruteForce(append(chosen, t), others[i+1:]) {
-			return true
+	return extends(len(chosen), 1<<len(chosen)-1)
+}
+
+func remembering(f func(k, set int) bool) func(k, set int) bool {
+	answers := map[[2]int]bool{}
+	return func(k, set int) bool {
+		answer, ok := answers[[2]int{k, set}]
+		if !ok {
+			answer = f(k, set)
+			answers[[2]int{k, set}] = answer
 		}
+		return answer
 	}
-	return false
 }
 
 // judge says what is wrong with a match.

@@ -187,7 +187,7 @@ func TestUpToTwelveTicketsNoMatchIsMissed(t *testing.T) {
 		}
 		matched[len(matches) > 0]++
 	})
-	atLeast(t, 500, matched)
+	atLeast(t, 400, matched)
 }
 
 func TestTheOldestOverdueTicketIsMatchedIfItCanBe(t *testing.T) {

@@ -128,7 +128,7 @@ func (s *shortlist) sieve(word int) uint64 {
 		}
 		passed &= wanted
 	}
-	s.looks -= 1 + reads/16
+	s.looks -= 1 + reads/8
 	return passed
 }
 
@@ -139,7 +139,7 @@ func (s *shortlist) offer(i int32) bool {
 	}
 	s.looks--
 	x := &s.entries[i]
-	if x.lanes&s.openLanes == 0 || !s.suits(0, i) {
+	if x.lanes&s.openLanes == 0 || !s.suits(0, i, &s.looks) {
 		return false
 	}
 	s.list = append(s.list, i)

@@ -12,7 +12,8 @@ import (
 )
 
 func init() {
-	parts = append(parts, part{"match", "solo", measureSoloRounds}, part{"match", "roles", measureRoleRounds})
+	parts = append(parts,
+		part{"match", "solo", measureSoloRounds}, part{"match", "roles", measureRoleRounds}, part{"match", "hostile", measureHostileRounds})
 }
 
 const matchTrials = 9
@@ -152,4 +153,48 @@ func measureRoleRounds(r *run) {
 	_, matched := judgeRound(r, e, pool, matches)
 	r.figures["roles_round_ms"] = hundredths(1000 * percentile(took, 0.5).Seconds())
 	r.figures["roles_matched_percent"] = hundredths(100 * float64(matched) / players)
+}
+
+// measureHostileRounds times rounds in which every ticket is overdue and every search fails.
+func measureHostileRounds(r *run) {
+	const tickets = 10_000
+	ids := make([]string, tickets)
+	for i := range ids {
+		ids[i] = fmt.Sprint(i)
+	}
+	e, err := rules.Compile(rules.Rules{Equal: []rules.Attribute{{Name: "code"}}, Overlap: []rules.Attribute{{Name: "map"}}}, []int{5, 5})
+	r.check(err)
+	for name, spoil := range map[string]func(i int, t *rules.Ticket){
+		"pairs": func(i int, t *rules.Ticket) { t.Players = append(t.Players, rules.Player{ID: "friend-" + ids[i]}) },
+		"codes": func(i int, t *rules.Ticket) { t.Strings = map[string]string{"code": ids[i]} },
+		"tags": func(i int, t *rules.Ticket) {
+			for n := range rules.MaxTags {
+				t.Tags = append(t.Tags, fmt.Sprint("map:", i, "-", n))
+			}
+		},
+		// Among each 9,000 with one code, only those of nine different sets get along.
+		"blocks": func(i int, t *rules.Ticket) {
+			const sets, span = 9, 9 * rules.MaxBlocks
+			t.Strings = map[string]string{"code": ids[i/span]}
+			for j := i/span*span + i%sets; j < min(tickets, (i/span+1)*span); j += sets {
+				t.Players[0].Blocks = append(t.Players[0].Blocks, ids[j])
+			}
+		},
+	} {
+		pool := rules.Pool{Now: matchTime}
+		for i, id := range ids {
+			pool.Tickets = append(pool.Tickets, &rules.Ticket{ID: id, Since: matchTime.Add(-time.Hour), Players: []rules.Player{{ID: id}}})
+			spoil(i, pool.Tickets[i])
+			r.check(e.Check(pool.Tickets[i]))
+		}
+		var took []time.Duration
+		for range 3 {
+			took = append(took, timeOf(func() {
+				if len(e.Round(pool)) > 0 {
+					r.Fatalf("the pool of %s gave a match", name)
+				}
+			}))
+		}
+		r.figures["hostile_"+name+"_ms"] = hundredths(1000 * percentile(took, 0.5).Seconds())
+	}
 }
