@@ -55,7 +55,7 @@ func journeys(t *testing.T, c *rig.Cluster) {
 func wholeJourney(t *testing.T, c *rig.Cluster) {
 	ctx := patient(t)
 	zones := must(client.Zones(ctx, c.Login))(t)
-	if len(zones) != 1 || !zones[0].GetOpen() {
+	if len(zones) != 1 || zones[0].GetState() != musterv1.ZoneState_ZONE_STATE_OPEN {
 		t.Fatalf("zones: %v", zones)
 	}
 	_, err := client.Login(ctx, c.Login, newGuest(), client.InZone("atlantis"))
