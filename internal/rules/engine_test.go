@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -284,6 +285,42 @@ func TestWhyNamesTheRuleThatExcludesMost(t *testing.T) {
 			t.Errorf("got %+v, want %s, %q and %s", got, test.rule, test.reason, test.excluded)
 		}
 	}
+}
+
+func TestVerifyRefusesMatchesThatMakeNoSense(t *testing.T) {
+	e := compile(t, rules.Rules{Latency: rules.Window{Within: 50}}, 1, 1)
+	pool := rules.Pool{Tickets: []*rules.Ticket{party("a", 1), party("b", 1)}, Regions: []string{"eu"}, Now: now}
+	for want, damage := range map[string]func(m *rules.Match){
+		"tickets: a ticket needs a player":            func(m *rules.Match) { m.Tickets[0] = nil },
+		`tickets: "a" is in the match twice`:          func(m *rules.Match) { m.Tickets[1] = m.Tickets[0] },
+		`tickets: player "a" is in the match twice`:   func(m *rules.Match) { m.Battle = &rules.Battle{Present: []rules.Present{present("a", 0, "", 0)}} },
+		`teams: player "a" is in team -1`:             func(m *rules.Match) { m.Places[0].Team = -1 },
+		"teams: there are 3 places for 2 players":     func(m *rules.Match) { m.Places = append(m.Places, rules.Place{Player: "c"}) },
+		`latency: no worker can take a battle in "x"`: func(m *rules.Match) { m.Region = "x" },
+	} {
+		m := e.Round(pool)[0]
+		damage(&m)
+		if err := e.Verify(m, pool); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestGoroutinesMayShareAnEngineAndAPool(t *testing.T) {
+	e := compile(t, rules.Rules{Roles: classic}, 5, 5)
+	pool := poolOf(crowd(100, func(i int, t *rules.Ticket) { t.Players[0].Rating = float64(i) })...)
+	battles := []*rules.Battle{{Present: []rules.Present{present("x", 0, "tank", 50)}}}
+	answer := func() []any { return []any{e.Round(pool), e.Backfill(pool, battles), e.Why(pool.Tickets[0], pool)} }
+	want := answer()
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() {
+			if !reflect.DeepEqual(answer(), want) {
+				t.Error("the answers differ")
+			}
+		})
+	}
+	all.Wait()
 }
 
 // crowd returns overdue tickets of one skill, each changed by edit.
