@@ -1,3 +1,4 @@
 export { MusterError } from "./error.js";
-export { guest, login, newDeviceId, password, register, zones } from "./login.js";
+export { external, fromToken, guest, login, newDeviceId, password, register, zones } from "./login.js";
+export { account, linkAccount, refreshToken, signOut, signOutEverywhere } from "./login.js";
 export { messageType } from "./message.js";

@@ -72,9 +72,7 @@ export declare function zones(address: string, options?: Options): Promise<Zone[
  * Signs in and follows the hop to a Lobby. address is Login's HTTP port: a
  * ws:// or http:// URL, or HOST:PORT. A page that Login serves passes location.origin.
  */
-export declare function login(address: string, credential: Credential, options?: LoginOptions): Promise<Session & {
-    readonly token: Token;
-}>;
+export declare function login(address: string, credential: Credential, options?: LoginOptions): Promise<Session>;
 /** Returns a token's account. Like the functions below it asks Login, and needs no session. */
 export declare function account(address: string, token: string, options?: Options): Promise<Account>;
 /** Lets the account also sign in with credential. It rejects with "name_taken" if another has that, and is safe to repeat. */

@@ -45,8 +45,8 @@ export async function login(address, credential, options = {}) {
     const [answer, first] = await askLogin(address, "SignIn", { zone: options.zone, ...credential }, options);
     const { playerId, sessionId, lobby } = SignedIn.fill(answer);
     const [link, second] = await follow("lobby", lobby, options.WebSocket);
-    const session = new Session(link, playerId, sessionId, [first, second], options.WebSocket);
-    return Object.assign(session, { token: toToken(answer.token) });
+    const { battleId = "", token } = answer;
+    return new Session(link, { playerId, sessionId, battleId, token: toToken(token) }, [first, second], options.WebSocket);
 }
 /** Returns a token's account. Like the functions below it asks Login, and needs no session. */
 export async function account(address, token, options = {}) {

@@ -13,11 +13,15 @@ export type Code =
   | "full"
   | "too_large"
   | "rate_limited"
+  | "insufficient_funds"
   | "wrong_password"
   | "name_taken"
   | "pass_invalid"
   | "pass_expired"
   | "pass_used"
+  | "token_invalid"
+  | "banned"
+  | "maintenance"
   | "left"
   | "connection_lost"
   | "bad_frame"
@@ -28,6 +32,8 @@ export type Code =
   | "finished"
   | "shutting_down"
   | "resume_failed"
+  | "kicked"
+  | "deleted"
   | "mailbox_full"
   | "call_cycle"
   | "panic";
@@ -41,6 +47,8 @@ export class MusterError extends Error {
     message: string,
     /** With the code "rejected", the game's own name for the refusal, such as "too_far". */
     readonly reason = "",
+    /** If not zero, trying again is useless before this time has passed. */
+    readonly retryAfterMs = 0,
   ) {
     super(message || reason || code);
   }
@@ -50,10 +58,11 @@ export interface WireError {
   code?: string | number;
   message?: string;
   reason?: string;
+  retryAfterMs?: string;
 }
 
-export function fromWire({ code = "unspecified", message = "", reason }: WireError = {}): MusterError {
-  return new MusterError(String(code).replace(/^CODE_/, "").toLowerCase() as Code, message, reason);
+export function fromWire({ code = "unspecified", message = "", reason, retryAfterMs = "0" }: WireError = {}): MusterError {
+  return new MusterError(String(code).replace(/^CODE_/, "").toLowerCase() as Code, message, reason, Number(retryAfterMs));
 }
 
 export function toWire(error: MusterError): WireError {

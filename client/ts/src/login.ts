@@ -94,16 +94,12 @@ export async function zones(address: string, options: Options = {}): Promise<Zon
  * Signs in and follows the hop to a Lobby. address is Login's HTTP port: a
  * ws:// or http:// URL, or HOST:PORT. A page that Login serves passes location.origin.
  */
-export async function login(
-  address: string,
-  credential: Credential,
-  options: LoginOptions = {},
-): Promise<Session & { readonly token: Token }> {
+export async function login(address: string, credential: Credential, options: LoginOptions = {}): Promise<Session> {
   const [answer, first] = await askLogin(address, "SignIn", { zone: options.zone, ...credential }, options);
   const { playerId, sessionId, lobby } = SignedIn.fill(answer);
   const [link, second] = await follow("lobby", lobby, options.WebSocket);
-  const session = new Session(link, playerId, sessionId, [first, second], options.WebSocket);
-  return Object.assign(session, { token: toToken((answer as { token?: object }).token) });
+  const { battleId = "", token } = answer as { battleId?: string; token?: object };
+  return new Session(link, { playerId, sessionId, battleId, token: toToken(token) }, [first, second], options.WebSocket);
 }
 
 /** Returns a token's account. Like the functions below it asks Login, and needs no session. */

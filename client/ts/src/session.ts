@@ -1,54 +1,51 @@
 import { Battle } from "./battle.js";
-import { Deferred } from "./deferred.js";
+import { ChatHistory, ChatLine, Conversations, nameChat, type Chat, type Conversation } from "./chat.js";
 import { Emitter } from "./emitter.js";
-import { fromWire, MusterError } from "./error.js";
+import { MusterError } from "./error.js";
+import { dispatch, type SessionEvents } from "./events.js";
+import { gather, type Export } from "./export.js";
 import { follow } from "./hop.js";
 import type { Link, LinkStats, SocketConstructor, Visit } from "./link.js";
-import type { Message } from "./message.js";
-import { Assigned, Modes, Profile, QueueFailed, Room, type Mode } from "./wire.js";
-
-export interface SessionEvents {
-  /** The link has lost its socket and dials again (true), or has one again (false). */
-  suspended: boolean;
-  /** A result has changed the profile. */
-  profile: Profile;
-  /** The room's members have changed. */
-  room: Room;
-  assigned: Assigned;
-  queueFailed: MusterError;
-  /** A message of the game's own. */
-  event: Message;
-  /** The last event. The code "replaced" means that the account has logged in elsewhere. */
-  close: MusterError;
-}
+import type { Token } from "./login.js";
+import { Queued, type SearchFields } from "./match.js";
+import type { MessageType } from "./message.js";
+import { Inbox, Orders, Profile, type Mail, type Order } from "./player.js";
+import { Boards, Ranking, type Board, type RankingQuery } from "./rank.js";
+import { measure, Regions } from "./regions.js";
+import { Modes, Room, Rooms, type Listing, type Mode, type RoomOptions } from "./room.js";
+import { Friend, Friends, Party } from "./social.js";
+import { Whereabouts } from "./whereabouts.js";
+import { Assigned } from "./wire.js";
 
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export class Session extends Emitter<SessionEvents> {
+  /** The same at every login. */
+  readonly playerId: string;
+  readonly sessionId: string;
+  /** The battle that the player was still in when it signed in, or "". findBattle leads back to it. */
+  readonly battleId: string;
+  readonly token: Token;
+
   readonly #link: Link;
   readonly #Socket: SocketConstructor | undefined;
+  readonly #where = new Whereabouts();
   #hops: readonly Visit[];
-  #room: Room | undefined;
-  /** How the newest ticket or room ended, until assignment() takes it. */
-  #outcome: Assigned | MusterError | undefined;
-  #waiter: Deferred<Assigned> | undefined;
 
   /** Use login. */
-  constructor(
-    link: Link,
-    readonly playerId: string,
-    readonly sessionId: string,
-    hops: Visit[],
-    Socket?: SocketConstructor,
-  ) {
+  constructor(link: Link, signedIn: Pick<Session, "playerId" | "sessionId" | "battleId" | "token">, hops: Visit[], Socket?: SocketConstructor) {
     super();
+    this.playerId = signedIn.playerId;
+    this.sessionId = signedIn.sessionId;
+    this.battleId = signedIn.battleId;
+    this.token = signedIn.token;
     this.#link = link;
     this.#hops = hops;
     this.#Socket = Socket;
     link.receiver = {
       suspended: (suspended) => this.emit("suspended", suspended),
-      event: (message) => this.#event(message),
+      event: (message) => dispatch(message, this.#where, (name, value) => this.emit(name, value)),
       close: (reason) => {
-        this.#waiter?.reject(reason);
+        this.#where.end(reason);
         this.emit("close", reason);
       },
     };
@@ -59,9 +56,19 @@ export class Session extends Emitter<SessionEvents> {
     return this.#hops;
   }
 
+  /** The newest state of the party that the player is in. */
+  get party(): Party | undefined {
+    return this.#where.party;
+  }
+
   /** The newest state of the room that the player is in. */
   get room(): Room | undefined {
-    return this.#room;
+    return this.#where.room;
+  }
+
+  /** The ticket that waits for the player or its party. */
+  get ticket(): Queued | undefined {
+    return this.#where.ticket;
   }
 
   /** Why the session ended, once it has. */
@@ -79,58 +86,238 @@ export class Session extends Emitter<SessionEvents> {
     return this.#link.serverTime();
   }
 
-  async profile(): Promise<Profile> {
-    return Profile.fill(await this.#ask("GetProfile"));
+  /** Ends the session. A battle has a link of its own and goes on. */
+  close(): void {
+    this.#link.close();
+  }
+
+  /** Sends one of the game's own requests, and reads its answer as reply if that is given. */
+  call<T>(type: MessageType<T>, fields?: Partial<NoInfer<T>>): Promise<void>;
+  call<T, R>(type: MessageType<T>, fields: Partial<NoInfer<T>>, reply: MessageType<R>): Promise<R>;
+  async call(type: MessageType<unknown>, fields: object = {}, reply?: MessageType<unknown>): Promise<unknown> {
+    const answer = await this.#link.request({ type: type.name, fields });
+    return reply?.fill(answer);
+  }
+
+  /** Listens for what the game pushes of one type, and returns the function that stops it. */
+  onEvent<T>(type: MessageType<T>, listener: (event: T) => void): () => void {
+    return this.on("event", (message) => {
+      if (message.type === type.name) listener(type.fill(message.fields));
+    });
+  }
+
+  /** The name, wallet, ratings and last results. A result gets there shortly after its battle, with the event "rewarded". */
+  profile(): Promise<Profile> {
+    return this.#ask(Profile, "GetProfile");
+  }
+
+  /** The wallet's ledger, newest first: 50 lines, or up to 200. before is the last number of the page before. */
+  async orders(page: { before?: number; limit?: number } = {}): Promise<Order[]> {
+    return (await this.#ask(Orders, "ListOrders", page)).orders;
+  }
+
+  /** Newest first. */
+  async mail(): Promise<Mail[]> {
+    return (await this.#ask(Inbox, "ListMail")).mail;
+  }
+
+  /** Puts a mail's reward into the wallet, once. */
+  claimMail(mailId: string): Promise<Profile> {
+    return this.#ask(Profile, "ClaimMail", { mailId });
+  }
+
+  /** Deletes a mail that has no reward left. */
+  deleteMail(mailId: string): Promise<void> {
+    return this.#do("DeleteMail", { mailId });
+  }
+
+  /** The game's rankings, each with its present season. */
+  async boards(): Promise<Board[]> {
+    return (await this.#ask(Boards, "ListBoards")).boards;
+  }
+
+  /** A board's top or the entries around this player's, and this player's own. */
+  ranking(board: string, query: RankingQuery = {}): Promise<Ranking> {
+    return this.#ask(Ranking, "GetRanking", { ...query, board });
+  }
+
+  /** All that is kept of the player. It takes several requests. */
+  export(): Promise<Export> {
+    return gather((cursor) => this.#request("ExportPlayer", { cursor }));
+  }
+
+  /** Resolves once it is certain that the account goes, with its characters in every zone. The session then ends with "deleted". */
+  async deleteAccount(): Promise<void> {
+    await this.#do("DeleteAccount").catch((error: unknown) => {
+      if (this.error?.code !== "deleted") throw error; // the close may overtake the answer
+    });
+  }
+
+  /** Friends, requests, and blocked and muted players. The event "friend" follows what others change. */
+  friends(): Promise<Friends> {
+    return this.#ask(Friends, "ListFriends");
+  }
+
+  /** Asks a player of the same zone, online or not, or accepts its request. */
+  addFriend(playerId: string): Promise<Friend> {
+    return this.#ask(Friend, "AddFriend", { playerId });
+  }
+
+  /** Ends a friendship, or declines or withdraws a request. */
+  removeFriend(playerId: string): Promise<void> {
+    return this.#do("RemoveFriend", { playerId });
+  }
+
+  /** Ends any friendship, and keeps away a player's requests, invitations and lines, and the player itself in matches. */
+  block(playerId: string, blocked = true): Promise<Friends> {
+    return this.#ask(Friends, "Block", { playerId, blocked });
+  }
+
+  /** Hides a player's lines in every chat, or shows them again. */
+  mute(playerId: string, muted = true): Promise<Friends> {
+    return this.#ask(Friends, "Mute", { playerId, muted });
+  }
+
+  /** Enters the world chat for this session, and returns its history. A line that is said just then may also come as an event. */
+  async joinWorld(): Promise<ChatLine[]> {
+    return (await this.#ask(ChatHistory, "JoinWorld")).lines;
+  }
+
+  leaveWorld(): Promise<void> {
+    return this.#do("LeaveWorld");
+  }
+
+  /** Adds a line, which comes as the event "line" to everyone in the chat, this player too. */
+  async say(chat: Chat, text: string): Promise<ChatLine> {
+    return this.#ask(ChatLine, "Say", { chat: nameChat(chat), text });
+  }
+
+  /** A chat's last 50 lines, oldest first. */
+  async history(chat: Chat): Promise<ChatLine[]> {
+    return (await this.#ask(ChatHistory, "ReadChat", { chat: nameChat(chat) })).lines;
+  }
+
+  /** The player's direct chats, the latest first. */
+  async conversations(): Promise<Conversation[]> {
+    return (await this.#ask(Conversations, "ListConversations")).conversations;
+  }
+
+  /** Invites a player who is online, and first opens a party if this one has none. Only the leader may. */
+  async inviteToParty(playerId: string): Promise<Party> {
+    return this.#where.seeParty(await this.#ask(Party, "InviteToParty", { playerId }));
+  }
+
+  /** Accepts an invitation. */
+  async joinParty(partyId: string): Promise<Party> {
+    return this.#where.seeParty(await this.#ask(Party, "JoinParty", { partyId }));
+  }
+
+  /** Also ends the party's ticket. */
+  async leaveParty(): Promise<void> {
+    await this.#do("LeaveParty");
+    this.#where.party = undefined;
+  }
+
+  /** Only the leader may. */
+  kickFromParty(playerId: string): Promise<void> {
+    return this.#do("KickFromParty", { playerId });
+  }
+
+  /** Makes another member the leader. */
+  handOverParty(playerId: string): Promise<void> {
+    return this.#do("HandOverParty", { playerId });
   }
 
   async modes(): Promise<Mode[]> {
-    return Modes.fill(await this.#ask("ListModes")).modes;
+    return (await this.#ask(Modes, "ListModes")).modes;
   }
 
-  /** Queues, waits for a match and joins the battle. */
-  async play(mode: string): Promise<Battle> {
-    await this.queue(mode);
-    return this.join(await this.assignment());
-  }
-
-  /** Asks for a match. assignment() gives the outcome. */
-  async queue(mode: string): Promise<void> {
-    await this.#begin("JoinQueue", { mode });
-  }
-
-  /** Gives up the ticket. A waiting assignment() or play() rejects with the code "left". */
-  async leaveQueue(): Promise<void> {
-    await this.#ask("LeaveQueue");
-    this.#abandon("the player left the queue");
+  /** Up to 50 listed rooms with a free place, by id. after is the last id of the page before. */
+  async rooms(filter: { mode?: string; after?: string } = {}): Promise<Listing[]> {
+    return (await this.#ask(Rooms, "ListRooms", filter)).rooms;
   }
 
   /** Opens a room with this player as its host. */
-  async openRoom(mode: string): Promise<Room> {
-    return this.#enter(await this.#begin("OpenRoom", { mode }));
+  openRoom(mode: string, options: RoomOptions = {}): Promise<Room> {
+    return this.#where.begin(this.#ask(Room, "OpenRoom", { ...options, mode }), (room) => this.#where.seeRoom(room));
   }
 
-  async joinRoom(roomId: string): Promise<Room> {
-    return this.#enter(await this.#begin("JoinRoom", { roomId }));
+  /** A player who was invited needs no password. */
+  joinRoom(roomId: string, password = ""): Promise<Room> {
+    return this.#where.begin(this.#ask(Room, "JoinRoom", { roomId, password }), (room) => this.#where.seeRoom(room));
+  }
+
+  /** Invites a player who is online to this one's room. */
+  inviteToRoom(playerId: string): Promise<void> {
+    return this.#do("InviteToRoom", { playerId });
+  }
+
+  /** Says whether the room's host may start. */
+  setReady(ready = true): Promise<void> {
+    return this.#do("SetReady", { ready });
+  }
+
+  /** Only the host may. The player cannot come back uninvited. */
+  kickFromRoom(playerId: string): Promise<void> {
+    return this.#do("KickFromRoom", { playerId });
   }
 
   /** A waiting assignment() rejects with the code "left". */
   async leaveRoom(): Promise<void> {
-    await this.#ask("LeaveRoom");
-    this.#room = undefined;
-    this.#abandon("the player left the room");
+    await this.#do("LeaveRoom");
+    this.#where.leave("room");
   }
 
-  /** Starts the room's battle. Only the host may; every member gets an assignment. */
-  async startRoom(): Promise<void> {
-    await this.#ask("StartRoom");
+  /** Starts the room's battle once the others are ready. Only the host may; every member gets an assignment. */
+  startRoom(): Promise<void> {
+    return this.#do("StartRoom");
+  }
+
+  /** Names the roles that the player will play, favourite first, for later tickets. None means any. */
+  setRoles(roles: string[]): Promise<void> {
+    return this.#do("SetRoles", { roles });
+  }
+
+  /**
+   * Times the round trip to each region that has workers, in milliseconds, and reports the times for the
+   * player's later tickets. It takes 3 s at most, and leaves out a region that does not answer by then.
+   */
+  async measureRegions(): Promise<Record<string, number>> {
+    const ms = await measure((await this.#ask(Regions, "ListRegions")).regions);
+    await this.#do("SetLatencies", { ms });
+    return ms;
+  }
+
+  /** Asks for a match, for the whole party if the player leads one. assignment() gives the outcome. */
+  queue(mode: string, fields: SearchFields = {}): Promise<Queued> {
+    return this.#where.begin(this.#ask(Queued, "JoinQueue", { mode, fields }), (ticket) => this.#where.seeTicket(ticket));
+  }
+
+  /** Accepts the match of a "readyCheck" event, or declines it and so ends the ticket. */
+  answerReadyCheck(matchId: string, accept = true): Promise<void> {
+    return this.#do("AnswerReadyCheck", { matchId, accept });
+  }
+
+  /** Gives up the ticket, also the party's. A waiting assignment() or play() rejects with the code "left". */
+  async leaveQueue(): Promise<void> {
+    await this.#do("LeaveQueue");
+    this.#where.leave("ticket");
+  }
+
+  /** Queues, waits for a match and joins the battle. It answers no ready check. */
+  async play(mode: string, fields: SearchFields = {}): Promise<Battle> {
+    await this.queue(mode, fields);
+    return this.join(await this.assignment());
   }
 
   /** Waits until the queue or the room leads to a battle. Each assignment is returned once. */
-  async assignment(): Promise<Assigned> {
-    const outcome = this.#outcome ?? this.error;
-    this.#outcome = undefined;
-    if (outcome instanceof MusterError) throw outcome;
-    return outcome ?? (this.#waiter ??= new Deferred()).promise;
+  assignment(): Promise<Assigned> {
+    return this.#where.next(this.error);
+  }
+
+  /** A new way into the player's battle, for join. Rejects with "not_found" if it has no place in a running one. */
+  findBattle(): Promise<Assigned> {
+    return this.#ask(Assigned, "FindBattle");
   }
 
   /** Follows the hop to the battle. Add listeners before the next await, and none is missed. */
@@ -147,68 +334,18 @@ export class Session extends Emitter<SessionEvents> {
 
   /** Joins a running battle as a spectator, if its mode allows that. */
   async watch(battleId: string): Promise<Battle> {
-    return this.join(Assigned.fill(await this.#ask("WatchBattle", { battleId })));
+    return this.join(await this.#ask(Assigned, "WatchBattle", { battleId }));
   }
 
-  /** Signs out. A battle has a link of its own and goes on. */
-  close(): void {
-    this.#link.close();
-  }
-
-  #ask(name: string, fields: object = {}): Promise<object | undefined> {
+  #request(name: string, fields: object): Promise<object | undefined> {
     return this.#link.request({ type: `muster.v1.${name}`, fields });
   }
 
-  /** Starts a new wait for a battle. If the server agrees, an outcome that nobody took is void. */
-  async #begin(name: string, fields: object): Promise<object | undefined> {
-    const stale = this.#outcome;
-    const answer = await this.#ask(name, fields);
-    if (this.#outcome === stale) this.#outcome = undefined;
-    return answer;
+  async #ask<R>(reply: MessageType<R>, name: string, fields: object = {}): Promise<R> {
+    return reply.fill(await this.#request(name, fields));
   }
 
-  #abandon(why: string): void {
-    this.#waiter?.reject(new MusterError("left", why));
-    this.#waiter = undefined;
-  }
-
-  /** Keeps the newer of this room and the one known. */
-  #enter(fields: object | undefined): Room {
-    const room = Room.fill(fields);
-    if (this.#room?.roomId !== room.roomId || this.#room.revision <= room.revision) this.#room = room;
-    return this.#room;
-  }
-
-  #settle(outcome: Assigned | MusterError): void {
-    if (!this.#waiter) this.#outcome = outcome;
-    else if (outcome instanceof MusterError) this.#waiter.reject(outcome);
-    else this.#waiter.resolve(outcome);
-    this.#waiter = undefined;
-  }
-
-  #event(message: Message): void {
-    switch (message.type) {
-      case Profile.name:
-        this.emit("profile", Profile.fill(message.fields));
-        break;
-      case Room.name:
-        this.emit("room", this.#enter(message.fields));
-        break;
-      case Assigned.name: {
-        const assigned = Assigned.fill(message.fields);
-        this.#room = undefined;
-        this.#settle(assigned);
-        this.emit("assigned", assigned);
-        break;
-      }
-      case QueueFailed.name: {
-        const error = fromWire(QueueFailed.fill(message.fields).error);
-        this.#settle(error);
-        this.emit("queueFailed", error);
-        break;
-      }
-      default:
-        this.emit("event", message);
-    }
+  async #do(name: string, fields: object = {}): Promise<void> {
+    await this.#request(name, fields);
   }
 }

@@ -24,7 +24,7 @@ async function solo(t) {
 test("an address may be a URL or HOST:PORT, and zero values are filled in", async () => {
   const { host } = new URL(address);
   for (const form of [address, host, `http://${host}`]) {
-    assert.deepEqual(await zones(form), [{ name: "main", open: true, players: 0, capacity: 100 }]);
+    assert.deepEqual(await zones(form), [{ name: "main", state: "open", players: 0, capacity: 100, message: "" }]);
   }
   await assert.rejects(zones("not an address"), { code: "invalid" });
 });
@@ -69,7 +69,7 @@ test("a player follows the hops and sees a battle in order, missing nothing", as
   });
   assert.equal((await closed).code, "finished");
 
-  assert.deepEqual(await session.profile(), { playerId: "p-a", name: "Ada", played: 0, won: 0, results: [] });
+  assert.deepEqual(await session.profile(), { playerId: "p-a", name: "Ada", played: 0, won: 0, results: [], wallet: {}, ratings: {} });
   assert.deepEqual((await session.profile()).results, [result]);
 });
 

@@ -39,13 +39,13 @@ async function showSignIn(): Promise<void> {
   show("sign-in");
   showHops();
   const list = await zones(location.origin);
-  const chosen = list.find((zone) => zone.name === tab.get("zone")) ?? list.find((zone) => zone.open);
+  const chosen = list.find((zone) => zone.name === tab.get("zone")) ?? list.find((zone) => zone.state === "open");
   byId("zones").replaceChildren(
     ...list.map((zone) => {
       const radio = Object.assign(make("input", ""), { type: "radio", name: "zone", checked: zone === chosen });
       radio.value = zone.name;
       radio.onchange = () => tab.set("zone", zone.name);
-      const load = zone.open ? `${zone.players} of ${zone.capacity} players` : "closed";
+      const load = zone.state === "open" ? `${zone.players} of ${zone.capacity} players` : "closed";
       return make("label", "", radio, make("b", "grow", zone.name), make("span", "small", load));
     }),
   );

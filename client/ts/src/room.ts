@@ -1,0 +1,82 @@
+/** Modes and rooms: the messages of lobby.proto. */
+import type { MusterError } from "./error.js";
+import { failure, flag, list, nested, number, shape, text } from "./shape.js";
+import { Member } from "./social.js";
+
+export interface Mode {
+  name: string;
+  /** The size of each team. */
+  teams: number[];
+  /** An engine instance shown by Pixel Streaming. Reached through a room. */
+  streamed: boolean;
+}
+
+export interface RoomOptions {
+  /** Whether rooms() shows it. If not, only its id leads to it. */
+  listed?: boolean;
+  /** At most 40 characters. */
+  title?: string;
+  /** Asked of all who were not invited. At most 64 characters. */
+  password?: string;
+}
+
+export interface Room {
+  roomId: string;
+  mode: string;
+  title: string;
+  hostId: string;
+  members: Member[];
+  /** The ids of the members who are ready. The host need not be. */
+  ready: string[];
+  capacity: number;
+  listed: boolean;
+  /** It has a password. */
+  locked: boolean;
+  revision: number;
+}
+
+/** A room as the list shows it. */
+export interface Listing {
+  roomId: string;
+  mode: string;
+  title: string;
+  host: Member;
+  members: number;
+  capacity: number;
+  locked: boolean;
+}
+
+export interface RoomLeft {
+  roomId: string;
+  /** "kicked", or "unavailable" if the room went with its Lobby. */
+  reason: MusterError;
+}
+
+const Mode = shape<Mode>("Mode", { name: text, teams: list(number), streamed: flag });
+
+const Listing = shape<Listing>("Listing", {
+  roomId: text,
+  mode: text,
+  title: text,
+  host: nested(Member),
+  members: number,
+  capacity: number,
+  locked: flag,
+});
+
+export const Room = shape<Room>("Room", {
+  roomId: text,
+  mode: text,
+  title: text,
+  hostId: text,
+  members: list(nested(Member)),
+  ready: list(text),
+  capacity: number,
+  listed: flag,
+  locked: flag,
+  revision: number,
+});
+
+export const Modes = shape("Modes", { modes: list(nested(Mode)) });
+export const Rooms = shape("Rooms", { rooms: list(nested(Listing)) });
+export const RoomLeft = shape<RoomLeft>("RoomLeft", { roomId: text, reason: failure });
