@@ -10,7 +10,7 @@
 // A link that the server closes can still be resumed for that long, so that its client
 // gets the last frames and the reason. A client's own close ends it at once.
 //
-// Unreliable frames and chunks wake nobody: they wait in bounded queues until the
+// Reports and chunks wake nobody: they wait in bounded queues until the
 // link's owner takes them, as a battle does at each tick.
 //
 // Failure. Nothing a client does holds up another. A client that breaks a limit

@@ -48,7 +48,7 @@ type Link struct {
 	inboxBytes int
 
 	// What waits to be taken.
-	unreliable               []*musterv1.Frame
+	reports                  link.Reports
 	chunks, unreliableChunks []*musterv1.Chunk
 }
 
@@ -168,7 +168,7 @@ func (l *Link) closeLocked(reason *musterv1.Error) {
 	}
 	welcomed := l.phase == admitted
 	l.phase, l.reason = closed, reason
-	l.inbox, l.inboxBytes, l.unreliable, l.chunks, l.unreliableChunks = nil, 0, nil, nil, nil
+	l.inbox, l.inboxBytes, l.reports, l.chunks, l.unreliableChunks = nil, 0, link.Reports{}, nil, nil
 	l.gate.metrics.closed(reason)
 	l.cancel()
 	l.dropDatagramsLocked()

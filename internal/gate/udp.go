@@ -29,7 +29,7 @@ type udpPort struct {
 // datagrams is a link's share of the UDP port.
 type datagrams struct {
 	id   uint64
-	path *link.Path
+	path link.Path
 	keys *musterv1.DatagramKeys // until the Welcome
 	to   udpTarget
 }
@@ -94,7 +94,7 @@ func (l *Link) addDatagramsLocked() {
 	defer u.mu.Unlock()
 	if err == nil && u.links[keys.GetId()] == nil { // or else it rides the socket
 		u.links[keys.GetId()] = l
-		l.udp = &datagrams{id: keys.GetId(), path: path, keys: keys}
+		l.udp = &datagrams{id: keys.GetId(), path: *path, keys: keys}
 	}
 }
 
@@ -121,30 +121,39 @@ func (l *Link) path() *link.Path {
 	if l.udp == nil {
 		return nil
 	}
-	return l.udp.path
+	return &l.udp.path
 }
 
 func (l *Link) receiveDatagram(datagram []byte, from netip.AddrPort) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var f *musterv1.Frame
+	var (
+		plain []byte
+		f     *musterv1.Frame
+	)
 	if l.udp != nil {
-		f = l.state.Open(l.udp.path, datagram)
+		plain = l.state.Unseal(&l.udp.path, datagram)
+	}
+	report, skimmed := l.state.Skim(plain)
+	if !skimmed && plain != nil {
+		f = l.state.Accept(plain)
 	}
 	m, now, limit := l.gate.metrics, l.gate.now(), &l.limits.datagrams
 	if f.GetChunk() != nil {
 		limit = &l.limits.chunks
 	}
-	if f == nil || !limit.Spend(now, link.FrameRate, link.FrameBurst) {
+	if f == nil && !skimmed || !limit.Spend(now, link.FrameRate, link.FrameBurst) {
 		m.strays.Inc()
 		return
 	}
 	m.datagramsIn.Inc()
 	m.bytesIn.Add(float64(len(datagram)))
-	if f.GetKey() != 0 {
+	if skimmed {
+		l.reports.Add(report)
+	} else if f.GetKey() != 0 {
 		l.keepLocked(f)
 	}
-	if answer := l.state.Serve(l.udp.path, link.Arrival{Frame: f, Size: len(datagram), From: from}, now, random64, time.Now); answer != nil {
+	if answer := l.state.Serve(&l.udp.path, link.Arrival{Frame: f, Size: len(datagram), From: from}, now, random64, time.Now); answer != nil {
 		l.transmitLocked(answer, from)
 	}
 }
@@ -152,7 +161,7 @@ func (l *Link) receiveDatagram(datagram []byte, from netip.AddrPort) {
 func (l *Link) sealLocked(key int, f *musterv1.Frame) *musterv1.Error {
 	buffer := datagramBuffers.Get().(*[link.MaxDatagram]byte)
 	defer datagramBuffers.Put(buffer)
-	datagram, err := l.state.Seal(l.udp.path, buffer[:], key, f)
+	datagram, err := l.state.Seal(&l.udp.path, buffer[:], key, f)
 	if err == nil {
 		l.transmitLocked(datagram, l.udp.path.Addr())
 	}

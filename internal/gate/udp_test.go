@@ -81,18 +81,22 @@ func (p *udpPeer) prove() {
 }
 
 func (p *udpPeer) sealed(id uint32) []byte {
-	datagram, err := p.state.Seal(p.path, nil, 1, requestFrame(id, nil))
+	datagram, err := p.state.Seal(p.path, nil, 1, reportFrame(id))
 	if err != nil {
 		p.Fatal(err)
 	}
 	return datagram
 }
 
-// takeUpTo returns the ids of the unreliable requests that came, up to this one.
+func reportFrame(id uint32) *musterv1.Frame {
+	return &musterv1.Frame{Body: &musterv1.Frame_Report{Report: &musterv1.Report{Delta: id}}}
+}
+
+// takeUpTo returns the ids of the reports that came, up to this one.
 func (s *session) takeUpTo(last uint32) (ids []uint32) {
 	testenv.Eventually(s.f, patience, func() error {
-		for _, f := range s.link.TakeUnreliable(nil) {
-			ids = append(ids, f.GetRequest().GetId())
+		for report := range link.Frames(s.link.TakeReports(nil)) {
+			ids = append(ids, new(link.ReportDecoder).Decode(report).GetDelta())
 		}
 		if !slices.Contains(ids, last) {
 			return fmt.Errorf("only %v came", ids)
@@ -137,13 +141,32 @@ func TestGarbageRepeatsAndStaleDatagramsAreDroppedUnanswered(t *testing.T) {
 	p.wantEcho()
 }
 
+func TestABusyPortTakesEveryDatagramInOrderAndKnowsItsSender(t *testing.T) {
+	p := joinOverUDP(newFixture(t))
+	const burst = 100
+	for round := range uint32(3) {
+		for n := range uint32(burst) {
+			_, _ = p.udp.Write(p.sealed(round*burst + n + 1))
+		}
+		_, _ = p.udp.Write(make([]byte, 9000))
+		if ids := p.session.takeUpTo((round + 1) * burst); len(ids) != burst || !slices.IsSorted(ids) {
+			t.Fatalf("took %v", ids)
+		}
+		if round == 0 {
+			p.move() // so that challenges to the unproved address are left behind
+			p.prove()
+		}
+	}
+	p.prove() // which fails if an address was misread, and so challenged
+}
+
 func TestWhatNobodyTakesIsBoundedAndChunksCannotPushInputsOut(t *testing.T) {
 	onEachCarrier(t, func(f *fixture) {
 		f.serve()
 		p, s := f.join()
 		const sent = 3 * link.MaxQueuedUnreliable
 		for n := range uint32(sent) {
-			input := requestFrame(n+1, nil)
+			input := reportFrame(n + 1)
 			input.Key, input.Serial = 1, uint64(n+1)
 			p.send(input)
 		}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/panjf2000/gnet/v2"
@@ -25,12 +26,8 @@ type udpSocket struct {
 	ipv6    bool
 	booted  chan error
 	stopped chan struct{}
-}
-
-// udpTarget keeps a link's address in the kernel's form.
-type udpTarget struct {
-	addr     netip.AddrPort
-	sockaddr syscall.Sockaddr
+	closing atomic.Bool
+	batch   udpBatch
 }
 
 // serveUDP takes over the port of bound. gnet cannot be left to find one: it sets
@@ -72,22 +69,13 @@ func (s *udpSocket) OnTraffic(c gnet.Conn) gnet.Action {
 	if from, ok := c.RemoteAddr().(*net.UDPAddr); ok && from.Zone == "" { // a link-local client rides the socket
 		s.receive(datagram, from.AddrPort())
 	}
+	s.readOn()
 	return gnet.None
-}
-
-// send drops a datagram that the kernel has no room for.
-func (s *udpSocket) send(datagram []byte, to netip.AddrPort, t *udpTarget) {
-	if t.addr != to {
-		t.addr, t.sockaddr = to, &syscall.SockaddrInet6{Port: int(to.Port()), Addr: to.Addr().As16()}
-		if !s.ipv6 {
-			t.sockaddr = &syscall.SockaddrInet4{Port: int(to.Port()), Addr: to.Addr().As4()}
-		}
-	}
-	_ = syscall.Sendto(s.fd, datagram, 0, t.sockaddr)
 }
 
 // close must follow the last send.
 func (s *udpSocket) close() {
+	s.closing.Store(true)
 	// Stop would only look for the end every half second.
 	now, cancel := context.WithCancel(context.Background())
 	cancel()

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"google.golang.org/protobuf/proto"
+
 	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -28,23 +30,20 @@ func (l *Link) sendUnreliableLocked(key int, f *musterv1.Frame) *musterv1.Error 
 	}
 }
 
-// TakeUnreliable appends the unreliable frames that have come since the last call,
-// oldest first. Their payloads have not been checked.
-func (l *Link) TakeUnreliable(dst []*musterv1.Frame) []*musterv1.Frame {
+// TakeReports appends the encoded reports that have come since the last call, oldest
+// first, as a stream for link.Frames. They have not been checked.
+func (l *Link) TakeReports(stream []byte) []byte {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	dst = append(dst, l.unreliable...)
-	clear(l.unreliable)
-	l.unreliable = l.unreliable[:0]
-	return dst
+	return l.reports.Take(stream)
 }
 
-// keepLocked queues an unreliable frame from the client.
+// keepLocked queues an unreliable chunk or a report. A server has no use for other unreliable frames.
 func (l *Link) keepLocked(f *musterv1.Frame) {
 	if c := f.GetChunk(); c != nil {
 		l.unreliableChunks = link.Enqueue(l.unreliableChunks, c)
-	} else {
-		l.unreliable = link.Enqueue(l.unreliable, f)
+	} else if report, err := proto.Marshal(f.GetReport()); err == nil && f.GetReport() != nil {
+		l.reports.Add(report)
 	}
 }
 

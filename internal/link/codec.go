@@ -44,6 +44,9 @@ func (c Codec) encode(dst []byte, f *musterv1.Frame, s stamp) ([]byte, error) {
 			dst = protowire.AppendVarint(dst, field[1])
 		}
 	}
+	if d := f.GetDelta(); d != nil && len(d.GetEvents()) == 0 && f.GetSeq()|f.GetAck()|f.GetSerial()|uint64(f.GetKey()) == 0 {
+		return appendDelta(dst, d), nil
+	}
 	return proto.MarshalOptions{}.MarshalAppend(dst, f)
 }
 

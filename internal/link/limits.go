@@ -52,7 +52,7 @@ const (
 	MaxUnreliable = 1150
 	// MaxKey is the highest key of the game's unreliable frames. Channels have the keys above.
 	MaxKey = 63
-	// MaxQueuedUnreliable limits the unreliable frames, and apart from them the
+	// MaxQueuedUnreliable limits the reports, and apart from them the
 	// unreliable chunks, that wait to be taken. The oldest gives way.
 	MaxQueuedUnreliable = 128
 

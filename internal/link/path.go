@@ -88,14 +88,24 @@ func (s *State) seal(p *Path, plain []byte) []byte {
 	return datagram
 }
 
-// Open decrypts a datagram in place. It returns nil for one that is forged,
-// repeated, stale or malformed, and otherwise a Ping, a Pong or an unreliable frame.
+// Open is Unseal and then Accept.
 func (s *State) Open(p *Path, datagram []byte) *musterv1.Frame {
+	return s.Accept(s.Unseal(p, datagram))
+}
+
+// Unseal decrypts a datagram in place. It returns nil for one that is forged or repeated.
+func (s *State) Unseal(p *Path, datagram []byte) []byte {
 	plain, ok := p.open(datagram)
-	if !ok {
-		return nil
+	if ok {
+		s.traffic.countIn(len(datagram))
 	}
-	s.traffic.countIn(len(datagram))
+	return plain
+}
+
+// Accept decodes an unsealed datagram. It returns nil for one that is empty, stale or
+// malformed, and otherwise a Ping, a Pong or an unreliable frame.
+func (s *State) Accept(plain []byte) *musterv1.Frame {
+	var ok bool
 	f, err := Proto.Decode(plain)
 	switch {
 	case err != nil:
@@ -115,7 +125,7 @@ func (p *Path) lossPercent() uint32 { return uint32(100*p.window.loss() + 0.5) }
 
 // Arrival is a datagram that the server has opened.
 type Arrival struct {
-	Frame *musterv1.Frame
+	Frame *musterv1.Frame // nil if it was skimmed
 	Size  int
 	From  netip.AddrPort
 }

@@ -18,8 +18,8 @@ type State struct {
 	// Beats since the peer last sent a frame, and since it last acknowledged a waiting one.
 	silent, stalled int
 
-	serial  uint64   // of the last unreliable frame sent
-	newest  []uint64 // by key, the highest serial received
+	serial  uint64 // of the last unreliable frame sent
+	newest  serials
 	chunks  chunks
 	socket  socketState
 	traffic Stats

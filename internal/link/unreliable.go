@@ -77,14 +77,25 @@ func (s *State) fresh(f *musterv1.Frame, size int) (bool, *musterv1.Error) {
 	if size > MaxDatagram && proto.Size(f) > MaxDatagram {
 		return false, unreliableTooLarge()
 	}
-	if key >= len(s.newest) {
-		s.newest = append(s.newest, make([]uint64, key+1-len(s.newest))...)
+	return s.newest.raise(key, f.GetSerial()), nil
+}
+
+// serials holds, by key, the highest serial received. Most links use only key 1.
+type serials struct {
+	first uint64
+	rest  []uint64 // from key 2
+}
+
+// raise reports whether serial is the highest yet.
+func (s *serials) raise(key int, serial uint64) bool {
+	highest := &s.first
+	if key > 1 {
+		s.rest = append(s.rest, make([]uint64, max(0, key-1-len(s.rest)))...)
+		highest = &s.rest[key-2]
 	}
-	if f.GetSerial() <= s.newest[key] {
-		return false, nil
-	}
-	s.newest[key] = f.GetSerial()
-	return true, nil
+	higher := serial > *highest
+	*highest = max(*highest, serial)
+	return higher
 }
 
 func unreliableTooLarge() *musterv1.Error {

@@ -84,7 +84,7 @@ func (v *View) Tick(b Batch, to Sender) {
 		v.credit -= EventSize(event)
 	}
 
-	picks, total := v.picks[:0], 0
+	picks, total := v.world.picks[:0], 0
 	for _, s := range v.due {
 		weight := cmp.Or(s.entity.Class.Priority, 1)
 		if v.owns(s) {
@@ -94,7 +94,7 @@ func (v *View) Tick(b Batch, to Sender) {
 		picks = append(picks, v.pick(s, s.acked))
 		total += picks[len(picks)-1].size()
 	}
-	v.picks = picks
+	v.world.picks = picks
 	if total > v.credit {
 		slices.SortStableFunc(picks, func(a, b pick) int { return cmp.Compare(b.slot.waited, a.slot.waited) })
 	}

@@ -25,6 +25,8 @@ type View struct {
 	begun  bool
 
 	slots map[uint32]*slot
+	// spare is where new slots come from, so that they lie together in memory.
+	spare []slot
 	// due holds every slot about which the viewer may have to be told, and near
 	// every slot in view of a class with the scope Near.
 	due, near []*slot
@@ -33,8 +35,10 @@ type View struct {
 	// The serials of the last delta and the last reliable one, sent and acknowledged.
 	serial, reliable           uint32
 	ackedSerial, ackedReliable uint32
-	flights                    [maxFlights]flight
-	picks                      []pick
+
+	// recent spares most look-ups in slots. It is indexed by the low bits of an id.
+	recent  [64]*slot
+	flights [maxFlights]flight
 }
 
 // slot is one viewer's knowledge of one entity.
@@ -121,13 +125,15 @@ func (v *View) sees(e *Entity) bool {
 
 // check brings e's slot in line with whether the viewer sees e.
 func (v *View) check(e *Entity) {
-	s, seen := v.slots[e.ID], v.sees(e)
-	if s == nil {
-		if !seen {
+	recent, seen := &v.recent[e.ID%uint32(len(v.recent))], v.sees(e)
+	s := *recent
+	if s == nil || s.entity != e || s.dropped {
+		if s = v.slots[e.ID]; s == nil && !seen {
 			return
+		} else if s == nil {
+			s = v.newSlot(e)
 		}
-		s = &slot{entity: e, hidden: true}
-		v.slots[e.ID] = s
+		*recent = s
 	}
 	if s.hidden == seen {
 		s.hidden, s.acked, s.queued, s.since = !seen, 0, 0, v.serial+1
@@ -141,6 +147,16 @@ func (v *View) check(e *Entity) {
 	if seen && !s.near && e.Class.Rule.Scope == Near {
 		s.near, v.near = true, append(v.near, s)
 	}
+}
+
+func (v *View) newSlot(e *Entity) *slot {
+	const together = 8
+	if len(v.spare) == 0 {
+		v.spare = make([]slot, together)
+	}
+	s := &v.spare[0]
+	*s, v.spare, v.slots[e.ID] = slot{entity: e, hidden: true}, v.spare[1:], s
+	return s
 }
 
 func (v *View) drop(s *slot) {

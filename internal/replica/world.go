@@ -33,6 +33,7 @@ type World struct {
 
 	differ  differ
 	scratch []byte
+	picks   []pick // of the view that is ticking
 }
 
 // group is the entities of one class.

@@ -37,7 +37,9 @@ type game struct {
 	farewell *musterv1.Error // why the links close
 	meter    meter
 
-	frames []*musterv1.Frame // kept for reuse
+	// Kept for reuse.
+	reports []byte
+	decoder link.ReportDecoder
 }
 
 // gameOf returns nil for a battle that is streamed or has not begun.
@@ -136,11 +138,10 @@ func (w *worker) call(c *actor.Context, _ *nodev1.Battle, m *nodev1.FromClient) 
 }
 
 func (g *game) takeReports(id string, l *gate.Link) {
-	g.frames = l.TakeUnreliable(g.frames[:0])
-	for _, f := range g.frames {
-		g.sim.Report(id, f.GetReport())
+	g.reports = l.TakeReports(g.reports[:0])
+	for report := range link.Frames(g.reports) {
+		g.sim.Report(id, g.decoder.Decode(report))
 	}
-	clear(g.frames)
 }
 
 // tick runs first when everyone has come, or the join timeout has passed.
