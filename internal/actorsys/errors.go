@@ -70,7 +70,7 @@ func encodeFailure(err error) *nodev1.Failure {
 	}
 	f := &nodev1.Failure{Text: clip(err.Error())}
 	if named, ok := errors.AsType[*musterv1.Error](err); ok {
-		f.Error = &musterv1.Error{Code: named.GetCode(), Reason: clip(named.GetReason()), Message: clip(named.GetMessage())}
+		f.Error = &musterv1.Error{Code: named.GetCode(), Reason: clip(named.GetReason()), Message: clip(named.GetMessage()), RetryAfterMs: named.GetRetryAfterMs()}
 	}
 	return f
 }
