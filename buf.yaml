@@ -6,6 +6,7 @@ modules:
   - path: examples/arena/proto
   - path: examples/switch/proto
   - path: game/battle/internal/proto
+  - path: internal/e2e/lobby/proto
 lint:
   use: [STANDARD]
   # Open Match's clients depend on its own names.

@@ -279,9 +279,10 @@ func TestTheClusterOutlivesItsParts(t *testing.T) {
 	})
 	t.Run("a node with another secret gets no battle", func(t *testing.T) {
 		c.Run(cluster.Battle, "cluster.secret="+pass.NewSecret())
-		a, _ := pair(t)
+		a, b := pair(t)
 		room := must(a.OpenRoom(t.Context(), "duel"))(t)
-		must(signIn(t, c.Login, newGuest()).JoinRoom(t.Context(), room.GetRoomId()))(t)
+		must(b.JoinRoom(t.Context(), room.GetRoomId()))(t)
+		check(t, b.SetReady(t.Context(), true))
 		wantCode(t, a.StartRoom(t.Context()), musterv1.Code_CODE_UNAVAILABLE, "no worker could start")
 		testenv.Eventually(t, rig.Patience, func() error {
 			if !strings.Contains(battleMgr.Log(), "cluster.secret") {

@@ -194,6 +194,7 @@ func rooms(t *testing.T, c *rig.Cluster) {
 		return nil
 	})
 	must(third.JoinRoom(ctx, id))(t)
+	check(t, third.SetReady(ctx, true))
 	check(t, guest.StartRoom(ctx))
 	if a, b := enter(t, guest), enter(t, third); a.ID() != b.ID() {
 		t.Fatalf("one room gave the battles %s and %s", a.ID(), b.ID())

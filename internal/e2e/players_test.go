@@ -74,6 +74,7 @@ func meet(t *testing.T, host, guest *client.Session) (hosts, guests *client.Batt
 	ctx := patient(t)
 	room := must(host.OpenRoom(ctx, "duel"))(t)
 	must(guest.JoinRoom(ctx, room.GetRoomId()))(t)
+	check(t, guest.SetReady(ctx, true))
 	check(t, host.StartRoom(ctx))
 	return enter(t, host), enter(t, guest)
 }

@@ -141,6 +141,7 @@ func TestAGameLaunchesAStreamedBattleAndItsPlayersGetTheResult(t *testing.T) {
 
 	ctx, host, guest := patient(t), signIn(t, c.Login, newGuest()), signIn(t, c.Login, newGuest())
 	must(guest.JoinRoom(ctx, must(host.OpenRoom(ctx, "showroom"))(t).GetRoomId()))(t)
+	check(t, guest.SetReady(ctx, true))
 	check(t, host.StartRoom(ctx))
 	watchStream(t, must(guest.Assignment(ctx))(t).GetBattle().GetWebsocketUrl(), nil)
 	wantText(t, strings.Join(args(), " "), "-Driver="+host.PlayerID(), "-Driver="+guest.PlayerID())

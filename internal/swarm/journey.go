@@ -108,6 +108,7 @@ func (j *journey) match(ctx context.Context, s *client.Session) (*musterv1.Assig
 	}
 	waiting, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
+	go acceptMatches(waiting, s)
 	assigned, err := s.Assignment(waiting)
 	if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 		return assigned, err
@@ -124,6 +125,20 @@ func (j *journey) match(ctx context.Context, s *client.Session) (*musterv1.Assig
 	}
 	return nil, musterv1.Errorf(musterv1.Code_CODE_TIMED_OUT,
 		"no battle of %s within %v: too few players were left in the queue to fill one, or no worker had room", j.mode, j.patience)
+}
+
+// acceptMatches answers ready checks until ctx ends. If an answer fails, the ticket says so.
+func acceptMatches(ctx context.Context, s *client.Session) {
+	for accepted := ""; ; {
+		event, err := s.Next(ctx)
+		if err != nil {
+			return
+		}
+		if check, ok := event.(*musterv1.ReadyCheck); ok && !check.GetFailed() && check.GetMatchId() != accepted {
+			accepted = check.GetMatchId()
+			_ = s.AnswerReadyCheck(ctx, accepted, true)
+		}
+	}
 }
 
 func (j *journey) enter(ctx context.Context, s *client.Session) error {

@@ -1,0 +1,111 @@
+//go:build real
+
+package lobby
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/client"
+	"github.com/muster/muster/cluster"
+	pb "github.com/muster/muster/internal/e2e/lobby/proto/keep/v1"
+	"github.com/muster/muster/internal/e2e/rig"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+func TestOnRealStores(t *testing.T) {
+	c := rig.Stores(t, settings...)
+	c.Binary = gameBinary(t)
+	nodes := c.RunAll(cluster.Lobby, cluster.Lobby, cluster.Login, cluster.PlayerMgr, cluster.BattleMgr, cluster.Battle)
+	features(t, c)
+	t.Run("without MySQL a write fails, and nothing that was acknowledged is lost", func(t *testing.T) {
+		withoutMySQL(t, c)
+		for _, p := range nodes {
+			if !p.Running() {
+				t.Fatalf("%s has exited", p)
+			}
+		}
+	})
+	t.Run("those on another Lobby hear what went with a dead one", func(t *testing.T) { deadLobby(t, c, nodes[1]) })
+}
+
+func withoutMySQL(t *testing.T, c *rig.Cluster) {
+	ann, bob := pair(t, c)
+	cy, dee := guest(t, c, "Cy"), guest(t, c, "Dee")
+	check(t, ann.Call(ann.ctx, &pb.Buy{OrderId: "a", Item: "axe", Price: 10}, nil))
+	gather(cy, dee)
+
+	c.MariaDB.Stop()
+	second := &pb.Buy{OrderId: "b", Item: "bow", Price: 20}
+	for _, err := range []error{ann.Call(ann.ctx, second, nil), bob.Queue(bob.ctx, "toll")} {
+		if !errors.Is(err, actor.ErrUnavailable) && !errors.Is(err, actor.ErrOutcomeUnknown) {
+			t.Fatalf("a write gave %v", err)
+		}
+	}
+	cy.say(client.PartyChat(), "what needs no database goes on")
+	dee.reads("what needs no database goes on")
+
+	c.MariaDB.Start()
+	eventually(t, func() error { return ann.Call(ann.ctx, second, nil) })
+	same(t, ann.hero().GetItems(), []string{"axe", "bow"})
+	ann.wantGold(70)
+	eventually(t, func() error { return bob.Queue(bob.ctx, "toll") }) // it got no ticket without paying
+	bob.wantGold(95)
+}
+
+func deadLobby(t *testing.T, c *rig.Cluster, doomed *rig.Process) {
+	node, _ := c.Node(doomed)
+	ann, bob := pair(t, c)
+	if ann.lobby() == node.ID {
+		ann, bob = bob, ann
+	}
+	befriend(ann, bob)
+	gather(bob, ann)
+	must(ann.JoinWorld(ann.ctx))(t)
+	before := must(ann.Say(ann.ctx, client.WorldChat(), "before"))(t)
+	// Rooms are placed at random, so of this many some are on each Lobby.
+	var hosts []*person
+	for range 20 {
+		host := bob.apart("Host")
+		must(host.OpenRoom(host.ctx, "duel", client.Listed("open")))(t)
+		hosts = append(hosts, host)
+	}
+	doomed.Kill()
+
+	until(ann, func(f *musterv1.Friend) bool { return f.GetPresence() == musterv1.Presence_PRESENCE_UNSPECIFIED })
+	eventually(t, func() error {
+		if party := ann.Party(); party != nil && (party.GetLeaderId() != ann.id || len(party.GetMembers()) != 1) {
+			return fmt.Errorf("the party is neither lost nor Ann's alone: %v", party)
+		}
+		return nil
+	})
+	eventually(t, func() error {
+		listed, err := ann.Rooms(ann.ctx, "", "")
+		kept := 0
+		for _, host := range hosts {
+			if host.Room() != nil {
+				kept++
+			}
+		}
+		if err != nil || kept == len(hosts) || kept != len(listed) {
+			return fmt.Errorf("%d hosts have their room and %d rooms are listed (%w)", kept, len(listed), err)
+		}
+		return nil
+	})
+	for _, host := range hosts {
+		if host.Room() == nil {
+			refused(t, failure(host.Assignment(host.ctx)), "unavailable", "lost with its Lobby")
+			must(host.OpenRoom(host.ctx, "duel"))(t)
+		}
+	}
+
+	bob.signIn()
+	until(ann, func(f *musterv1.Friend) bool { return f.GetPresence() == musterv1.Presence_PRESENCE_ONLINE })
+	must(bob.JoinWorld(bob.ctx))(t)
+	bob.say(client.WorldChat(), "after")
+	if after := until(ann, func(l *musterv1.ChatLine) bool { return l.GetText() == "after" }); after.GetNumber() <= before.GetNumber() {
+		t.Fatalf("%v follows %v", after, before)
+	}
+}
