@@ -130,6 +130,7 @@ func (d *desk) deleteOwn(ctx context.Context, m *nodev1.DeleteAccount) (actor.No
 	job := &nodev1.Job{Id: newID(), Action: &nodev1.Job_DeleteAccount{DeleteAccount: &nodev1.Job_Account{Account: m.GetAccountId()}}}
 	t := newTask(job, &nodev1.Caller{Name: "the player"}, time.Now())
 	t.begin(time.Now())
+	t.due = time.Now().Add(2 * time.Second) // so that the player has its answer before its link closes
 	if err := d.store.save(ctx, t); err != nil {
 		return nil, err
 	}
@@ -138,7 +139,6 @@ func (d *desk) deleteOwn(ctx context.Context, m *nodev1.DeleteAccount) (actor.No
 	defer cancel()
 	_, err := d.accounts.Delete(quick, m.GetAccountId())
 	d.node.Report("delete an account", err)
-	go d.hurry()
 	return nil, nil
 }
 
