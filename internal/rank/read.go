@@ -109,6 +109,9 @@ func (s *Store) load(ctx context.Context, index int, r ranking, builder string) 
 	for after := ""; ; {
 		var rows []row
 		err := s.shards.DoOn(ctx, index, func(db *gorm.DB) error {
+			if db.Name() == "mysql" { // or MariaDB walks each page's index from the ranking's first row
+				db = db.Table("muster_scores FORCE INDEX (muster_scores_ranking)")
+			}
 			return db.Where("zone = ? AND board = ? AND season = ? AND player_id > ?", r.zone, r.board, r.season, after).
 				Order("player_id").Limit(perPut).Find(&rows).Error
 		})

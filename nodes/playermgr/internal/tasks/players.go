@@ -42,7 +42,11 @@ func (s store) inZone(ctx context.Context, zone, cursor string, limit int) (play
 	scans := make([][]string, len(s.shards.All()))
 	for i := range scans {
 		err := s.shards.DoOn(ctx, i, func(db *gorm.DB) error {
-			return db.Table("muster_actors").Where("kind = ? AND id > ?", kinds.Player.Spec.Name, cursor).Order("id").Limit(perScan).Pluck("id", &scans[i]).Error
+			table := "muster_actors"
+			if db.Name() == "mysql" { // or MariaDB may walk each page from the kind's first row
+				table += " FORCE INDEX (PRIMARY)"
+			}
+			return db.Table(table).Where("kind = ? AND id > ?", kinds.Player.Spec.Name, cursor).Order("id").Limit(perScan).Pluck("id", &scans[i]).Error
 		})
 		if err != nil {
 			return nil, "", err
