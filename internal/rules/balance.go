@@ -107,7 +107,11 @@ func (d *deal) redeal() bool {
 		d.sizes[n], d.ratings[n] = x.tally.players(), x.ratings()
 		d.teamOf(before.toA, n).load.merge(x.tally, -1)
 	}
-	d.try(0, 0, a.size(), b.size(), a.sum(d.entries))
+	if a.shape == b.shape && a.size()+a.present+b.size()+b.present == 0 {
+		d.try(1, 1, d.sizes[0], 0, d.ratings[0]) // the other splits mirror these
+	} else {
+		d.try(0, 0, a.size(), b.size(), a.sum(d.entries))
+	}
 	for n, i := range d.hand {
 		d.teamOf(d.best.toA, n).add(i, &d.entries[i])
 	}
