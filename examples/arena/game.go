@@ -1,5 +1,5 @@
 // Package arena is a small top-down shooter for two teams, and an example of a
-// whole game: its modes, a bot and a page.
+// whole game: its modes, its players with a shop and boards, a bot and a page.
 //
 // Three hits take a fighter down and score a point. The team with more points at
 // the time limit wins. There are no draws: a tie goes to the team that dealt more
@@ -13,16 +13,17 @@ import (
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/client/bot"
+	"github.com/muster/muster/game/lobby"
 )
 
 //go:embed web/public
 var web embed.FS
 
-// Game returns the modes duel (1v1) and arena (5v5), their bot and their page.
+// Game returns the modes duel (1v1) and arena (5v5), their players, bot and page.
 func Game() muster.Part {
 	page, err := fs.Sub(web, "web/public")
 	if err != nil {
 		panic(err) // only for a malformed path
 	}
-	return muster.Group(duel, arena, bot.Define(play, "duel", "arena"), muster.Page(page))
+	return muster.Group(duel, arena, players, lobby.Boards(wins, streaks), bot.Define(play, "duel", "arena"), muster.Page(page))
 }

@@ -21,15 +21,33 @@ export function setText(id: string, value: string | number): void {
   if (element.textContent !== String(value)) element.textContent = String(value);
 }
 
-const homeScreens = ["lobby", "queue", "room", "stream", "result"] as const;
-export type Screen = "sign-in" | "battle" | (typeof homeScreens)[number];
+/** Replaces an element's children. */
+export function fill(id: string, children: (Node | string)[]): void {
+  byId(id).replaceChildren(...children);
+}
 
-export function show(screen: Screen): void {
-  for (const id of ["sign-in", "battle", ...homeScreens]) byId(id).hidden = id !== screen;
-  byId("home").hidden = screen === "sign-in" || screen === "battle";
-  byId("account").hidden = screen === "sign-in";
+/** Keeps a player's words, which may run from right to left, apart from the text around them. */
+export function words(text: string, className = ""): HTMLElement {
+  return make("bdi", className, text);
+}
+
+export function button(label: string, action: () => unknown, className = ""): HTMLButtonElement {
+  const element = make("button", className, label);
+  element.type = "button";
+  onClick(element, action);
+  return element;
+}
+
+export function input(id: string): HTMLInputElement {
+  return byId(id, HTMLInputElement);
+}
+
+export function show(screen: "sign-in" | "home" | "battle"): void {
+  for (const id of ["sign-in", "home", "battle"]) byId(id).hidden = id !== screen;
+  byId("who").hidden = screen === "sign-in";
   byId("leave-battle").hidden = screen !== "battle";
   byId("sign-out").hidden = screen === "battle";
+  document.body.dataset.screen = screen;
 }
 
 const advice: Partial<Record<Code, string>> = {
@@ -37,11 +55,28 @@ const advice: Partial<Record<Code, string>> = {
   connection_lost: "The connection to the server broke. Check that it is running, and try again.",
 };
 
+/** These come with an operator's own words. */
+const causes: Partial<Record<Code, string>> = { kicked: "Put out: ", banned: "Banned: ", maintenance: "Maintenance: " };
+
+const refusals: Record<string, string> = {
+  claimed: "You have had today's bonus. The next comes at midnight, UTC.",
+  owned: "You have that paint already.",
+};
+
+/** Lets work go on in the background, and shows its failure. */
+export function attempt(work: Promise<unknown>): void {
+  work.catch(showError);
+}
+
 export function showError(error: unknown): void {
   if (error instanceof MusterError && error.code === "left") return; // the player's own doing
   const message = error instanceof Error ? error.message : String(error);
-  const words = error instanceof MusterError ? advice[error.code] : undefined;
-  setText("error-text", words ?? message.charAt(0).toUpperCase() + message.slice(1));
+  let text = message.charAt(0).toUpperCase() + message.slice(1);
+  if (error instanceof MusterError) {
+    text = refusals[error.reason] ?? advice[error.code] ?? (causes[error.code] ?? "") + text;
+    if (error.code === "rate_limited" && error.retryAfterMs) text += `. Try again in ${Math.ceil(error.retryAfterMs / 1000)} s.`;
+  }
+  setText("error-text", text);
   byId("error").hidden = false;
 }
 

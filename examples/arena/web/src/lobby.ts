@@ -1,182 +1,135 @@
-import type { Assigned, Mode, Room, Session } from "/sdk/index.js";
-import { byId, make, onClick, onSubmit, setText, show, showError, type Screen } from "./dom.js";
+/** The tab "Play", and the way from it into a battle and back. */
+import { MusterError, type Assigned, type Mode, type Rewarded, type Session } from "/sdk/index.js";
+import { attempt, button, byId, fill, make, onClick, show, showError } from "./dom.js";
 import { showHops } from "./hops.js";
+import type { People } from "./people.js";
 import { play } from "./play.js";
-import { showProfile, showResult } from "./results.js";
+import { Queue } from "./queue.js";
+import { showResult, showReward } from "./results.js";
+import { Rooms } from "./rooms.js";
+import { openTab } from "./tabs.js";
 
-/** Asks Login to send bots to a mode's queue, or to a room. */
-async function addBots(count: number, mode: string, roomId?: string): Promise<void> {
-  for (let i = 0; i < count; i++) {
-    const response = await fetch("/bots", {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ mode, room_id: roomId }),
-    });
-    if (!response.ok) {
-      const refusal = (await response.json().catch(() => ({}))) as { message?: string };
-      throw new Error(refusal.message ?? `the server would not add a bot (HTTP ${response.status})`);
-    }
-  }
+const screens = ["lobby", "queue", "room", "stream", "result"] as const;
+type Screen = (typeof screens)[number];
+
+interface Hooks {
+  /** The colour that the player's fighter wears. */
+  paint(): string | undefined;
+  /** The player may have entered a room, or left one. */
+  moved(): void;
+  /** The session is over and no battle is being played. */
+  ended(): void;
 }
 
-/** The screens of one signed-in session. */
 export class Lobby {
+  readonly rooms: Rooms;
+  readonly #queue: Queue;
   readonly #session: Session;
-  readonly #onEnd: () => void;
-  #modes: Mode[] = [];
-  #screen: Screen = "sign-in";
-  /** The room that starts by itself once it is full. */
-  #autoStart: string | undefined;
+  readonly #people: People;
+  readonly #hooks: Hooks;
+  #screen: Screen | undefined;
+  /** The battle that is being played. */
+  #stay: AbortController | undefined;
+  #battleId = "";
+  /** It may come before the battle's own result, or after. */
+  #reward: Rewarded | undefined;
 
-  /** onEnd runs once the session is over and no battle is being played. */
-  constructor(session: Session, onEnd: () => void) {
+  constructor(session: Session, people: People, hooks: Hooks) {
     this.#session = session;
-    this.#onEnd = onEnd;
-    session.on("profile", showProfile);
-    session.on("room", () => this.#showRoom());
-    session.on("assigned", (assigned) => void this.#follow(assigned).catch((error) => this.#fail(error)));
-    session.on("queueFailed", (error) => this.#fail(error));
-    session.on("close", () => {
-      if (this.#screen !== "battle") onEnd();
+    this.#people = people;
+    this.#hooks = hooks;
+    this.rooms = new Rooms(session, people, () => this.#follow());
+    this.#queue = new Queue(session, () => this.#follow());
+    session.on("assigned", (assigned) => void this.#enter(assigned));
+    session.on("rewarded", (reward) => {
+      if (reward.battleId === this.#battleId) showReward((this.#reward = reward));
     });
-
-    onClick("sign-out", () => session.close());
-    onClick("duel-bot", () => this.duelBot());
-    onClick("again", () => this.duelBot());
+    session.on("close", () => this.#stay ?? hooks.ended());
+    onClick("duel-bot", () => this.rooms.duelBot());
+    onClick("again", () => this.rooms.duelBot());
     onClick("result-back", () => this.#show("lobby"));
     onClick("stream-back", () => this.#show("lobby"));
-    onClick("start-room", () => session.startRoom());
-    onClick("leave-room", () => session.leaveRoom().finally(() => this.#leave("room")));
-    onClick("leave-queue", () => session.leaveQueue().finally(() => this.#leave("queue")));
-    onSubmit("join-form", async () => {
-      await session.joinRoom(byId("join-room-id", HTMLInputElement).value.trim());
-      this.#showRoom();
-    });
+  }
+
+  /** Whether the player is neither in a battle nor on its way to one. */
+  get idle(): boolean {
+    return this.#screen === "lobby" && !this.#stay;
   }
 
   async open(): Promise<void> {
-    try {
-      const [profile, modes] = await Promise.all([this.#session.profile(), this.#session.modes()]);
-      showProfile(profile);
-      this.#modes = modes;
-    } catch (error) {
-      this.#session.close();
-      throw error;
-    }
-    byId("modes").replaceChildren(...this.#modes.map((mode) => this.#modeRow(mode)));
-    if (this.#screen === "sign-in") {
-      showHops(this.#session);
-      this.#show("lobby");
-    }
-  }
-
-  /** Uses a room, since in the queue someone else could get the bot. */
-  async duelBot(): Promise<void> {
-    const room = await this.#session.openRoom("duel");
-    this.#autoStart = room.roomId;
-    this.#showRoom();
-    await addBots(1, room.mode, room.roomId);
-  }
-
-  #show(screen: Screen): void {
-    this.#screen = screen;
-    if (this.#session.error && screen !== "battle") this.#onEnd();
-    else show(screen);
-  }
-
-  #leave(screen: Screen): void {
-    if (this.#screen === screen) this.#show("lobby");
-  }
-
-  #fail(error: unknown): void {
-    showError(error);
+    const session = this.#session;
+    const modes = await session.modes();
+    this.rooms.setModes(modes);
+    this.#queue.modes = modes;
+    fill("modes", modes.map((mode) => this.#modeRow(mode)));
+    showHops(session);
     this.#show("lobby");
+    attempt(this.#queue.measure());
+    if (!session.battleId) return;
+    try {
+      void this.#enter(await session.findBattle());
+    } catch (error) {
+      if (!(error instanceof MusterError && error.code === "not_found")) showError(error);
+    }
   }
 
   #modeRow(mode: Mode): HTMLElement {
     const shape = mode.streamed ? "Pixel Streaming" : mode.teams.join(" v ");
     const row = make("li", "", make("b", "", mode.name), make("span", "small grow", shape));
-    const button = (id: string, label: string, action: () => Promise<void>) => {
-      const element = Object.assign(make("button", "", label), { id: `${id}-${mode.name}` });
-      onClick(element, action);
-      row.append(element);
-    };
-    if (!mode.streamed) button("join-queue", "Queue", () => this.#queue(mode));
-    button("open-room", "Open a room", async () => {
-      await this.#session.openRoom(mode.name);
-      this.#showRoom();
-    });
+    const add = (id: string, label: string, action: () => unknown) => row.append(Object.assign(button(label, action), { id: `${id}-${mode.name}` }));
+    if (!mode.streamed) add("join-queue", "Queue", () => this.#queue.join(mode.name));
+    add("open-room", "Open a room", () => this.rooms.open(mode.name));
     return row;
   }
 
-  async #queue(mode: Mode): Promise<void> {
-    const places = mode.teams.reduce((sum, size) => sum + size, 0);
-    let bots = 0;
-    const add = (count: number) => {
-      bots += count;
-      setText("queue-note", `A battle starts when ${places} players are waiting. Bots asked for: ${bots}.`);
-      return addBots(count, mode.name);
-    };
-    onClick("queue-add-bot", () => add(1));
-    onClick("queue-fill", () => add(Math.max(1, places - 1 - bots)));
-    byId("queue-fill").hidden = places <= 2;
-    setText("queue-mode", mode.name);
-    setText("queue-note", `A battle starts when ${places} players are waiting.`);
-    // Shown first, because the assignment may arrive together with the answer.
-    this.#show("queue");
-    await this.#session.queue(mode.name).catch((error: unknown) => this.#fail(error));
+  /** Shows the room or the ticket that the player now has. */
+  #follow(): void {
+    const { room, ticket } = this.#session;
+    this.#hooks.moved();
+    if (room ?? ticket) this.#show(room ? "room" : "queue");
+    else if (this.#screen === "room" || this.#screen === "queue") this.#show("lobby");
   }
 
-  #showRoom(): void {
-    const { room, playerId } = this.#session;
-    if (!room || this.#screen === "battle") return;
-    const free = room.capacity - room.members.length;
-    const streamed = this.#modes.some((mode) => mode.name === room.mode && mode.streamed);
-    const hosting = room.hostId === playerId;
-    const automatic = this.#autoStart === room.roomId;
-
-    setText("room-mode", room.mode);
-    setText("room-id", room.roomId);
-    setText("room-note", automatic ? "Calling a bot…" : hosting ? "" : "Waiting for the host to start…");
-    byId("room-members").replaceChildren(...this.#places(room));
-    byId("start-room").hidden = !hosting || automatic;
-    byId("room-add-bot").hidden = streamed || free < 1;
-    byId("room-fill").hidden = streamed || free < 2;
-    onClick("room-add-bot", () => addBots(1, room.mode, room.roomId));
-    onClick("room-fill", () => addBots(free, room.mode, room.roomId));
-    this.#show("room");
-
-    if (automatic && free === 0) {
-      this.#autoStart = undefined;
-      this.#session.startRoom().catch((error: unknown) => {
-        showError(error);
-        this.#showRoom();
-      });
-    }
+  #show(screen: Screen): void {
+    if (this.#stay) return;
+    if (this.#session.error) return this.#hooks.ended();
+    if (screen === this.#screen) return;
+    this.#screen = screen;
+    for (const id of screens) byId(id).hidden = id !== screen;
+    show("home");
+    openTab("play");
+    if (screen === "lobby") attempt(this.rooms.list());
   }
 
-  #places(room: Room): HTMLElement[] {
-    return Array.from({ length: room.capacity }, (_, i) => {
-      const member = room.members[i];
-      if (!member) return make("li", "empty", "Empty");
-      return make("li", "member", make("bdi", "", member.name), make("span", "small", member.playerId === room.hostId ? "host" : ""));
-    });
-  }
-
-  async #follow(assigned: Assigned): Promise<void> {
+  async #enter(assigned: Assigned): Promise<void> {
     const session = this.#session;
-    const door = { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr };
+    this.#stay?.abort(); // the party's leader has queued meanwhile
+    this.#stay = this.#screen = undefined;
+    this.#hooks.moved();
+    showHops(session, { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr });
     if (assigned.streamUrl) {
       byId("stream-link", HTMLAnchorElement).href = assigned.streamUrl;
-      showHops(session, door);
-      this.#show("stream");
-      return;
+      return this.#show("stream");
     }
-    const battle = await session.join(assigned);
-    showHops(session, door);
-    this.#show("battle");
-    const { result, decidedBy } = await play(battle);
-    showResult(result, session.playerId, decidedBy);
-    this.#show("result");
+    const stay = (this.#stay = new AbortController());
+    let next: Screen = "result";
+    [this.#battleId, this.#reward] = [assigned.battleId, undefined];
+    try {
+      const battle = await session.join(assigned);
+      if (stay.signal.aborted) battle.close();
+      stay.signal.onabort = () => battle.close();
+      byId("person", HTMLDialogElement).close();
+      show("battle");
+      const { result, decidedBy } = await play(battle, this.#hooks.paint());
+      showResult(result, session.playerId, decidedBy, this.#people);
+      showReward(this.#reward);
+    } catch (error) {
+      showError(error);
+      next = "lobby";
+    }
+    if (this.#stay !== stay) return;
+    this.#stay = undefined;
+    this.#show(next);
+    this.#follow();
   }
 }

@@ -1,104 +1,84 @@
-/** Signing in. The Lobby takes over from there. */
-import { guest, login, newDeviceId, password, register, zones, type Credential } from "/sdk/index.js";
-import { byId, make, onClick, onSubmit, show, showError } from "./dom.js";
+/** Signing in. Home takes over from there. */
+import { fromToken, guest, login, MusterError, newDeviceId, password, register, zones, type Credential, type Zone } from "/sdk/index.js";
+import { attempt, fill, input, make, onClick, onSubmit, show, showError, words } from "./dom.js";
+import { openHome } from "./home.js";
 import { showHops } from "./hops.js";
-import { Lobby } from "./lobby.js";
+import type { Lobby } from "./lobby.js";
+import { browser, tab } from "./memory.js";
 
-/** Wraps a store that the browser may refuse. A guest then lasts until the next reload. */
-function memory(store: () => Storage) {
-  const fallback = new Map<string, string>();
-  return {
-    get(key: string): string | undefined {
-      try {
-        return store().getItem(`muster.${key}`) ?? fallback.get(key);
-      } catch {
-        return fallback.get(key);
-      }
-    },
-    set(key: string, value: string): void {
-      try {
-        store().setItem(`muster.${key}`, value);
-      } catch {
-        fallback.set(key, value);
-      }
-    },
-  };
-}
-
-const browser = memory(() => localStorage);
-const tab = memory(() => sessionStorage);
-const guestName = byId("guest-name", HTMLInputElement);
 let signingIn = false;
 
-// The SDK also says goodbye when the page goes, which is no signing out.
-let unloading = false;
-addEventListener("pagehide", () => (unloading = true));
-addEventListener("pageshow", () => (unloading = false));
+function describe(zone: Zone): string {
+  return zone.state === "open" ? `${zone.players} of ${zone.capacity} players` : zone.state;
+}
 
 async function showSignIn(): Promise<void> {
   show("sign-in");
   showHops();
   const list = await zones(location.origin);
-  const chosen = list.find((zone) => zone.name === tab.get("zone")) ?? list.find((zone) => zone.state === "open");
-  byId("zones").replaceChildren(
-    ...list.map((zone) => {
-      const radio = Object.assign(make("input", ""), { type: "radio", name: "zone", checked: zone === chosen });
-      radio.value = zone.name;
+  const chosen = list.find((zone) => zone.name === tab.get("zone")) ?? list.find((zone) => zone.state === "open") ?? list[0];
+  fill(
+    "zones",
+    // One under maintenance can be chosen too, since it may have an allow-list.
+    list.map((zone) => {
+      const radio = Object.assign(make("input", ""), { type: "radio", name: "zone", value: zone.name, checked: zone === chosen });
       radio.onchange = () => tab.set("zone", zone.name);
-      const load = zone.state === "open" ? `${zone.players} of ${zone.capacity} players` : "closed";
-      return make("label", "", radio, make("b", "grow", zone.name), make("span", "small", load));
+      return make("label", "", radio, make("b", "grow", zone.name), make("span", "small", describe(zone)), words(zone.message, "note"));
     }),
   );
 }
 
-async function signIn(credential: Credential): Promise<Lobby | undefined> {
+/** device is where the browser keeps the guest's key, or "" for any other account. */
+async function signIn(credential: Credential, device: string): Promise<Lobby | undefined> {
   if (signingIn) return undefined;
   signingIn = true;
   try {
-    const zone = document.querySelector<HTMLInputElement>("#zones :checked")?.value ?? tab.get("zone") ?? "";
+    const zone = document.querySelector<HTMLInputElement>("#zones :checked")?.value ?? tab.get("zone");
     const session = await login(location.origin, credential, { zone });
     tab.set("zone", zone);
+    tab.set("device", device);
+    tab.set("token", session.token.token);
     session.on("close", (reason) => {
-      if ((reason.code === "left" && !unloading) || reason.code === "replaced") tab.set("resume", "");
+      if (reason.code === "replaced" || reason.code === "deleted") tab.set("token", "");
       showError(reason);
     });
-    const lobby = new Lobby(session, () => void showSignIn().catch(showError));
-    await lobby.open();
-    return lobby;
+    return await openHome(session, () => attempt(showSignIn()));
   } finally {
     signingIn = false;
   }
 }
 
-/** Each name has a device id of its own, so that two tabs can be two players. */
-async function signInAsGuest(name: string): Promise<Lobby | undefined> {
-  const device = browser.get(`device.${name}`) ?? newDeviceId();
-  browser.set(`device.${name}`, device);
-  const lobby = await signIn(guest(device, name));
-  if (lobby) {
-    browser.set("guest", name);
-    tab.set("guest", name);
-    tab.set("resume", "yes");
+/** A reload keeps the player signed in, and leads it back into its battle. */
+async function resume(): Promise<Lobby | undefined> {
+  try {
+    return tab.get("token") ? await signIn(fromToken(tab.get("token")), tab.get("device")) : undefined;
+  } catch (error) {
+    if (error instanceof MusterError && error.code === "token_invalid") tab.set("token", "");
+    else showError(error);
+    return undefined;
   }
-  return lobby;
 }
 
 onClick("dismiss-error", () => undefined);
 
+// Each name has a device id of its own, so that two tabs can be two players.
 onSubmit("guest-form", async (button) => {
-  const lobby = await signInAsGuest(guestName.value.trim());
-  if (button === "guest-duel") await lobby?.duelBot();
+  const name = input("guest-name").value.trim();
+  const device = `device.${name}`;
+  browser.set(device, browser.get(device) || newDeviceId());
+  browser.set("guest", name);
+  const lobby = await signIn(guest(browser.get(device), name), device);
+  if (button === "guest-duel" && lobby?.idle) await lobby.rooms.duelBot();
 });
 
 onSubmit("password-form", async (button) => {
-  const secret = byId("password", HTMLInputElement);
-  await signIn((button === "register" ? register : password)(byId("account-name", HTMLInputElement).value, secret.value));
-  secret.value = "";
-  tab.set("resume", "");
+  await signIn((button === "register" ? register : password)(input("account-name").value, input("password").value), "");
+  input("password").value = "";
 });
 
-// A reload keeps a guest signed in. A new tab asks first, as it would replace the other.
-guestName.value = tab.get("guest") ?? browser.get("guest") ?? "";
+// A page that comes back from the browser's cache has no links any more.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+input("guest-name").value = browser.get("guest");
 showHops();
-const resumed = tab.get("resume") ? await signInAsGuest(guestName.value).catch(showError) : undefined;
-if (!resumed) await showSignIn().catch(showError);
+if (!(await resume())) attempt(showSignIn());

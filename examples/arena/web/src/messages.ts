@@ -1,4 +1,4 @@
-/** The messages of arena.proto, which explains them, and the numbers that the page shares with the rules. */
+/** The messages of arena.proto and shop.proto, which explain them, and the numbers that the page shares with the rules. */
 import { messageType } from "/sdk/index.js";
 
 export const fighterRadius = 0.5;
@@ -50,3 +50,18 @@ export const Step = messageType("arena.v1.Step", { x: 0, y: 0, aim: 0 });
 export const Dash = messageType("arena.v1.Dash", { x: 0, y: 0 });
 export const Shoot = messageType("arena.v1.Shoot", { aim: 0 });
 export const Hit = messageType("arena.v1.Hit", { x: 0, y: 0, shooter: "", victim: "", fatal: false });
+
+export const Locker = messageType("arena.v1.Locker", { paints: [] as string[], worn: "", streak: 0 });
+export type Locker = ReturnType<typeof Locker.fill>;
+
+export interface Paint {
+  name: string;
+  colour: string;
+  price: number;
+}
+
+export const GetShop = messageType("arena.v1.GetShop", {});
+export const Shop = messageType("arena.v1.Shop", { paints: [] as Paint[], locker: {} });
+export const Buy = messageType("arena.v1.Buy", { orderId: "", paint: "" });
+export const Wear = messageType("arena.v1.Wear", { paint: "" });
+export const ClaimBonus = messageType("arena.v1.ClaimBonus", {});

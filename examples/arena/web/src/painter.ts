@@ -25,6 +25,8 @@ export class Painter {
   constructor(
     readonly canvas: HTMLCanvasElement,
     battle: Battle,
+    /** The colour of the player's own fighter, if it is not the team's. */
+    readonly paint?: string,
   ) {
     const pen = canvas.getContext("2d");
     if (!pen) throw new Error("this browser cannot draw on a canvas");
@@ -134,7 +136,7 @@ export class Painter {
     if (mine) for (let d = 1.4; d < 3.6; d += 0.5) this.#disc(ahead(d), 0.045, "#ffffff55");
     if (state.firing) this.#glow(ahead(0.95), 0.8, colours.ammo);
     this.#line(state, ahead(0.78), 0.24, colours.light);
-    this.#disc(state, fighterRadius, colour);
+    this.#disc(state, fighterRadius, mine ? (this.paint ?? colour) : colour);
     this.#disc(state, 0.22, mine ? colours.light : "#0a0e1999");
     if (mine) this.#ring(state, fighterRadius - 0.03, 0.07, colours.light);
     if (ms < state.shieldedUntilMs) this.#ring(state, 0.85 + 0.04 * Math.sin(ms / 70), 0.07, "#ffffffaa");

@@ -17,11 +17,11 @@ const refusals: Record<string, string> = {
 };
 
 /** Plays until the result comes. Rejects if the link closes before that. */
-export async function play(battle: Battle): Promise<{ result: Result; decidedBy: string }> {
+export async function play(battle: Battle, paint?: string): Promise<{ result: Result; decidedBy: string }> {
   const stop = new AbortController();
   const canvas = byId("canvas", HTMLCanvasElement);
   const timeline = new Timeline(battle);
-  const painter = new Painter(canvas, battle);
+  const painter = new Painter(canvas, battle, paint);
   const controls = new Controls(battle, timeline, painter, stop.signal);
   let notice = { text: "", at: -Infinity };
   let suspended = false;

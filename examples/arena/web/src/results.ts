@@ -1,6 +1,8 @@
 /** A battle's result, and the profile that keeps it. */
-import type { Ending, Profile, Result } from "/sdk/index.js";
-import { byId, make, setText } from "./dom.js";
+import type { Profile, Result, Rewarded } from "/sdk/index.js";
+import { byId, fill, make, setText } from "./dom.js";
+import { amounts, signed } from "./format.js";
+import type { People } from "./people.js";
 
 const decisions: Record<string, string> = {
   score: "on points",
@@ -10,10 +12,11 @@ const decisions: Record<string, string> = {
   forfeit: "by forfeit",
 };
 
-const endings: Partial<Record<Ending, string>> = {
+const endings: Record<string, string> = {
   abandoned: "Everyone left.",
   fault: "A fault in the game cut the battle short.",
   shutdown: "The server stopped before the end.",
+  lost: "The battle was lost with its server.",
 };
 
 function outcome(result: Result, playerId: string): "won" | "lost" | "draw" {
@@ -26,7 +29,7 @@ function winner(result: Result): string {
   return names.length > 1 ? `${names[0] ?? ""}'s team` : (names[0] ?? "Nobody");
 }
 
-export function showResult(result: Result, playerId: string, decidedBy: string): void {
+export function showResult(result: Result, playerId: string, decidedBy: string, people: People): void {
   const how = outcome(result, playerId);
   setText("result-title", { won: "Victory", lost: "Defeat", draw: "Draw" }[how]);
   byId("result-title").className = how;
@@ -35,17 +38,28 @@ export function showResult(result: Result, playerId: string, decidedBy: string):
   const team = result.standings.find((s) => s.playerId === playerId)?.team;
   byId("standings").replaceChildren(
     ...result.standings.map((s) => {
-      const name = make("td", s.team === team ? "friend" : "enemy", make("bdi", "", s.name));
+      const name = make("td", s.team === team ? "friend" : "enemy", people.name(s));
       if (s.playerId === playerId) name.append(make("span", "small", " (you)"));
       return make("tr", "", make("td", "", String(s.rank)), name, make("td", "", String(s.score)));
     }),
   );
 }
 
+export function showReward(reward: Rewarded | undefined): void {
+  const rating = reward?.rating ? `${signed(Math.round(reward.rating))} rating` : "";
+  setText("reward", [amounts(reward?.wallet ?? {}), rating].filter(Boolean).join(", "));
+}
+
 export function showProfile(profile: Profile): void {
   setText("player-name", profile.name);
   setText("played", profile.played);
   setText("won", profile.won);
+  fill(
+    "ratings",
+    Object.entries(profile.ratings).map(([mode, { mean, deviation }]) =>
+      make("div", "", make("dt", "", `${mode} rating`), make("dd", "", mean.toFixed(0), make("span", "small", ` ±${deviation.toFixed(0)}`))),
+    ),
+  );
   byId("recent").replaceChildren(
     ...profile.results.map((result) => {
       const how = outcome(result, profile.playerId);

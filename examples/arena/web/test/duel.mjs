@@ -1,48 +1,16 @@
 // Plays a duel against a bot on the arena's page, with real key and mouse events.
 // Usage: node duel.mjs CHROMIUM PAGE_URL SCREENSHOT_FOLDER
 import assert from "node:assert/strict";
-import { join } from "node:path";
-import process from "node:process";
-import { chromium } from "playwright-core";
-
-const [executablePath, url, folder] = process.argv.slice(2);
-assert.ok(folder, "usage: node duel.mjs CHROMIUM PAGE_URL SCREENSHOT_FOLDER");
+import { shoot, withPages } from "./page.mjs";
 
 const name = "<img src=x onerror=a()>";
-const browser = await chromium.launch({ executablePath });
-try {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  page.setDefaultTimeout(60_000);
-  const errors = [];
-  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-  page.on("pageerror", (error) => errors.push(String(error)));
-  try {
-    await duel(page);
-  } catch (error) {
-    await shoot(page, "failure");
-    throw new Error(`the page says ${JSON.stringify(await page.textContent("#error-text"))}; its console ${JSON.stringify(errors)}`, { cause: error });
-  }
-  assert.deepEqual(errors, [], "the console has errors");
-} finally {
-  await browser.close();
-}
-
-function shoot(page, title) {
-  return page.screenshot({ path: join(folder, `arena-${title}.png`) });
-}
+await withPages([{ width: 1280, height: 800 }], duel);
 
 async function duel(page) {
   const noMarkup = async () => assert.equal(await page.locator("img[src=x]").count(), 0, "a name became markup");
 
-  await page.goto(url);
-  await page.waitForSelector("#zones input:checked");
   await page.fill("#guest-name", name);
   await shoot(page, "sign-in");
-  await page.click("#guest");
-  await page.waitForSelector("#join-queue-duel");
-  assert.equal(await page.textContent("#player-name"), name);
-  assert.equal(await page.textContent("#played"), "0");
-  await shoot(page, "lobby");
 
   // The battle may last only seconds, so the page itself notes what the HUD showed.
   await page.evaluate(() => {
@@ -53,7 +21,7 @@ async function duel(page) {
       if (dataset.running === "true") shown.push({ y: Number(dataset.y), ammo: Number(document.getElementById("ammo").textContent) });
     }).observe(document.getElementById("canvas"), { attributes: true });
   });
-  await page.click("#duel-bot");
+  await page.click("#guest-duel");
   await page.waitForSelector("#canvas", { state: "visible" });
   await page.keyboard.down("KeyW");
   await page.mouse.move(640, 300);
@@ -81,6 +49,7 @@ async function duel(page) {
   assert.equal(await page.textContent("#result-title"), winner === name ? "Victory" : "Defeat");
   const saved = page.locator(`#recent li[data-battle-id="${battleId}"] .winner`);
   assert.equal(await saved.textContent(), winner);
+  await page.waitForSelector(`#reward:text-is("${winner === name ? "+25" : "+10"} coins")`);
   await noMarkup();
   await shoot(page, "result");
 

@@ -17,25 +17,56 @@ export function setText(id, value) {
     if (element.textContent !== String(value))
         element.textContent = String(value);
 }
-const homeScreens = ["lobby", "queue", "room", "stream", "result"];
+/** Replaces an element's children. */
+export function fill(id, children) {
+    byId(id).replaceChildren(...children);
+}
+/** Keeps a player's words, which may run from right to left, apart from the text around them. */
+export function words(text, className = "") {
+    return make("bdi", className, text);
+}
+export function button(label, action, className = "") {
+    const element = make("button", className, label);
+    element.type = "button";
+    onClick(element, action);
+    return element;
+}
+export function input(id) {
+    return byId(id, HTMLInputElement);
+}
 export function show(screen) {
-    for (const id of ["sign-in", "battle", ...homeScreens])
+    for (const id of ["sign-in", "home", "battle"])
         byId(id).hidden = id !== screen;
-    byId("home").hidden = screen === "sign-in" || screen === "battle";
-    byId("account").hidden = screen === "sign-in";
+    byId("who").hidden = screen === "sign-in";
     byId("leave-battle").hidden = screen !== "battle";
     byId("sign-out").hidden = screen === "battle";
+    document.body.dataset.screen = screen;
 }
 const advice = {
     replaced: "This player has signed in elsewhere, perhaps in another tab. To be a second player, use another name.",
     connection_lost: "The connection to the server broke. Check that it is running, and try again.",
 };
+/** These come with an operator's own words. */
+const causes = { kicked: "Put out: ", banned: "Banned: ", maintenance: "Maintenance: " };
+const refusals = {
+    claimed: "You have had today's bonus. The next comes at midnight, UTC.",
+    owned: "You have that paint already.",
+};
+/** Lets work go on in the background, and shows its failure. */
+export function attempt(work) {
+    work.catch(showError);
+}
 export function showError(error) {
     if (error instanceof MusterError && error.code === "left")
         return; // the player's own doing
     const message = error instanceof Error ? error.message : String(error);
-    const words = error instanceof MusterError ? advice[error.code] : undefined;
-    setText("error-text", words ?? message.charAt(0).toUpperCase() + message.slice(1));
+    let text = message.charAt(0).toUpperCase() + message.slice(1);
+    if (error instanceof MusterError) {
+        text = refusals[error.reason] ?? advice[error.code] ?? (causes[error.code] ?? "") + text;
+        if (error.code === "rate_limited" && error.retryAfterMs)
+            text += `. Try again in ${Math.ceil(error.retryAfterMs / 1000)} s.`;
+    }
+    setText("error-text", text);
     byId("error").hidden = false;
 }
 /** Runs what a button does. The button is disabled meanwhile, and a failure is shown. */

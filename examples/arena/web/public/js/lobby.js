@@ -1,173 +1,130 @@
-import { byId, make, onClick, onSubmit, setText, show, showError } from "./dom.js";
+/** The tab "Play", and the way from it into a battle and back. */
+import { MusterError } from "/sdk/index.js";
+import { attempt, button, byId, fill, make, onClick, show, showError } from "./dom.js";
 import { showHops } from "./hops.js";
 import { play } from "./play.js";
-import { showProfile, showResult } from "./results.js";
-/** Asks Login to send bots to a mode's queue, or to a room. */
-async function addBots(count, mode, roomId) {
-    for (let i = 0; i < count; i++) {
-        const response = await fetch("/bots", {
-            method: "POST",
-            headers: { "Content-Type": "application/json" },
-            body: JSON.stringify({ mode, room_id: roomId }),
-        });
-        if (!response.ok) {
-            const refusal = (await response.json().catch(() => ({})));
-            throw new Error(refusal.message ?? `the server would not add a bot (HTTP ${response.status})`);
-        }
-    }
-}
-/** The screens of one signed-in session. */
+import { Queue } from "./queue.js";
+import { showResult, showReward } from "./results.js";
+import { Rooms } from "./rooms.js";
+import { openTab } from "./tabs.js";
+const screens = ["lobby", "queue", "room", "stream", "result"];
 export class Lobby {
+    rooms;
+    #queue;
     #session;
-    #onEnd;
-    #modes = [];
-    #screen = "sign-in";
-    /** The room that starts by itself once it is full. */
-    #autoStart;
-    /** onEnd runs once the session is over and no battle is being played. */
-    constructor(session, onEnd) {
+    #people;
+    #hooks;
+    #screen;
+    /** The battle that is being played. */
+    #stay;
+    #battleId = "";
+    /** It may come before the battle's own result, or after. */
+    #reward;
+    constructor(session, people, hooks) {
         this.#session = session;
-        this.#onEnd = onEnd;
-        session.on("profile", showProfile);
-        session.on("room", () => this.#showRoom());
-        session.on("assigned", (assigned) => void this.#follow(assigned).catch((error) => this.#fail(error)));
-        session.on("queueFailed", (error) => this.#fail(error));
-        session.on("close", () => {
-            if (this.#screen !== "battle")
-                onEnd();
+        this.#people = people;
+        this.#hooks = hooks;
+        this.rooms = new Rooms(session, people, () => this.#follow());
+        this.#queue = new Queue(session, () => this.#follow());
+        session.on("assigned", (assigned) => void this.#enter(assigned));
+        session.on("rewarded", (reward) => {
+            if (reward.battleId === this.#battleId)
+                showReward((this.#reward = reward));
         });
-        onClick("sign-out", () => session.close());
-        onClick("duel-bot", () => this.duelBot());
-        onClick("again", () => this.duelBot());
+        session.on("close", () => this.#stay ?? hooks.ended());
+        onClick("duel-bot", () => this.rooms.duelBot());
+        onClick("again", () => this.rooms.duelBot());
         onClick("result-back", () => this.#show("lobby"));
         onClick("stream-back", () => this.#show("lobby"));
-        onClick("start-room", () => session.startRoom());
-        onClick("leave-room", () => session.leaveRoom().finally(() => this.#leave("room")));
-        onClick("leave-queue", () => session.leaveQueue().finally(() => this.#leave("queue")));
-        onSubmit("join-form", async () => {
-            await session.joinRoom(byId("join-room-id", HTMLInputElement).value.trim());
-            this.#showRoom();
-        });
+    }
+    /** Whether the player is neither in a battle nor on its way to one. */
+    get idle() {
+        return this.#screen === "lobby" && !this.#stay;
     }
     async open() {
+        const session = this.#session;
+        const modes = await session.modes();
+        this.rooms.setModes(modes);
+        this.#queue.modes = modes;
+        fill("modes", modes.map((mode) => this.#modeRow(mode)));
+        showHops(session);
+        this.#show("lobby");
+        attempt(this.#queue.measure());
+        if (!session.battleId)
+            return;
         try {
-            const [profile, modes] = await Promise.all([this.#session.profile(), this.#session.modes()]);
-            showProfile(profile);
-            this.#modes = modes;
+            void this.#enter(await session.findBattle());
         }
         catch (error) {
-            this.#session.close();
-            throw error;
+            if (!(error instanceof MusterError && error.code === "not_found"))
+                showError(error);
         }
-        byId("modes").replaceChildren(...this.#modes.map((mode) => this.#modeRow(mode)));
-        if (this.#screen === "sign-in") {
-            showHops(this.#session);
-            this.#show("lobby");
-        }
-    }
-    /** Uses a room, since in the queue someone else could get the bot. */
-    async duelBot() {
-        const room = await this.#session.openRoom("duel");
-        this.#autoStart = room.roomId;
-        this.#showRoom();
-        await addBots(1, room.mode, room.roomId);
-    }
-    #show(screen) {
-        this.#screen = screen;
-        if (this.#session.error && screen !== "battle")
-            this.#onEnd();
-        else
-            show(screen);
-    }
-    #leave(screen) {
-        if (this.#screen === screen)
-            this.#show("lobby");
-    }
-    #fail(error) {
-        showError(error);
-        this.#show("lobby");
     }
     #modeRow(mode) {
         const shape = mode.streamed ? "Pixel Streaming" : mode.teams.join(" v ");
         const row = make("li", "", make("b", "", mode.name), make("span", "small grow", shape));
-        const button = (id, label, action) => {
-            const element = Object.assign(make("button", "", label), { id: `${id}-${mode.name}` });
-            onClick(element, action);
-            row.append(element);
-        };
+        const add = (id, label, action) => row.append(Object.assign(button(label, action), { id: `${id}-${mode.name}` }));
         if (!mode.streamed)
-            button("join-queue", "Queue", () => this.#queue(mode));
-        button("open-room", "Open a room", async () => {
-            await this.#session.openRoom(mode.name);
-            this.#showRoom();
-        });
+            add("join-queue", "Queue", () => this.#queue.join(mode.name));
+        add("open-room", "Open a room", () => this.rooms.open(mode.name));
         return row;
     }
-    async #queue(mode) {
-        const places = mode.teams.reduce((sum, size) => sum + size, 0);
-        let bots = 0;
-        const add = (count) => {
-            bots += count;
-            setText("queue-note", `A battle starts when ${places} players are waiting. Bots asked for: ${bots}.`);
-            return addBots(count, mode.name);
-        };
-        onClick("queue-add-bot", () => add(1));
-        onClick("queue-fill", () => add(Math.max(1, places - 1 - bots)));
-        byId("queue-fill").hidden = places <= 2;
-        setText("queue-mode", mode.name);
-        setText("queue-note", `A battle starts when ${places} players are waiting.`);
-        // Shown first, because the assignment may arrive together with the answer.
-        this.#show("queue");
-        await this.#session.queue(mode.name).catch((error) => this.#fail(error));
+    /** Shows the room or the ticket that the player now has. */
+    #follow() {
+        const { room, ticket } = this.#session;
+        this.#hooks.moved();
+        if (room ?? ticket)
+            this.#show(room ? "room" : "queue");
+        else if (this.#screen === "room" || this.#screen === "queue")
+            this.#show("lobby");
     }
-    #showRoom() {
-        const { room, playerId } = this.#session;
-        if (!room || this.#screen === "battle")
+    #show(screen) {
+        if (this.#stay)
             return;
-        const free = room.capacity - room.members.length;
-        const streamed = this.#modes.some((mode) => mode.name === room.mode && mode.streamed);
-        const hosting = room.hostId === playerId;
-        const automatic = this.#autoStart === room.roomId;
-        setText("room-mode", room.mode);
-        setText("room-id", room.roomId);
-        setText("room-note", automatic ? "Calling a bot…" : hosting ? "" : "Waiting for the host to start…");
-        byId("room-members").replaceChildren(...this.#places(room));
-        byId("start-room").hidden = !hosting || automatic;
-        byId("room-add-bot").hidden = streamed || free < 1;
-        byId("room-fill").hidden = streamed || free < 2;
-        onClick("room-add-bot", () => addBots(1, room.mode, room.roomId));
-        onClick("room-fill", () => addBots(free, room.mode, room.roomId));
-        this.#show("room");
-        if (automatic && free === 0) {
-            this.#autoStart = undefined;
-            this.#session.startRoom().catch((error) => {
-                showError(error);
-                this.#showRoom();
-            });
-        }
+        if (this.#session.error)
+            return this.#hooks.ended();
+        if (screen === this.#screen)
+            return;
+        this.#screen = screen;
+        for (const id of screens)
+            byId(id).hidden = id !== screen;
+        show("home");
+        openTab("play");
+        if (screen === "lobby")
+            attempt(this.rooms.list());
     }
-    #places(room) {
-        return Array.from({ length: room.capacity }, (_, i) => {
-            const member = room.members[i];
-            if (!member)
-                return make("li", "empty", "Empty");
-            return make("li", "member", make("bdi", "", member.name), make("span", "small", member.playerId === room.hostId ? "host" : ""));
-        });
-    }
-    async #follow(assigned) {
+    async #enter(assigned) {
         const session = this.#session;
-        const door = { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr };
+        this.#stay?.abort(); // the party's leader has queued meanwhile
+        this.#stay = this.#screen = undefined;
+        this.#hooks.moved();
+        showHops(session, { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr });
         if (assigned.streamUrl) {
             byId("stream-link", HTMLAnchorElement).href = assigned.streamUrl;
-            showHops(session, door);
-            this.#show("stream");
-            return;
+            return this.#show("stream");
         }
-        const battle = await session.join(assigned);
-        showHops(session, door);
-        this.#show("battle");
-        const { result, decidedBy } = await play(battle);
-        showResult(result, session.playerId, decidedBy);
-        this.#show("result");
+        const stay = (this.#stay = new AbortController());
+        let next = "result";
+        [this.#battleId, this.#reward] = [assigned.battleId, undefined];
+        try {
+            const battle = await session.join(assigned);
+            if (stay.signal.aborted)
+                battle.close();
+            stay.signal.onabort = () => battle.close();
+            byId("person", HTMLDialogElement).close();
+            show("battle");
+            const { result, decidedBy } = await play(battle, this.#hooks.paint());
+            showResult(result, session.playerId, decidedBy, this.#people);
+            showReward(this.#reward);
+        }
+        catch (error) {
+            showError(error);
+            next = "lobby";
+        }
+        if (this.#stay !== stay)
+            return;
+        this.#stay = undefined;
+        this.#show(next);
+        this.#follow();
     }
 }

@@ -13,13 +13,17 @@ const bursts = {
 /** Draws scenes. Its drawing units are the field's metres. */
 export class Painter {
     canvas;
+    paint;
     #pen;
     #battle;
     #team;
     /** CSS pixels a metre, and where in the canvas the field begins. */
     #view = { scale: 1, x: 0, y: 0 };
-    constructor(canvas, battle) {
+    constructor(canvas, battle, 
+    /** The colour of the player's own fighter, if it is not the team's. */
+    paint) {
         this.canvas = canvas;
+        this.paint = paint;
         const pen = canvas.getContext("2d");
         if (!pen)
             throw new Error("this browser cannot draw on a canvas");
@@ -136,7 +140,7 @@ export class Painter {
         if (state.firing)
             this.#glow(ahead(0.95), 0.8, colours.ammo);
         this.#line(state, ahead(0.78), 0.24, colours.light);
-        this.#disc(state, fighterRadius, colour);
+        this.#disc(state, fighterRadius, mine ? (this.paint ?? colour) : colour);
         this.#disc(state, 0.22, mine ? colours.light : "#0a0e1999");
         if (mine)
             this.#ring(state, fighterRadius - 0.03, 0.07, colours.light);

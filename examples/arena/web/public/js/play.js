@@ -12,11 +12,11 @@ const refusals = {
     through_wall: "A wall is in the way.",
 };
 /** Plays until the result comes. Rejects if the link closes before that. */
-export async function play(battle) {
+export async function play(battle, paint) {
     const stop = new AbortController();
     const canvas = byId("canvas", HTMLCanvasElement);
     const timeline = new Timeline(battle);
-    const painter = new Painter(canvas, battle);
+    const painter = new Painter(canvas, battle, paint);
     const controls = new Controls(battle, timeline, painter, stop.signal);
     let notice = { text: "", at: -Infinity };
     let suspended = false;

@@ -1,0 +1,22 @@
+import { byId, onClick, setText } from "./dom.js";
+/** "social" is a tab only on a narrow screen. A wide one always shows it, beside "play". */
+const tabs = ["play", "social", "shop", "ranks", "mail", "account"];
+export function openTab(tab) {
+    byId("home").dataset.tab = tab;
+    for (const other of tabs) {
+        byId(`tab-${other}`).ariaCurrent = other === tab ? "page" : null;
+        if (other !== "social")
+            byId(other).hidden = other !== (tab === "social" ? "play" : tab);
+    }
+    if (tab === "social")
+        setBadge(tab, "");
+}
+/** load holds what to do each time a tab is chosen. */
+export function startTabs(load) {
+    for (const tab of tabs)
+        onClick(`tab-${tab}`, () => (openTab(tab), load[tab]?.()));
+    openTab("play");
+}
+export function setBadge(tab, text) {
+    setText(`badge-${tab}`, text);
+}

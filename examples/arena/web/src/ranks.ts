@@ -1,0 +1,43 @@
+/** The boards, season by season. */
+import type { Board, Session } from "/sdk/index.js";
+import { attempt, byId, fill, input, make, setText } from "./dom.js";
+import type { People } from "./people.js";
+
+export class Ranks {
+  readonly #session: Session;
+  readonly #people: People;
+  readonly #board = byId("board", HTMLSelectElement);
+  readonly #season = byId("season", HTMLSelectElement);
+  #boards: Board[] = [];
+
+  constructor(session: Session, people: People) {
+    this.#session = session;
+    this.#people = people;
+    this.#board.onchange = () => attempt(this.#pickBoard());
+    this.#season.onchange = input("around-me").onchange = () => attempt(this.#read());
+  }
+
+  async load(): Promise<void> {
+    this.#boards = await this.#session.boards();
+    const chosen = this.#board.value;
+    fill("board", this.#boards.map(({ name }) => new Option(name, name, false, name === chosen)));
+    await this.#pickBoard();
+  }
+
+  #pickBoard(): Promise<void> {
+    const present = this.#boards.find((board) => board.name === this.#board.value)?.season ?? 1;
+    fill("season", Array.from({ length: present }, (_, ago) => new Option(`Season ${present - ago}${ago ? "" : " (now)"}`, String(present - ago))));
+    return this.#read();
+  }
+
+  async #read(): Promise<void> {
+    const query = { season: Number(this.#season.value), aroundMe: input("around-me").checked };
+    const { entries, own, size } = await this.#session.ranking(this.#board.value, query);
+    const cell = (content: Node | string) => make("td", "", content);
+    fill(
+      "ranking",
+      entries.map((e) => make("tr", e.playerId === own?.playerId ? "mine" : "", cell(String(e.rank)), cell(this.#people.name(e)), cell(e.score.toLocaleString()))),
+    );
+    setText("own-rank", own ? `You are number ${own.rank} of ${size}.` : "You have no entry in this season. A win makes one.");
+  }
+}

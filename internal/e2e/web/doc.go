@@ -1,0 +1,2 @@
+// Package web tests the TypeScript SDK against whole clusters that run the arena.
+package web
