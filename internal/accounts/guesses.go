@@ -16,7 +16,7 @@ import (
 
 // allowance lets a burst of wrong guesses through, and then one in each interval.
 // Its whole state is the time by which the guesses so far are paid off. A refused
-// guess costs nothing, so no wait is longer than one interval.
+// guess costs nothing, so a wait does not grow.
 type allowance struct {
 	burst    int64
 	interval time.Duration
