@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 
@@ -12,9 +13,10 @@ import (
 )
 
 // Battle is a player's link to a battle, and its view of the entities. If the game
-// sends the player into another battle, it follows and is then that battle.
+// sends the player into another battle, it follows and is then that battle. It also
+// follows the battle to another worker; after a crash, only while the Session is open.
 type Battle struct {
-	dialer  dialer
+	session *Session
 	arrived chan struct{} // holds a token when there may be news for Next
 	// ctx ends with Close, and trips counts the goroutines that use it.
 	ctx    context.Context
@@ -26,8 +28,8 @@ type Battle struct {
 	listeners []listener
 }
 
-// Update is one step of a battle. With none of Event, Refusal and Travelled, it is a
-// delta: the entities have changed.
+// Update is one step of a battle. With none of Event, Refusal, Travelled and Restored,
+// it is a delta: the entities have changed.
 type Update struct {
 	// Tick is that of the newest delta.
 	Tick uint32
@@ -39,6 +41,10 @@ type Update struct {
 	// Travelled says that the player is now in another battle. The entities of the
 	// old one have been removed.
 	Travelled bool
+	// Restored says that the battle's worker died, and that time has gone back to its last
+	// checkpoint. The entities have been removed and come again as they were then. Calls and
+	// inputs that were made since are undone or lost.
+	Restored bool
 }
 
 // Join follows the hop to the battle.
@@ -46,9 +52,9 @@ func (s *Session) Join(ctx context.Context, a *musterv1.Assigned) (*Battle, erro
 	if a.GetStreamUrl() != "" {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "mode %s is streamed; open the assignment's stream URL in a browser instead", a.GetMode())
 	}
-	b := &Battle{dialer: s.dialer, arrived: make(chan struct{}, 1)}
+	b := &Battle{session: s, arrived: make(chan struct{}, 1)}
 	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	first, err := b.enter(ctx, a.GetBattle())
+	first, err := b.reach(ctx, a.GetBattle(), trail{s, a.GetBattleId(), a.GetPlayerId() != s.PlayerID()})
 	if err != nil {
 		b.cancel()
 		return nil, err
@@ -89,8 +95,16 @@ func (b *Battle) Mode() string { return b.present().joined.GetMode() }
 // TickRate is the battle's ticks a second.
 func (b *Battle) TickRate() int { return int(b.present().joined.GetTickRate()) }
 
-// Hop is the hop that led to the battle's worker.
-func (b *Battle) Hop() *musterv1.Hop { return b.present().hop }
+// Hop leads to the battle's present worker.
+func (b *Battle) Hop() *musterv1.Hop {
+	c := b.link()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.hop
+}
+
+// Restores counts how often the battle has gone back to a checkpoint.
+func (b *Battle) Restores() int { return int(b.present().joined.GetRestores()) }
 
 // Roster lists the players and their teams. An Arrived event says that it has changed.
 func (b *Battle) Roster() []*musterv1.Participant {
@@ -115,6 +129,7 @@ func (b *Battle) Close() {
 	for l := b.present(); l != nil; l = l.next {
 		l.conn.close()
 		l.reporter.Stop()
+		<-l.over
 	}
 }
 
@@ -125,7 +140,7 @@ func (b *Battle) Next(ctx context.Context) (Update, error) {
 	for ctx.Err() == nil {
 		b.mu.Lock()
 		l := b.leg
-		closed, ended := l.conn.done, false
+		closed, ended := l.over, false
 		select {
 		case <-closed:
 			closed, ended = nil, !l.travelling
@@ -163,7 +178,7 @@ func (b *Battle) takeLocked() (update Update, changes []change, ok bool) {
 			return Update{}, nil, false
 		}
 		b.leg = l.next
-		return Update{Travelled: true}, l.removeAll(), true
+		return Update{Travelled: !l.restored, Restored: l.restored}, l.removeAll(), true
 	}
 	next := l.updates[0]
 	l.updates[0], l.updates = waiting{}, l.updates[1:]
@@ -191,12 +206,15 @@ func (b *Battle) Send(entity uint32, m proto.Message) error {
 }
 
 // Call is Send, but waits for the verdict. It returns io.EOF if it failed and
-// the Result has come.
+// the Result has come, and CODE_OUTCOME_UNKNOWN if the worker was lost.
 func (b *Battle) Call(ctx context.Context, entity uint32, m proto.Message) error {
 	l, to := b.aim(entity, m)
 	err := l.conn.call(ctx, to, m, nil, nil)
 	if err != nil && b.Result() != nil {
 		return io.EOF
+	}
+	if err != nil && errors.Is(err, l.conn.reason()) && astray(err) {
+		return musterv1.Errorf(musterv1.Code_CODE_OUTCOME_UNKNOWN, "the call was not answered: %v", err)
 	}
 	return err
 }

@@ -44,17 +44,20 @@ type aim struct{ entity, seenTick uint32 }
 
 // conn is one link to one door, on one socket after another.
 type conn struct {
-	door    door
 	receive receiver
 	born    time.Time
 	ctx     context.Context // ends with the link, and with it any dialling
 	cancel  context.CancelFunc
 	done    chan struct{} // closed once err is set and the receiver has had its last frame
 
-	writing    sync.Mutex // held from taking output until it is written; comes before mu
-	delivering sync.Mutex // held from counting a frame until the receiver has had it; comes before writing
+	reading    sync.WaitGroup // counts the readers of datagrams
+	writing    sync.Mutex     // held from taking output until it is written; comes before mu
+	delivering sync.Mutex     // held from counting a frame until the receiver has had it; comes before writing
 
-	mu        sync.Mutex // guards the rest
+	mu        sync.Mutex    // guards the rest
+	door      door          // where the next socket is dialled
+	hop       *musterv1.Hop // where the last was welcomed
+	moves     int
 	state     link.State
 	socket    socket.Socket     // nil while suspended
 	welcome   *musterv1.Welcome // the newest

@@ -10,43 +10,53 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// openDatagrams reports whether the link has a UDP socket. Without one, all rides the other.
-func (c *conn) openDatagrams(ctx context.Context) bool {
-	keys := c.welcome.GetUdp()
-	if keys == nil || c.door.udp == nil {
-		return false
-	}
-	path, fault := c.state.NewPath(keys)
-	if fault != nil {
-		return false
-	}
-	udp, err := c.door.udp(ctx)
-	if err != nil {
-		return false
-	}
-	c.udp, c.path = udp, path
-	c.tend()
-	return true
-}
-
-// tend keeps proving the path, or looking for one, until the link ends.
-func (c *conn) tend() {
+// openDatagrams follows a Welcome, and uses its keys if it has any. Without a UDP socket,
+// all rides the other. Only the goroutine that greets may call it.
+func (c *conn) openDatagrams(ctx context.Context) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.err != nil {
+	keys, dial := c.welcome.GetUdp(), c.door.udp
+	path, fault := c.state.NewPath(keys)
+	c.mu.Unlock()
+	if keys == nil || dial == nil || fault != nil {
 		return
 	}
-	ping, wait := c.state.Tend(c.path, c.now())
+	udp, err := dial(ctx)
+	if err != nil {
+		return
+	}
+	c.mu.Lock()
+	c.closeDatagramsLocked()
+	c.udp, c.path = udp, path
+	c.mu.Unlock()
+	c.tend(path)
+	c.reading.Go(func() { c.readDatagrams(udp) })
+}
+
+func (c *conn) closeDatagramsLocked() {
+	if c.udp != nil {
+		_ = c.udp.Close()
+	}
+	c.udp, c.path = nil, nil
+}
+
+// tend keeps proving a path, or looking for one, for as long as it is the link's.
+func (c *conn) tend(path *link.Path) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err != nil || c.path != path {
+		return
+	}
+	ping, wait := c.state.Tend(path, c.now())
 	if ping != nil {
 		_, _ = c.udp.Write(ping) // a failure is a loss
 	}
-	time.AfterFunc(wait, c.tend)
+	time.AfterFunc(wait, func() { c.tend(path) })
 }
 
-func (c *conn) readDatagrams() {
+func (c *conn) readDatagrams(udp net.Conn) {
 	buffer := make([]byte, link.MaxDatagram)
 	for c.ctx.Err() == nil {
-		n, err := c.udp.Read(buffer)
+		n, err := udp.Read(buffer)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -64,7 +74,7 @@ func (c *conn) handleDatagram(datagram []byte) *musterv1.Error {
 	defer c.delivering.Unlock()
 	var f *musterv1.Frame
 	c.mu.Lock()
-	if c.err == nil {
+	if c.err == nil && c.path != nil {
 		f = c.state.Open(c.path, datagram)
 	}
 	if pong := f.GetPong(); pong != nil {

@@ -39,6 +39,9 @@ type dialer struct {
 
 // door opens the sockets of one link.
 type door struct {
+	hop    *musterv1.Hop
+	dialer dialer
+	trail  trail
 	socket func(context.Context) (socket.Socket, error)
 	udp    func(context.Context) (net.Conn, error) // nil for none
 }
@@ -60,7 +63,11 @@ func openLogin(ctx context.Context, addr string, d dialer) (*conn, error) {
 
 // follow opens the door that a hop leads to.
 func follow(ctx context.Context, hop *musterv1.Hop, d dialer, r receiver) (*conn, error) {
-	to := d.door(hop)
+	return d.door(hop).follow(ctx, r)
+}
+
+func (to door) follow(ctx context.Context, r receiver) (*conn, error) {
+	hop, d := to.hop, to.dialer
 	s, err := to.socket(ctx)
 	if err != nil {
 		addr := hop.GetPublicAddr()
@@ -82,6 +89,7 @@ func unreachable(ctx context.Context, format string, args ...any) error {
 }
 
 func (d dialer) door(hop *musterv1.Hop) (to door) {
+	to.hop, to.dialer = hop, d
 	host, _, _ := net.SplitHostPort(hop.GetPublicAddr())
 	// Datagrams go to whichever of the host's addresses took the first socket.
 	reached := host

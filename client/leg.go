@@ -25,8 +25,9 @@ const (
 // come, and their changes wait for Next. The Battle's lock guards all but the first group.
 type leg struct {
 	battle  *Battle
-	hop     *musterv1.Hop
+	trail   trail
 	greeted chan struct{}
+	over    chan struct{} // closed when the link has ended and nothing more will come of it
 	// These are set before enter returns.
 	conn    *conn
 	joined  *musterv1.Joined
@@ -41,6 +42,7 @@ type leg struct {
 	messages    map[protoreflect.FullName]Traffic
 	travelling  bool
 	next        *leg
+	restored    bool // next is the same battle
 	inputs
 
 	// As of the last Next.
@@ -58,9 +60,14 @@ type waiting struct {
 	size    int
 }
 
-func (b *Battle) enter(ctx context.Context, hop *musterv1.Hop) (*leg, error) {
-	l := &leg{battle: b, hop: hop, greeted: make(chan struct{}), entities: map[uint32]*entity{}, messages: map[protoreflect.FullName]Traffic{}}
-	c, err := follow(ctx, hop, b.dialer, l.receive)
+func (b *Battle) enter(ctx context.Context, hop *musterv1.Hop, t trail) (*leg, error) {
+	l := &leg{
+		battle: b, trail: t, greeted: make(chan struct{}), over: make(chan struct{}),
+		entities: map[uint32]*entity{}, messages: map[protoreflect.FullName]Traffic{},
+	}
+	to := b.session.dialer.door(hop)
+	to.trail = t
+	c, err := to.follow(ctx, l.receive)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +78,7 @@ func (b *Battle) enter(ctx context.Context, hop *musterv1.Hop) (*leg, error) {
 	defer b.mu.Unlock()
 	l.conn, l.armed = c, true
 	l.reporter = time.AfterFunc(0, l.reportAgain)
+	go l.outlive()
 	return l, nil
 }
 
@@ -163,7 +171,7 @@ func (l *leg) travel(place *musterv1.Assigned) {
 	b := l.battle
 	ctx, cancel := context.WithTimeout(b.ctx, followTimeout)
 	defer cancel()
-	next, err := b.enter(ctx, place.GetBattle())
+	next, err := b.enter(ctx, place.GetBattle(), trail{session: b.session, battle: place.GetBattleId()})
 
 	b.mu.Lock()
 	if l.travelling, l.next = false, next; err != nil {
@@ -186,9 +194,10 @@ func (l *leg) travel(place *musterv1.Assigned) {
 	}
 }
 
-// unlessOver drops the failure of a send on a leg that has ended in good order.
+// unlessOver drops the failure of a send on a leg that has ended in good order, or
+// whose battle is being looked for.
 func (l *leg) unlessOver(err error) error {
-	if err == nil {
+	if err == nil || l.searching() {
 		return nil
 	}
 	l.battle.mu.Lock()

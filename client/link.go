@@ -10,7 +10,8 @@ import (
 
 // Stats describe a link: PacketsIn, PacketsOut, BytesIn and BytesOut so far; LossIn and
 // LossOut of late, from 0 to 1; the smoothed RTT; whether UDP is in use; whether it is
-// Suspended, waiting for a new socket; and how many Resumes it has had.
+// Suspended, waiting for a new socket; and how many Resumes it has had, of which Moves
+// took it to another node.
 type Stats = link.Stats
 
 // The limits of custom channels.
@@ -51,7 +52,7 @@ func (c *conn) stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	stats := c.state.Stats(c.path, c.now())
-	stats.Suspended = stats.Suspended && c.err == nil
+	stats.Suspended, stats.Moves = stats.Suspended && c.err == nil, c.moves
 	return stats
 }
 

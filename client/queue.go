@@ -12,6 +12,7 @@ import (
 type outcome struct {
 	assigned *musterv1.Assigned
 	err      error
+	of       string // the id of the ticket or the room that failed, if that is known
 }
 
 // Modes lists what can be played.
@@ -94,13 +95,15 @@ func (s *Session) FindBattle(ctx context.Context) (*musterv1.Assigned, error) {
 }
 
 // begin starts a new wait for a battle. If the server agrees, an earlier outcome
-// that nobody took is void; one that overtook the answer is not.
+// that nobody took is void; its own, which may overtake the answer, is not.
 func begin[R proto.Message](ctx context.Context, s *Session, m proto.Message) (R, error) {
 	s.mu.Lock()
 	earlier := s.outcome
 	s.mu.Unlock()
 	return ask[R](ctx, s, m, func(answer proto.Message) {
-		if s.outcome == earlier {
+		queued, _ := answer.(*musterv1.Queued)
+		room, _ := answer.(*musterv1.Room)
+		if o := s.outcome; o == earlier || o != nil && o.of != "" && o.of != queued.GetTicketId() && o.of != room.GetRoomId() {
 			s.outcome = nil
 		}
 		if s.outcome == nil {

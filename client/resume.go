@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"sync"
 	"syscall"
 	"time"
 
@@ -26,18 +25,15 @@ const (
 func open(ctx context.Context, to door, s socket.Socket, pass string, r receiver) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, welcomeTimeout)
 	defer cancel()
-	c := &conn{door: to, receive: r, born: time.Now(), done: make(chan struct{}), state: link.NewClient(link.Proto), pending: map[uint32]pending{}}
+	c := &conn{door: to, hop: to.hop, receive: r, born: time.Now(), done: make(chan struct{}), state: link.NewClient(link.Proto), pending: map[uint32]pending{}}
 	if err := c.greet(ctx, s, &musterv1.Hello{Pass: pass, Udp: to.udp != nil}); err != nil {
 		return nil, err
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	var datagrams sync.WaitGroup
-	if c.openDatagrams(ctx) {
-		datagrams.Go(c.readDatagrams)
-	}
+	c.openDatagrams(ctx)
 	go func() {
 		defer close(c.done)
-		defer datagrams.Wait()
+		defer c.reading.Wait()
 		c.run(s)
 	}()
 	return c, nil
@@ -68,6 +64,9 @@ func (c *conn) greet(ctx context.Context, s socket.Socket, hello *musterv1.Hello
 		return fault
 	case f.GetClose() != nil:
 		return f.GetClose()
+	case f.GetMoved() != nil && hello.GetResume() != "":
+		c.turnTo(f.GetMoved())
+		return errMoved
 	case f.GetWelcome() == nil:
 		return errWelcomeFirst
 	}
@@ -76,7 +75,10 @@ func (c *conn) greet(ctx context.Context, s socket.Socket, hello *musterv1.Hello
 	if fault := c.state.CheckAck(f.GetAck()); fault != nil {
 		return fault
 	}
-	c.socket, c.welcome = s, f.GetWelcome()
+	if c.welcome != nil && c.welcome.GetNodeId() != f.GetWelcome().GetNodeId() {
+		c.moves++
+	}
+	c.socket, c.welcome, c.hop = s, f.GetWelcome(), c.door.hop
 	c.state.Connect(nil, f.GetAck())
 	if c.err != nil { // closed meanwhile, and the server does not know yet
 		_ = c.state.Send(link.CloseFrame(c.err), c.now())
@@ -125,6 +127,19 @@ func (c *conn) run(s socket.Socket) {
 	}
 }
 
+// errMoved says that the link waits at another door, which c has turned to.
+var errMoved = musterv1.Errorf(musterv1.Code_CODE_CONNECTION_LOST, "the link has moved to a node that cannot be reached")
+
+// turnTo makes hop's door the one to resume at.
+func (c *conn) turnTo(hop *musterv1.Hop) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := c.door.dialer.door(hop)
+	next.trail = c.door.trail
+	c.door = next
+	c.closeDatagramsLocked()
+}
+
 // serve reads s until it breaks, or the server closes the link.
 func (c *conn) serve(s socket.Socket) (reason *musterv1.Error, broke bool) {
 	silence := c.startHeartbeat(s)
@@ -138,6 +153,9 @@ func (c *conn) serve(s socket.Socket) (reason *musterv1.Error, broke bool) {
 			return fault, true
 		case f.GetClose() != nil:
 			return f.GetClose(), false
+		case f.GetMoved() != nil:
+			c.turnTo(f.GetMoved())
+			return errMoved, true
 		case fault != nil:
 			c.closeWith(fault)
 			return fault, false
@@ -179,10 +197,14 @@ func (c *conn) startHeartbeat(s socket.Socket) <-chan *musterv1.Error {
 func (c *conn) resume(welcome *musterv1.Welcome, cause *musterv1.Error) (socket.Socket, *musterv1.Error) {
 	ctx, cancel := context.WithTimeout(c.ctx, time.Duration(welcome.GetGraceMs())*time.Millisecond)
 	defer cancel()
-	listened := time.Now()
+	listened, turned := time.Now(), cause == errMoved
 	for bound := firstBackOff; ; bound = min(2*bound, maxBackOff) {
+		wait := rand.N(bound)
+		if turned {
+			wait = 0
+		}
 		select {
-		case <-time.After(rand.N(bound)):
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return nil, cause
 		}
@@ -190,14 +212,27 @@ func (c *conn) resume(welcome *musterv1.Welcome, cause *musterv1.Error) (socket.
 		if err == nil {
 			return s, nil
 		}
-		if refusal, named := errors.AsType[*musterv1.Error](err); named && !passing(refusal.GetCode()) {
+		refusal, _ := errors.AsType[*musterv1.Error](err)
+		if refusal == errMoved {
+			turned = !turned // doors that point at each other cannot make it spin
+			continue
+		}
+		if refusal != nil && passing(refusal.GetCode()) {
+			refusal = nil
+		} else if refusal != nil && !astray(refusal) {
 			return nil, refusal
 		}
 		const refusedOnWindows = syscall.Errno(10061)
 		if !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, refusedOnWindows) {
 			listened = time.Now()
-		} else if time.Since(listened) > refusedFor {
-			return nil, cause
+		}
+		// The link may have moved while it had no socket.
+		hop, sure := c.door.trail.locate(ctx)
+		if turned = hop != nil && hop.GetNodeId() != c.door.hop.GetNodeId(); turned {
+			c.turnTo(hop)
+			listened = time.Now()
+		} else if sure && (refusal != nil || time.Since(listened) > refusedFor) {
+			return nil, cmp.Or(refusal, cause)
 		}
 	}
 }
@@ -219,5 +254,9 @@ func (c *conn) attempt(ctx context.Context, secret string) (socket.Socket, error
 	if err != nil {
 		return nil, err
 	}
-	return s, c.greet(ctx, s, &musterv1.Hello{Resume: secret})
+	if err := c.greet(ctx, s, &musterv1.Hello{Resume: secret, Udp: c.door.udp != nil && c.path == nil}); err != nil {
+		return nil, err
+	}
+	c.openDatagrams(ctx)
+	return s, nil
 }

@@ -169,8 +169,10 @@ func (s *Session) followLocked(m proto.Message) {
 	case *musterv1.RoomLeft:
 		s.room = nil
 		s.settleLocked(nil, m.GetReason())
+		s.outcome.of = m.GetRoomId()
 	case *musterv1.QueueFailed:
 		s.settleLocked(nil, m.GetError())
+		s.outcome.of = m.GetTicketId()
 	}
 }
 

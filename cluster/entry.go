@@ -53,6 +53,8 @@ type Entry struct {
 	// PublicAddr is the HOST:PORT that clients dial over TCP.
 	PublicAddr   string `json:"public_addr,omitempty"`
 	WebSocketURL string `json:"websocket_url,omitempty"`
+	// UDPPort is on the host of PublicAddr, or 0 for none.
+	UDPPort int `json:"udp_port,omitempty"`
 	// TLS is whether the door at PublicAddr speaks it.
 	TLS bool `json:"tls,omitempty"`
 	// OpsAddr is the HOST:PORT of the health and metrics endpoints.

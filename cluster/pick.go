@@ -43,11 +43,13 @@ type Query struct {
 	Wide bool
 	// Except holds the IDs of nodes that have refused this work.
 	Except []string
+	// Where, unless it is nil, must also hold of the node. It must not call the Member.
+	Where func(*Entry) bool
 }
 
 func (q *Query) matches(e *Entry) bool {
 	return e.Role == q.Role && e.State == Serving && (q.Zone == "" || e.Zone == q.Zone) &&
-		(q.Mode == "" || slices.Contains(e.Modes, q.Mode) || slices.Contains(e.Apps, q.Mode))
+		(q.Mode == "" || slices.Contains(e.Modes, q.Mode) || slices.Contains(e.Apps, q.Mode)) && (q.Where == nil || q.Where(e))
 }
 
 func (q *Query) describe() string {
@@ -123,10 +125,21 @@ type candidate struct {
 	load  float64
 }
 
+// compare puts the lower band first. Among workers that have room, the newer build
+// comes before that, so that the older one empties.
+func (c candidate) compare(other candidate) int {
+	if c.entry.Role == Battle && max(c.band, other.band) < High {
+		if newer := compareBuilds(other.entry.Build, c.entry.Build); newer != 0 {
+			return newer
+		}
+	}
+	return cmp.Compare(c.band, other.band)
+}
+
 // pick chooses among nodes, and counts the pick until a report shows it or patience has passed.
 func (p *picker) pick(nodes []Entry, q Query, now time.Time, patience time.Duration) (Entry, error) {
 	served := false
-	var lowest []candidate // those in the lowest band so far
+	var lowest []candidate // the best so far
 	for i := range nodes {
 		e := &nodes[i]
 		if !q.matches(e) {
@@ -139,9 +152,9 @@ func (p *picker) pick(nodes []Entry, q Query, now time.Time, patience time.Durat
 		if e.Band == Full || (c.band >= High && !q.Wide) || slices.Contains(q.Except, e.ID) {
 			continue
 		}
-		if len(lowest) == 0 || c.band < lowest[0].band {
+		if len(lowest) == 0 || c.compare(lowest[0]) < 0 {
 			lowest = append(lowest[:0], c)
-		} else if c.band == lowest[0].band {
+		} else if c.compare(lowest[0]) == 0 {
 			lowest = append(lowest, c)
 		}
 	}

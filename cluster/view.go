@@ -38,6 +38,13 @@ func (m *Member) Names(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(m.view.Load().records)), nil
 }
 
+// Refresh reads every entry now. It is for a member that is no manager and must pick.
+func (m *Member) Refresh(ctx context.Context) error {
+	m.viewer.invalidateAll()
+	_, err := m.Names(ctx)
+	return err
+}
+
 // refreshInterval spaces the readings of every entry. Each node reads at most five a second this way.
 func refreshInterval(nodes int) time.Duration {
 	return max(5*time.Second, time.Duration(nodes)*time.Second/5)

@@ -3,7 +3,8 @@
 //
 // All that a battle knows lives in protobuf messages that the runtime holds: the
 // mode's private state, which every hook is given, its entities and its timers.
-// Keep nothing elsewhere, and take time and chance only from the [Battle].
+// Keep nothing elsewhere, and take time and chance only from the [Battle]: a battle
+// may go on in another process at any moment between two hooks.
 //
 // The hooks of one battle run one at a time and must not block. A reliable call is
 // handled when it arrives; inputs, unreliable calls and chunks just before the next
@@ -58,6 +59,9 @@ type Config struct {
 	// Backfill has the queue fill the free places of a battle that it began.
 	// [Battle.SetBackfill] changes that as the battle runs.
 	Backfill bool
+	// Pinned keeps a battle on the worker where it began, for a mode that holds something
+	// outside its messages. It neither moves nor keeps checkpoints.
+	Pinned bool
 }
 
 // Define makes a mode to pass to muster.Main. S, its private state, is inferred
@@ -72,6 +76,7 @@ func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) spec.Part 
 		Rewind:     cmp.Or(c.Rewind, defaultRewind),
 		Bandwidth:  cmp.Or(c.Bandwidth, defaultBandwidth),
 		Backfill:   c.Backfill,
+		Pinned:     c.Pinned,
 		State:      typeOf[S](),
 		Timers:     map[protoreflect.FullName]func(*sim.Battle, proto.Message){},
 		Calls:      map[protoreflect.FullName]sim.Call{},

@@ -27,6 +27,9 @@ func (s *System) adopt(ctx context.Context, m *nodev1.Adopt) error {
 	if err == nil {
 		letters, err = c.unpackMail(m.GetMail())
 	}
+	if err == nil {
+		err = c.unpack(state)
+	}
 	if err == nil && !c.claimSurely(directory.Location{Node: m.GetOwner(), Epoch: m.GetEpoch()}) {
 		err = musterv1.Errorf(conflict, "%s is no longer where it came from", k)
 	}

@@ -213,7 +213,8 @@ func (c *cell) save(row []byte, operation string, reply []byte, writes ...shard.
 		err = musterv1.Errorf(unavailable, "another node has taken %s over; try again", c.key())
 		c.finish(err, true)
 	case musterv1.CodeOf(err) == unavailable:
-		d.stale, c.stopping = true, false
+		// Nothing was written. An actor with a part that is never saved has work that needs no database.
+		d.stale, c.stopping = c.kind.Unsaved == nil || c.rollBack() != nil, false
 		err = because(err, unavailable, "the database cannot be reached; try again")
 	default:
 		d.stale, c.stopping = true, false

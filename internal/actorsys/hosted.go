@@ -19,7 +19,8 @@ type hosted struct {
 	handlers map[string]*spec.Handler // by message name
 	start    *spec.Handler            // nil without OnStart
 	awake    []string
-	capacity int // 0 for no limit
+	unpack   Unpacker // nil without Carry
+	capacity int      // 0 for no limit
 	report   func(active int)
 
 	mu     sync.Mutex // guards active, and orders the reports

@@ -96,7 +96,7 @@ func (c *cell) move(to string) error {
 		return errLeft
 	case to == s.id:
 		return nil
-	case c.kind.Pinned:
+	case !c.mayMoveTo(to):
 		return musterv1.Errorf(invalid, "%s cannot move", c.key())
 	case !c.mayRun():
 		return errNoLease
@@ -136,6 +136,21 @@ func (c *cell) moveTo(node cluster.Entry) error {
 		return err
 	}
 	began, generation := time.Now(), s.keeper.currentGeneration()
+	portable, _ := c.local.(Portable)
+	if portable != nil {
+		// It plays on through an outage, and a move that met one would stop it.
+		if s.Ready() != nil {
+			return musterv1.Errorf(unavailable, "%s cannot move while ZooKeeper or Redis is out of reach", c.key())
+		}
+		if err := portable.Pack(); err != nil {
+			return err
+		}
+		defer func() {
+			if c.state != nil {
+				portable.Stay()
+			}
+		}()
+	}
 	snapshot, err := c.snapshot(true, maxMovedState)
 	if err != nil {
 		return err
@@ -177,6 +192,9 @@ func (c *cell) moveTo(node cluster.Entry) error {
 			s.metrics.moves.WithLabelValues("unknown").Inc()
 			return err
 		}
+	}
+	if portable != nil {
+		portable.Leave(node)
 	}
 	c.forwardCalls(letters, target)
 	c.finish(nil, false)

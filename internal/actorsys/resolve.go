@@ -53,7 +53,9 @@ func (s *System) resolve(ctx context.Context, kind *spec.Kind, id, hint string, 
 			missed = entry
 			at, err = s.openAt(ctx, *owner, look)
 		case intent != nodev1.Intent_INTENT_ACTIVATE || kind.Explicit && !kind.Durable:
-			err = musterv1.Errorf(notFound, "%s is not active", to)
+			if err = musterv1.Errorf(notFound, "%s is not active", to); kind.PlayOn {
+				err = s.peers.orphaned(err, entry.Node)
+			}
 		default:
 			at, err = s.place(ctx, kind, &nodev1.Open{Kind: kind.Name, Id: id, Intent: intent})
 		}

@@ -93,7 +93,7 @@ func New(o Options) (*System, error) {
 	return s, s.bind(o.Game)
 }
 
-// Start takes mail from other nodes. Host, Limit, KeepAwake and Serve come before it.
+// Start takes mail from other nodes. Host, Limit, Carry, KeepAwake and Serve come before it.
 func (s *System) Start() {
 	s.transport.serve(s.receive)
 	s.background.Go(s.keepDirectory)

@@ -85,7 +85,7 @@ func (c *conn) greet(f *musterv1.Frame) *musterv1.Error {
 		return musterv1.Errorf(musterv1.Code_CODE_VERSION_MISMATCH,
 			"the client speaks version %d of the protocol and the server version %d; update the older one", hello.GetVersion(), link.Version)
 	case hello.GetResume() != "":
-		return c.gate.resume(c, hello.GetResume(), f.GetAck())
+		return c.gate.resume(c, hello, f.GetAck())
 	default:
 		return c.gate.begin(c, hello)
 	}

@@ -10,6 +10,8 @@
 // A link that the server closes can still be resumed for that long, so that its client
 // gets the last frames and the reason. A client's own close ends it at once.
 //
+// A link can also go on at another gate; move.go says how.
+//
 // Reports and chunks wake nobody: they wait in bounded queues until the
 // link's owner takes them, as a battle does at each tick.
 //

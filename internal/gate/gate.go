@@ -65,6 +65,8 @@ type Options struct {
 	Grace time.Duration
 	// Heartbeat replaces link.Heartbeat, unless it is zero.
 	Heartbeat time.Duration
+	// Movable links keep each request until Link.Handled, so that they can be frozen.
+	Movable bool
 	// Front may be nil.
 	Front      *front.Front
 	Origins    Origins
@@ -82,6 +84,7 @@ type Gate struct {
 	nodeID     string
 	maxLinks   int
 	maxSockets int
+	movable    bool
 	timing     timing
 	born       time.Time
 	front      *front.Front
@@ -116,6 +119,7 @@ func Listen(o Options) (*Gate, error) {
 		nodeID:     o.NodeID,
 		maxLinks:   cmp.Or(o.MaxLinks, defaultMaxLinks),
 		timing:     timing{link.HelloTimeout, cmp.Or(o.Heartbeat, link.Heartbeat), link.Linger, o.Grace},
+		movable:    o.Movable,
 		born:       time.Now(),
 		front:      cmp.Or(o.Front, new(front.Front)),
 		origins:    o.Origins,
@@ -124,6 +128,7 @@ func Listen(o Options) (*Gate, error) {
 		open:       map[*conn]struct{}{},
 		links:      map[string]*Link{},
 	}
+	g.lastID.Store(random64() >> 2)
 	g.maxSockets = g.maxLinks + spareSockets
 	g.stopping, g.markStopping = context.WithCancel(context.Background())
 	g.stop = sync.OnceValue(g.beginStop)

@@ -22,6 +22,10 @@ func (l *Link) receive(c *conn, f *musterv1.Frame, size int, fault *musterv1.Err
 	if l.conn != c {
 		return
 	}
+	if l.frozen != nil && link.Reliable(f) {
+		l.frozen.missed = true
+		return
+	}
 	if err := l.handleLocked(f, request{f.GetRequest(), size, fault}); err != nil {
 		l.closeLocked(err)
 	}
@@ -133,7 +137,9 @@ func (l *Link) work() {
 	for len(l.inbox) > 0 {
 		r := l.inbox[0]
 		l.inbox[0], l.inbox = request{}, l.inbox[1:]
-		l.inboxBytes -= r.size
+		if l.inboxBytes -= r.size; l.gate.movable {
+			l.handed = append(l.handed, r)
+		}
 		l.mu.Unlock()
 		l.deliver(session, r)
 		l.mu.Lock()
@@ -160,7 +166,7 @@ func (l *Link) deliver(session Session, r request) {
 		_, r.fault = link.Unpack(r.GetMessage())
 	}
 	if r.fault != nil {
-		l.Reply(r.Request, nil, r.fault)
+		l.Refuse(r.Request, r.fault)
 		return
 	}
 	panicked := l.protect(func() *musterv1.Error {

@@ -47,12 +47,17 @@ type Link struct {
 	inbox      []request
 	inboxBytes int
 
+	handed  []request     // on a Movable gate, those that the Session has had and not Handled
+	frozen  *freeze       // nil unless it is moving
+	movedTo *musterv1.Hop // set by Redirect
+
 	// What waits to be taken.
 	reports                  link.Reports
 	chunks, unreliableChunks []*musterv1.Chunk
 }
 
-// ID is unique among the gate's links, and higher for a later one.
+// ID is higher for a later link of the gate. Each gate counts from a random number,
+// so that what was said of a link elsewhere is never taken to mean this one.
 func (l *Link) ID() uint64 { return l.id }
 
 // RemoteAddr is the client's HOST:PORT on its newest socket.
@@ -126,6 +131,10 @@ func (l *Link) sendLocked(f *musterv1.Frame) {
 	if l.phase == closed {
 		return
 	}
+	if l.frozen != nil && link.Reliable(f) {
+		l.frozen.output = append(l.frozen.output, f)
+		return
+	}
 	if l.state.Backlog() > link.MaxBacklog {
 		l.closeLocked(tooSlow())
 		return
@@ -169,7 +178,9 @@ func (l *Link) closeLocked(reason *musterv1.Error) {
 	welcomed := l.phase == admitted
 	l.phase, l.reason = closed, reason
 	l.inbox, l.inboxBytes, l.reports, l.chunks, l.unreliableChunks = nil, 0, link.Reports{}, nil, nil
-	l.gate.metrics.closed(reason)
+	if l.handed = nil; l.movedTo == nil {
+		l.gate.metrics.closed(reason)
+	}
 	l.cancel()
 	l.dropDatagramsLocked()
 	l.farewellLocked()
@@ -182,10 +193,10 @@ func (l *Link) farewellLocked() {
 	if l.conn == nil {
 		return
 	}
-	last, err := link.Append(l.state.TakeOutput(), l.state.Codec(), link.CloseFrame(l.reason), link.MaxServerFrame)
+	last, err := link.Append(l.state.TakeOutput(), l.state.Codec(), l.lastFrame(), link.MaxServerFrame)
 	if err != nil {
 		l.reason = &musterv1.Error{Code: l.reason.GetCode()}
-		last, _ = link.Append(last, l.state.Codec(), link.CloseFrame(l.reason), link.MaxServerFrame)
+		last, _ = link.Append(last, l.state.Codec(), l.lastFrame(), link.MaxServerFrame)
 	}
 	l.conn.finish(last)
 	l.conn = nil

@@ -33,6 +33,7 @@ func (g *Gate) begin(c *conn, hello *musterv1.Hello) *musterv1.Error {
 	return nil
 }
 
+// enlist takes nil for a link without a socket.
 func (g *Gate) enlist(l *Link, c *conn) *musterv1.Error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -41,7 +42,7 @@ func (g *Gate) enlist(l *Link, c *conn) *musterv1.Error {
 		return shuttingDown()
 	case !g.seat():
 		return g.full()
-	case !c.serve(l):
+	case c != nil && !c.serve(l):
 		g.unseat()
 		return errSocketGone
 	}
@@ -87,17 +88,21 @@ func (l *Link) suspendLocked(cause *musterv1.Error) {
 	l.conn.hangUp()
 	l.conn = nil
 	l.state.Disconnect()
+	l.awaitLocked(cause)
+}
+
+func (l *Link) awaitLocked(cause *musterv1.Error) {
 	l.afterLocked(l.gate.timing.grace, func() {
 		l.closeLocked(cause)
 		l.forgetLocked()
 	})
 }
 
-// resume gives c to the link with this secret, whose client has received up to ack.
+// resume gives c to the link that hello names, whose client has received up to ack.
 // A refusal leaves the link as it was.
-func (g *Gate) resume(c *conn, secret string, ack uint64) *musterv1.Error {
+func (g *Gate) resume(c *conn, hello *musterv1.Hello, ack uint64) *musterv1.Error {
 	g.mu.Lock()
-	l := g.links[secret]
+	l := g.links[hello.GetResume()]
 	g.mu.Unlock()
 	if l == nil {
 		return errNoSuchLink
@@ -108,6 +113,12 @@ func (g *Gate) resume(c *conn, secret string, ack uint64) *musterv1.Error {
 	switch {
 	case l.forgotten:
 		return errNoSuchLink
+	case l.movedTo != nil && c.serve(l):
+		l.conn = c
+		l.farewellLocked()
+		return nil
+	case l.frozen != nil && l.phase != closed:
+		return musterv1.Errorf(musterv1.Code_CODE_FULL, "the link is moving to another node; try again")
 	case l.phase == closed && refusal != nil:
 		return l.reason
 	case refusal != nil:
@@ -127,7 +138,11 @@ func (g *Gate) resume(c *conn, secret string, ack uint64) *musterv1.Error {
 	}
 	g.metrics.resumes.Inc()
 	l.conn, l.remote = c, c.remote
-	l.connectLocked(nil, ack)
+	if hello.GetUdp() && g.udp != nil && l.phase != closed {
+		l.dropDatagramsLocked()
+		l.addDatagramsLocked()
+	}
+	l.connectLocked(l.udp.takeKeys(), ack)
 	if l.phase == closed {
 		l.farewellLocked()
 	} else {
@@ -160,7 +175,9 @@ func (l *Link) forgetLocked() {
 	l.state.Abandon()
 	l.gate.mu.Lock()
 	defer l.gate.mu.Unlock()
-	delete(l.gate.links, l.secret)
+	if l.gate.links[l.secret] == l { // it may have moved away and back
+		delete(l.gate.links, l.secret)
+	}
 }
 
 func (l *Link) shutDown() {

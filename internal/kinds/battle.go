@@ -34,12 +34,9 @@ var BattleRejoin = actor.NewMethod[*nodev1.Rejoin, *musterv1.Assigned](Battle.Ki
 // BattleExpel closes the player's link with the reason. It does nothing if the player is not there.
 var BattleExpel = actor.NewMethod[*nodev1.Expel, actor.None](Battle.Kind)
 
-// How a battle outlives its worker.
-var (
-	// BattleRestore fails with CODE_VERSION_MISMATCH if the worker cannot read the checkpoint.
-	BattleRestore      = actor.NewMethod[*nodev1.Restore, actor.None](Battle.Kind)
-	BattleCheckpointed = actor.NewMethod[*nodev1.Checkpointed, actor.None](Battle.Kind)
-)
+// BattleRestore fails with CODE_VERSION_MISMATCH if the worker cannot read the checkpoint.
+// The actor may then be moved to another.
+var BattleRestore = actor.NewMethod[*nodev1.Restore, actor.None](Battle.Kind)
 
 // Backfill.
 var (

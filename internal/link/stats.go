@@ -20,8 +20,9 @@ type Stats struct {
 	UDP bool
 	// Suspended is whether the link is waiting for a new socket.
 	Suspended bool
-	// Resumes counts the sockets after the first.
-	Resumes int
+	// Resumes counts the sockets after the first. A client also counts, in Moves, those
+	// that were at another node than the one before.
+	Resumes, Moves int
 }
 
 func (s *Stats) countIn(size int) {

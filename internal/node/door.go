@@ -23,6 +23,7 @@ type Door struct {
 
 	node   *Node
 	passes *pass.Door
+	actor  Actor    // set by ServeActor
 	links  sync.Map // by id, from Attach to Detach: actors' messages can only name a link
 }
 
@@ -41,7 +42,7 @@ func (n *Node) OpenDoor(s DoorSettings, maxLinks int) (*Door, error) {
 		o.Grace = n.Settings.ResumeGrace
 	}
 	if n.Entry.Role == cluster.Battle {
-		o.Heartbeat = link.BattleHeartbeat
+		o.Heartbeat, o.Movable = link.BattleHeartbeat, true
 	}
 	g, err := gate.Listen(o)
 	if err != nil {
@@ -99,7 +100,17 @@ type Actor interface {
 }
 
 // ServeActor admits those who have a pass. web, which may be nil, gets the other paths.
-func (d *Door) ServeActor(a Actor, web http.Handler) { d.Serve(doorman{d, a}, web) }
+func (d *Door) ServeActor(a Actor, web http.Handler) {
+	d.actor = a
+	d.Serve(doorman{d, a}, web)
+}
+
+// Adopt takes on a link that another door has frozen. It leads to the actor without an Attach.
+func (d *Door) Adopt(saved *nodev1.SavedLink, player, subject string) (*gate.Link, error) {
+	return d.Gate.Adopt(saved, func(l *gate.Link) gate.Session {
+		return &visit{doorman{d, d.actor}, l, pass.Claims{Player: player, Subject: subject}}
+	})
+}
 
 type doorman struct {
 	door  *Door
@@ -139,8 +150,10 @@ func (v *visit) Receive(_ context.Context, r *musterv1.Request) {
 	})
 }
 
-func (v *visit) Closed(*musterv1.Error) {
-	v.door.links.Delete(v.link.ID())
+func (v *visit) Closed(reason *musterv1.Error) {
+	if v.door.links.Delete(v.link.ID()); reason == gate.ErrMoved {
+		return
+	}
 	m := &nodev1.Detach{Link: v.link.ID(), PlayerId: v.claims.Player, Subject: v.claims.Subject}
 	v.door.node.Report("detach", v.actor.Detach(v.door.node.ctx, m))
 }

@@ -37,14 +37,15 @@ type Entity struct {
 	// last change that everyone is sent, and ownChanged that the owner is.
 	whole, changed, ownChanged stamp
 	// past ends with the present encoding.
-	past    []version
+	past    []Version
 	records []record
 	scratch []byte // holds the records
 }
 
-type version struct {
-	tick uint32
-	data []byte
+// Version is an entity's encoding from a tick on.
+type Version struct {
+	Tick uint32
+	Data []byte
 }
 
 // record takes a viewer from a stamp to the entity's present state.
@@ -61,9 +62,9 @@ func (e *Entity) Removed() bool { return e.removed }
 // entity did not exist then. The tick must be within the world's memory.
 func (e *Entity) At(tick uint32) (proto.Message, bool) {
 	for _, v := range slices.Backward(e.past) {
-		if v.tick <= tick {
+		if v.Tick <= tick {
 			m := e.Class.Type.New().Interface()
-			return m, proto.Unmarshal(v.data, m) == nil
+			return m, proto.Unmarshal(v.Data, m) == nil
 		}
 	}
 	return nil, false
@@ -73,7 +74,7 @@ func (e *Entity) encoding() []byte {
 	if len(e.past) == 0 {
 		return nil
 	}
-	return e.past[len(e.past)-1].data
+	return e.past[len(e.past)-1].Data
 }
 
 func (e *Entity) encode(dst []byte) ([]byte, error) {
@@ -100,7 +101,7 @@ func (e *Entity) commit(w *World, tick uint32) (_ bool, err error) {
 		e.input, e.ownChanged = e.Input, now
 	}
 	if len(e.past) == 0 || !bytes.Equal(w.scratch, e.encoding()) {
-		e.remember(version{tick, bytes.Clone(w.scratch)}, w.memory)
+		e.remember(Version{tick, bytes.Clone(w.scratch)}, w.memory)
 		if err := e.diff(&w.differ); err != nil {
 			return false, fmt.Errorf("entity %d, a %s: %w", e.ID, e.Class.Name(), err)
 		}
@@ -113,13 +114,13 @@ func (e *Entity) commit(w *World, tick uint32) (_ bool, err error) {
 	return true, nil
 }
 
-func (e *Entity) remember(v version, memory uint32) {
-	if last := len(e.past) - 1; last >= 0 && e.past[last].tick == v.tick {
+func (e *Entity) remember(v Version, memory uint32) {
+	if last := len(e.past) - 1; last >= 0 && e.past[last].Tick == v.Tick {
 		e.past = e.past[:last]
 	}
 	e.past = append(e.past, v)
 	old := 0
-	for old+1 < len(e.past) && e.past[old+1].tick+memory+1 <= v.tick {
+	for old+1 < len(e.past) && e.past[old+1].Tick+memory+1 <= v.Tick {
 		old++
 	}
 	e.past = slices.Delete(e.past, 0, old)

@@ -4,7 +4,7 @@
 // concurrent use.
 //
 // The host drives a battle with the methods in this file, Call, Report, Chunk,
-// Flush and those of travel.go and places.go that say so. The
+// Flush and those of travel.go, places.go and save.go that say so. The
 // mode's hooks use the rest, through package game/battle; those methods panic
 // when misused.
 //
@@ -56,7 +56,7 @@ type Battle struct {
 	limit time.Duration
 	links func(player string) link.Stats
 
-	// All that a battle knows between two inputs is in this group.
+	// All that a battle knows between two inputs is in this group, which Save encodes.
 	tick     uint32
 	state    proto.Message
 	world    *replica.World
@@ -70,6 +70,7 @@ type Battle struct {
 	result   *musterv1.Result
 	shared   map[string]string
 	backfill backfill
+	restores uint32
 
 	rand     *rand.Rand // has no state but source
 	byID     map[string]*player
@@ -107,8 +108,7 @@ type player struct {
 	outbox    outbox
 }
 
-// New starts a battle of a valid mode and runs OnStart.
-func New(mode *Mode, p Params) *Battle {
+func newBattle(mode *Mode, p Params) *Battle {
 	b := &Battle{
 		mode:   mode,
 		id:     p.ID,
@@ -121,10 +121,15 @@ func New(mode *Mode, p Params) *Battle {
 		state:  mode.State.New().Interface(),
 		byID:   make(map[string]*player, len(p.Roster)),
 	}
-	b.world = replica.NewWorld(mode.Classes, b.ticksIn(mode.Rewind), b)
+	b.world, b.rand = replica.NewWorld(mode.Classes, b.ticksIn(mode.Rewind), b), rand.New(&b.source)
+	return b
+}
+
+// New starts a battle of a valid mode and runs OnStart.
+func New(mode *Mode, p Params) *Battle {
+	b := newBattle(mode, p)
 	// Two odd multiples, so that neighbouring seeds share no half of the state.
 	b.source.Seed(p.Seed*0x9e3779b97f4a7c15, ^p.Seed*0xbf58476d1ce4e5b9)
-	b.rand = rand.New(&b.source)
 	// Only a queue gives ratings. What a room or a trip began is not open to strangers.
 	b.SetBackfill(mode.Backfill && slices.ContainsFunc(p.Roster, func(who *musterv1.Participant) bool { return who.GetRating() != nil }))
 	b.run(func() {
@@ -248,6 +253,9 @@ func (b *Battle) dismiss(p *player, reason *musterv1.Error) {
 
 // Awaited reports whether someone of the roster has yet to come.
 func (b *Battle) Awaited() bool { return b.anyone(expected) }
+
+// Invited reports whether a place is kept for someone who is not in the roster yet.
+func (b *Battle) Invited() bool { return len(b.guests) > 0 }
 
 // Visited reports whether any player has come.
 func (b *Battle) Visited() bool { return b.visited }

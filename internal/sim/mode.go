@@ -62,6 +62,8 @@ type Mode struct {
 	Bandwidth int
 	// Backfill says that a matched battle wants its free places filled from the start.
 	Backfill bool
+	// Pinned keeps a battle on its worker, without checkpoints.
+	Pinned bool
 	// State is the type of a battle's private state.
 	State protoreflect.MessageType
 

@@ -50,12 +50,16 @@ func (b *Battle) greet(p *player) {
 	classes, schemas, _ := replica.Describe(b.mode.Classes) // Validate has tried it
 	p.presence, b.visited, b.due = present, b.visited || !p.spectator, true
 	p.outbox = outbox{
-		view: replica.NewView(b.world, replica.Viewer{ID: id, Spectator: p.spectator, Budget: b.mode.Bandwidth / b.mode.TickRate}),
+		view: b.newView(p),
 		greeting: &musterv1.Joined{
 			BattleId: b.id, Mode: b.mode.Name, PlayerId: id, Roster: b.roster, TickRate: uint32(b.mode.TickRate),
-			Classes: classes, Schemas: schemas, Input: p.input, Spectator: p.spectator,
+			Classes: classes, Schemas: schemas, Input: p.input, Spectator: p.spectator, Restores: b.restores,
 		},
 	}
+}
+
+func (b *Battle) newView(p *player) *replica.View {
+	return replica.NewView(b.world, replica.Viewer{ID: p.GetPlayerId(), Spectator: p.spectator, Budget: b.mode.Bandwidth / b.mode.TickRate})
 }
 
 // Hurry makes the next Flush bring every viewer up to date, without a tick.
@@ -131,8 +135,10 @@ func (b *Battle) flush(p *player, send Sender) {
 	for _, f := range out.frames {
 		send(id, f, true)
 	}
-	if (b.ticked || b.hurried || b.result != nil) && out.view != nil {
-		out.view.Tick(batch, sendDelta)
+	if b.ticked || b.hurried || b.result != nil {
+		if out.view != nil {
+			out.view.Tick(batch, sendDelta)
+		}
 		out.events, out.owesInput = nil, false
 	}
 	for _, f := range out.chunks {

@@ -123,6 +123,9 @@ func (b *Battle) Holds(id string) bool {
 	return p != nil && b.holds(p) || b.guest(id) != nil
 }
 
+// Watches reports whether the spectator is present.
+func (b *Battle) Watches(id string) bool { return b.result == nil && b.viewer(id) != nil }
+
 // MayJoin reports whether Join would take the player now.
 func (b *Battle) MayJoin(id string) bool { return b.result == nil && b.refusal(id) == nil }
 

@@ -15,8 +15,8 @@ type Report struct {
 	Failed   int `json:"failed"`
 	// BattlesByWorker counts each battle once, by the id of the node where it began.
 	BattlesByWorker map[string]int `json:"battles_by_worker"`
-	// Moves and Restores count a battle's link changing its node. Battles stay
-	// where they began, so both are zero.
+	// Moves and Restores count how often a finished battle went to another worker:
+	// from one that drained, and from one that died.
 	Moves    int `json:"moves"`
 	Restores int `json:"restores"`
 	// Decided counts the battles whose result names a winner.

@@ -16,13 +16,16 @@ import (
 type tally struct {
 	mu                 sync.Mutex // guards all
 	counts             Report
-	finished           map[string]bool // by the id of every battle begun
+	finished           map[string]bool      // by the id of every battle begun
+	seen               map[string]upheavals // by battle id
 	failures           map[string]*Failure
 	login, match, join []time.Duration
 }
 
+type upheavals struct{ moves, restores int }
+
 func newTally() *tally {
-	return &tally{counts: Report{BattlesByWorker: map[string]int{}}, finished: map[string]bool{}, failures: map[string]*Failure{}}
+	return &tally{counts: Report{BattlesByWorker: map[string]int{}}, finished: map[string]bool{}, seen: map[string]upheavals{}, failures: map[string]*Failure{}}
 }
 
 // time adds d to one of the tally's own lists.
@@ -43,9 +46,16 @@ func (t *tally) begin(battle, worker string) {
 }
 
 // finish counts a battle's result, unless another bot has.
-func (t *tally) finish(battle string, r *musterv1.Result) {
+// Of its moves and restores, it counts the most that any bot has seen.
+func (t *tally) finish(battle string, r *musterv1.Result, moves, restores int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	was := t.seen[battle]
+	now := upheavals{max(was.moves, moves), max(was.restores, restores)}
+	t.counts.Moves, t.counts.Restores = t.counts.Moves+now.moves-was.moves, t.counts.Restores+now.restores-was.restores
+	if now != was {
+		t.seen[battle] = now
+	}
 	if t.finished[battle] {
 		return
 	}

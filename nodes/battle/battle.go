@@ -3,22 +3,22 @@
 package battle
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"sync"
 	"time"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/checkpoint"
+	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/nodes/battle/internal/fleet"
 	"github.com/muster/muster/nodes/battle/internal/host"
-	musterv1 "github.com/muster/muster/proto/muster/v1"
-	nodev1 "github.com/muster/muster/proto/node/v1"
 )
-
-// How long battles that were cut short have to write their results.
-const lastCall = 5 * time.Second
 
 // Settings is the `battle` key. The capacity counts battles, streamed ones too.
 type Settings struct {
@@ -26,15 +26,37 @@ type Settings struct {
 	UDPPort           node.Port `yaml:"udp_port"`
 	// JoinTimeout is how long a battle waits for all of its players before it starts.
 	JoinTimeout time.Duration `yaml:"join_timeout"`
+	// MoveRate is how many battles a draining worker moves in a second.
+	MoveRate int `yaml:"move_rate"`
+	// Build replaces the version that the binary was stamped with.
+	Build      string             `yaml:"build"`
+	Checkpoint CheckpointSettings `yaml:"checkpoint"`
+}
+
+// CheckpointSettings is the `battle.checkpoint` key.
+type CheckpointSettings struct {
+	// Every is zero for no checkpoints.
+	Every time.Duration `yaml:"every"`
+	// Redis lists the URLs of servers to use in place of redis.url.
+	Redis []string `yaml:"redis"`
 }
 
 // Defaults sets what holds when nothing is configured.
-func (s *Settings) Defaults() { s.Capacity, s.JoinTimeout = 200, 10*time.Second }
+func (s *Settings) Defaults() {
+	s.Capacity, s.JoinTimeout, s.MoveRate, s.Checkpoint.Every = 200, 10*time.Second, 50, time.Second
+}
 
 // Validate checks the keys that are the worker's own.
 func (s Settings) Validate() error {
-	if s.JoinTimeout <= 0 {
+	switch every := s.Checkpoint.Every; {
+	case s.JoinTimeout <= 0:
 		return errors.New("join_timeout must be above zero")
+	case s.MoveRate < 1 || s.MoveRate > 1000:
+		return errors.New("move_rate is 1 to 1000 battles a second")
+	case len(s.Build) > 128:
+		return errors.New("build is at most 128 bytes")
+	case every != 0 && (every < 100*time.Millisecond || every > time.Minute):
+		return errors.New("checkpoint.every is 100ms to 1m, or 0 for no checkpoints")
 	}
 	return nil
 }
@@ -48,9 +70,12 @@ type Role struct {
 	modes    map[string]ModeSettings
 	stream   seat.Settings
 
-	node  *node.Node
-	door  *node.Door
-	fleet *fleet.Fleet
+	node        *node.Node
+	door        *node.Door
+	fleet       *fleet.Fleet
+	roll        *checkpoint.Roll
+	checkpoints *checkpoint.Store
+	moving      sync.Mutex // held by whoever moves the battles away
 }
 
 // New returns a worker that has not started.
@@ -80,41 +105,42 @@ func (r *Role) Open(n *node.Node) (err error) {
 	if err := r.door.ListenUDP(int(r.settings.UDPPort), "battle.udp_port"); err != nil {
 		return err
 	}
+	n.Entry.UDPPort, n.Entry.Build = r.door.UDPPort(), cmp.Or(r.settings.Build, n.Entry.Build)
+	if err := r.openCheckpoints(n); err != nil {
+		return err
+	}
 	return r.openFleet(n)
+}
+
+func (r *Role) openCheckpoints(n *node.Node) error {
+	var servers []*directory.Directory
+	for i, url := range r.settings.Checkpoint.Redis {
+		server, err := directory.Dial(directory.Settings{URL: url}, n.Cluster.Name)
+		if err != nil {
+			return fmt.Errorf("entry %d of battle.checkpoint.redis must look like redis://HOST:6379/0", i+1)
+		}
+		n.OnClose(func(context.Context) { _ = server.Close() })
+		servers = append(servers, server)
+	}
+	if servers == nil {
+		servers = append(servers, n.Directory)
+	}
+	r.roll, r.checkpoints = checkpoint.NewRoll(n.Directory, n.Entry.ID), checkpoint.NewStore(servers...)
+	return nil
 }
 
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
-	options := host.Options{Node: n, Door: r.door, Fleet: r.fleet, Modes: r.modes, JoinTimeout: r.settings.JoinTimeout}
-	if err := n.Actors.Host(host.Handlers(options)); err != nil {
+	err := host.Serve(host.Options{
+		Node: n, Door: r.door, Fleet: r.fleet, Modes: r.modes, JoinTimeout: r.settings.JoinTimeout,
+		Roll: r.roll, Checkpoints: r.checkpoints, CheckpointEvery: r.settings.Checkpoint.Every,
+	})
+	if err != nil {
 		return err
 	}
+	go r.roll.Keep(n.Context())
 	n.Actors.Limit(kinds.Battle.Spec.Name, n.Entry.Capacity, n.Member.SetAbility)
 	r.door.ServeActor(battles{n}, r.fleet.Handler())
 	r.serveFleet()
 	return nil
-}
-
-// Drain implements node.Role. Battles play on until ctx ends; those that are left
-// then end with their present scores.
-func (r *Role) Drain(ctx context.Context) {
-	n := r.node
-	running := func() []string { return n.Actors.Active(kinds.Battle.Spec.Name) }
-	empty := func() bool { return len(running()) == 0 }
-	if count := len(running()); count > 0 && ctx.Err() == nil {
-		n.Log.Info("waiting for battles to end; signal again to end them now", "battles", count)
-	}
-	r.drainFleet(ctx)
-	ended := node.WaitUntil(ctx, empty)
-
-	ctx, cancel := context.WithTimeout(n.Context(), lastCall)
-	defer cancel()
-	if !ended {
-		for _, id := range running() {
-			n.Report("end a battle", kinds.BattleEnd.Tell(ctx, id, &nodev1.End{Ending: musterv1.Ending_ENDING_SHUTDOWN}))
-		}
-		node.WaitUntil(ctx, empty)
-	}
-	r.closeFleet(ctx)
-	r.door.Shut()
 }

@@ -29,7 +29,7 @@ func (b battles) Attach(ctx context.Context, m *nodev1.Attach) error {
 
 func (b battles) Receive(ctx context.Context, l *gate.Link, r *musterv1.Request, m *nodev1.FromClient) {
 	if err := kinds.BattleCall.TellAt(ctx, b.address(m.GetSubject()), m); err != nil {
-		l.Reply(r, nil, err)
+		l.Refuse(r, err)
 	}
 }
 

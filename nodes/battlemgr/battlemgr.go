@@ -16,6 +16,8 @@ import (
 	"github.com/muster/muster/nodes/battlemgr/internal/admin"
 	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
 	"github.com/muster/muster/nodes/battlemgr/internal/app"
+	"github.com/muster/muster/nodes/battlemgr/internal/openmatch"
+	"github.com/muster/muster/nodes/battlemgr/internal/restore"
 )
 
 // Settings is the `battlemgr` key.
@@ -65,6 +67,7 @@ type Role struct {
 	adminPort    *node.HTTPPort
 	entrancePort *node.HTTPPort          // nil without stream apps
 	reportPorts  map[string]net.Listener // by app
+	openMatch    *openmatch.API          // nil unless it is enabled
 }
 
 // New returns a BattleMgr that has not started.
@@ -89,6 +92,11 @@ func (*Role) Name() cluster.Role { return cluster.BattleMgr }
 // Open implements node.Role.
 func (r *Role) Open(n *node.Node) (err error) {
 	n.Entry.Capacity, n.Entry.Modes = int(r.settings.Capacity), n.Modes.Names(false)
+	if r.match.OpenMatch.Enabled {
+		if r.openMatch, err = openmatch.Open(n, r.match.OpenMatch); err != nil {
+			return err
+		}
+	}
 	if r.adminPort, err = n.ListenPrivate("admin.port", r.admin.Port); err != nil || len(r.stream.Apps) == 0 {
 		return err
 	}
@@ -103,9 +111,13 @@ func (r *Role) Serve(n *node.Node) error {
 		return err
 	}
 	books, err := r.serveQueues(n, allocator)
+	if err == nil {
+		err = r.serveOpenMatch(books)
+	}
 	if err != nil {
 		return err
 	}
+	go restore.Run(n)
 	kinds.Allocate.Serve(n.Actors, throughQueues(desks, allocator.Allocate))
 	r.adminPort.Serve(admin.Handler(n, cmp.Or(r.admin.Token, n.Keys.AdminToken()), desks, books))
 	if r.entrancePort == nil {
@@ -116,6 +128,9 @@ func (r *Role) Serve(n *node.Node) error {
 
 // Drain implements node.Role. The queues then move to another BattleMgr, if there is one.
 func (r *Role) Drain(context.Context) {
+	if r.openMatch != nil {
+		r.openMatch.Close()
+	}
 	if r.entrancePort != nil {
 		r.entrancePort.Close()
 	}

@@ -1,8 +1,10 @@
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
-import type { Chunk, Link, LinkStats, Visit } from "./link.js";
+import { type Follow } from "./leg.js";
+import type { Chunk, LinkStats, Visit } from "./link.js";
 import { type Message, type MessageType } from "./message.js";
-import { type ChangeKind, type Step, type Traffic } from "./mirror.js";
+import type { ChangeKind, Step, Traffic } from "./mirror.js";
+import { Trail } from "./trail.js";
 import { Result, type Hop, type Participant } from "./wire.js";
 export interface Entity<T> {
     readonly id: number;
@@ -36,28 +38,34 @@ export interface BattleEvents {
      * state. Or the player could not follow into another battle.
      */
     refusal: MusterError;
-    /** A player has come from another battle, and is in the roster. */
+    /** A player has come from another battle or taken a free place, and is in the roster. */
     arrived: Participant;
     /** The game has sent the player into the battle with this id. The old entities have been removed. */
     travel: string;
+    /** The battle goes on at another worker, and nothing was lost. */
+    moved: Visit;
+    /**
+     * The battle's worker died, and time has gone back to its last checkpoint, on this worker. The entities have
+     * been removed and come again as they were then. Calls and inputs that were made since are undone or lost.
+     */
+    restored: Visit;
     chunk: Chunk;
     /** The link has lost its socket, or has one again. */
     suspended: boolean;
     /** The last event. The code is "finished" after a result. */
     close: MusterError;
 }
-/** Opens the door that a hop leads to. */
-type Follow = (hop: Hop) => Promise<[Link, Visit]>;
 /**
  * A player's link to a battle, and its view of the entities. If the game sends the player
- * into another battle, it follows and is then that battle. Failures are MusterErrors.
+ * into another battle, it follows and is then that battle. It also follows the battle to
+ * another worker; after a crash, only while the session is open. Failures are MusterErrors.
  */
 export declare class Battle extends Emitter<BattleEvents> {
     #private;
     /** The saved result of the last battle. Rejects if the link closes before it. */
     readonly result: Promise<Result>;
     /** Use Session.join. */
-    static join(follow: Follow, hop: Hop): Promise<Battle>;
+    static join(follow: Follow, hop: Hop, trail: Trail): Promise<Battle>;
     private constructor();
     get id(): string;
     get mode(): string;
@@ -67,7 +75,10 @@ export declare class Battle extends Emitter<BattleEvents> {
     /** Ticks a second. */
     get tickRate(): number;
     get roster(): readonly Participant[];
+    /** The battle's present worker. */
     get hop(): Visit;
+    /** How often the battle has gone back to a checkpoint. */
+    get restores(): number;
     /** The tick of the newest delta. */
     get tick(): number;
     /** The tick that interpolated() shows now, with its fraction. */
@@ -108,11 +119,10 @@ export declare class Battle extends Emitter<BattleEvents> {
      * has handled it, once and in order with the other inputs. predicted() replays it until then.
      */
     input<T>(entity: number, type: MessageType<T>, fields?: Partial<NoInfer<T>>): void;
-    /** Makes a reliable call and waits for the server's verdict. */
+    /** Makes a reliable call and waits for the server's verdict. Rejects with "outcome_unknown" if the worker was lost. */
     call<T>(entity: number, type: MessageType<T>, fields?: Partial<NoInfer<T>>): Promise<void>;
     /** Sends on a custom channel. Throws for a chunk that is too large, or while too many wait. */
     sendChunk(channel: number, data: Uint8Array, reliable: boolean): void;
     /** Leaves the battle. */
     close(): void;
 }
-export {};

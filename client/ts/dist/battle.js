@@ -1,65 +1,18 @@
 import { Deferred } from "./deferred.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
-import { Inputs } from "./inputs.js";
-import { History } from "./interpolation.js";
+import { visitOf } from "./hop.js";
+import { Leg } from "./leg.js";
 import { unpack } from "./message.js";
-import { count, Mirror } from "./mirror.js";
-import { Arrived, Assigned, Joined, Result } from "./wire.js";
-const reportKey = 1;
-/** A stay in one battle. */
-class Leg {
-    link;
-    visit;
-    joined;
-    mirror;
-    history;
-    inputs;
-    messages = new Map();
-    /** Whether the player is shown the delayed picture. */
-    interpolating = false;
-    /** While the player follows into another battle: what has come here meanwhile. */
-    postponed;
-    /** Resolves at Joined, and holds back what follows it until the next task. */
-    static async enter(follow, hop) {
-        const [link, visit] = await follow(hop);
-        return new Promise((resolve, reject) => {
-            link.receiver = {
-                close: reject,
-                event({ type, fields }) {
-                    if (type !== Joined.name) {
-                        link.close(new MusterError("bad_frame", `the battle began with ${type} instead of Joined`));
-                        return;
-                    }
-                    link.hold();
-                    resolve(new Leg(link, visit, Joined.fill(fields)));
-                },
-            };
-        });
-    }
-    constructor(link, visit, joined) {
-        this.link = link;
-        this.visit = visit;
-        this.joined = joined;
-        this.mirror = new Mirror(joined.classes, joined.schemas);
-        this.history = new History(joined.tickRate);
-        this.inputs = new Inputs(this.mirror, joined, (report) => link.sendUnreliable(reportKey, { report }));
-    }
-    /** What the player is looking at, for the server to judge a call by. */
-    get seenTick() {
-        return this.interpolating ? Math.round(this.history.shown(performance.now())) : this.history.tick;
-    }
-    counted(message) {
-        count(this.messages, message.type, JSON.stringify(message.fields).length);
-        return message;
-    }
-}
+import { astray, Trail } from "./trail.js";
+import { Arrived, Assigned, Result } from "./wire.js";
 function entityOf(type, { id, owner, fields }) {
     return { id, owner, state: type.fill(fields) };
 }
 /**
  * A player's link to a battle, and its view of the entities. If the game sends the player
- * into another battle, it follows and is then that battle. Failures are MusterErrors.
+ * into another battle, it follows and is then that battle. It also follows the battle to
+ * another worker; after a crash, only while the session is open. Failures are MusterErrors.
  */
 export class Battle extends Emitter {
     #result = new Deferred();
@@ -69,8 +22,8 @@ export class Battle extends Emitter {
     #leg;
     #left = false;
     /** Use Session.join. */
-    static async join(follow, hop) {
-        return new Battle(follow, await Leg.enter(follow, hop));
+    static async join(follow, hop, trail) {
+        return new Battle(follow, await Leg.reach(follow, hop, trail));
     }
     constructor(follow, leg) {
         super();
@@ -98,8 +51,13 @@ export class Battle extends Emitter {
     get roster() {
         return this.#leg.joined.roster;
     }
+    /** The battle's present worker. */
     get hop() {
         return this.#leg.visit;
+    }
+    /** How often the battle has gone back to a checkpoint. */
+    get restores() {
+        return this.#leg.joined.restores;
     }
     /** The tick of the newest delta. */
     get tick() {
@@ -188,10 +146,15 @@ export class Battle extends Emitter {
     input(entity, type, fields = {}) {
         this.#attempt((leg) => leg.inputs.add(entity, leg.counted({ type: type.name, fields }), leg.seenTick, true));
     }
-    /** Makes a reliable call and waits for the server's verdict. */
+    /** Makes a reliable call and waits for the server's verdict. Rejects with "outcome_unknown" if the worker was lost. */
     async call(entity, type, fields = {}) {
         const leg = this.#leg;
-        await leg.link.request(leg.counted({ type: type.name, fields }), entity, leg.seenTick);
+        try {
+            await leg.link.request(leg.counted({ type: type.name, fields }), entity, leg.seenTick);
+        }
+        catch (error) {
+            throw error === leg.link.error && astray(error) ? new MusterError("outcome_unknown", `the call was not answered: ${String(error)}`) : error;
+        }
     }
     /** Sends on a custom channel. Throws for a chunk that is too large, or while too many wait. */
     sendChunk(channel, data, reliable) {
@@ -199,7 +162,7 @@ export class Battle extends Emitter {
     }
     /** Leaves the battle. */
     close() {
-        this.#left = true;
+        this.#left = this.#leg.trail.abandoned = true;
         this.#leg.link.close();
     }
     #attempt(send) {
@@ -217,11 +180,12 @@ export class Battle extends Emitter {
     #listen(leg) {
         // These end the battle only if the player turns out to stay in it.
         const unlessTravelling = (end) => (leg.postponed ? leg.postponed.push(end) : end());
+        let ended = false;
         const event = (message) => {
-            if (message.type === Result.name)
-                unlessTravelling(() => this.#result.resolve(Result.fill(message.fields)));
-            else
-                this.#event(leg, message);
+            if (message.type !== Result.name)
+                return this.#event(leg, message);
+            ended = true;
+            unlessTravelling(() => this.#result.resolve(Result.fill(message.fields)));
         };
         leg.link.receiver = {
             event,
@@ -230,8 +194,11 @@ export class Battle extends Emitter {
             refusal: (error) => this.emit("refusal", error),
             chunk: (chunk) => this.emit("chunk", chunk),
             suspended: (suspended) => this.emit("suspended", suspended),
+            moved: (to) => this.emit("moved", (leg.visit = visitOf("battle", to))),
             close: (reason) => {
                 leg.inputs.stop();
+                if (!leg.postponed && !ended && astray(reason))
+                    void this.#recover(leg);
                 unlessTravelling(() => {
                     this.#result.reject(reason);
                     this.emit("close", reason);
@@ -242,7 +209,7 @@ export class Battle extends Emitter {
     #event(leg, message) {
         if (message.type === Assigned.name) {
             if (!leg.postponed)
-                void this.#travel(leg, Assigned.fill(message.fields).battle);
+                void this.#travel(leg, Assigned.fill(message.fields));
         }
         else if (message.type === Arrived.name) {
             const { participant } = Arrived.fill(message.fields);
@@ -267,20 +234,10 @@ export class Battle extends Emitter {
             this.emit("event", leg.counted(unpack(event)));
     }
     /** The server closes the old link once the player has arrived, and keeps the player if it has not. */
-    async #travel(old, hop) {
+    async #travel(old, to) {
         const postponed = (old.postponed = []);
         try {
-            const next = await Leg.enter(this.#follow, hop);
-            if (this.#left) {
-                next.link.close();
-                throw new MusterError("left", "the client closed the link");
-            }
-            old.link.receiver = undefined;
-            old.inputs.stop();
-            this.#leg = next;
-            this.#listen(next);
-            for (const copy of old.mirror.all())
-                this.emit("change", { kind: "removed", now: copy, before: copy });
+            this.#goOn(await Leg.enter(this.#follow, to.battle, new Trail(old.trail.lobby, to.battleId, false)));
             this.emit("travel", this.id);
         }
         catch (error) {
@@ -291,5 +248,38 @@ export class Battle extends Emitter {
             for (const end of postponed)
                 end();
         }
+    }
+    /** Looks for a battle that may have outlived its link, or else for its result. */
+    async #recover(old) {
+        const postponed = (old.postponed = []);
+        const hop = await old.trail.search();
+        const next = hop && (await Leg.reach(this.#follow, hop, old.trail).catch(() => undefined));
+        if (next && !this.#left) {
+            this.#goOn(next);
+            this.emit("restored", next.visit);
+            this.emit("suspended", false);
+            return;
+        }
+        next?.link.close();
+        const result = await old.trail.result();
+        old.postponed = undefined;
+        if (!result)
+            return postponed.forEach((end) => end());
+        this.#result.resolve(result);
+        this.emit("close", (old.link.error = new MusterError("finished", "the battle is over")));
+    }
+    /** Throws if the player has left meanwhile. */
+    #goOn(next) {
+        const old = this.#leg;
+        if (this.#left) {
+            next.link.close();
+            throw new MusterError("left", "the client closed the link");
+        }
+        old.link.receiver = undefined;
+        old.inputs.stop();
+        this.#leg = next;
+        this.#listen(next);
+        for (const copy of old.mirror.all())
+            this.emit("change", { kind: "removed", now: copy, before: copy });
     }
 }

@@ -1,6 +1,7 @@
 /** The frames of link.proto in JSON, and the limits of a link. */
 import type { WireError } from "./error.js";
 import type { Any } from "./message.js";
+import type { Hop } from "./wire.js";
 export declare const version = 1;
 export declare const subprotocol = "muster.v1.json";
 export declare const maxFrameBytes: number;
@@ -47,6 +48,7 @@ export interface Frame {
         clockUs?: string;
     };
     close?: WireError;
+    moved?: Partial<Hop>;
     request?: {
         id: number;
         message: Any;

@@ -2,6 +2,8 @@ import { type Chunk } from "./channels.js";
 import { MusterError } from "./error.js";
 import { type Delta, type Frame } from "./frame.js";
 import { type Message } from "./message.js";
+import { type Trail } from "./trail.js";
+import { Hop } from "./wire.js";
 export type { Chunk, Delta, Frame };
 /** The part of a WebSocket that the SDK uses. */
 export interface Socket {
@@ -34,6 +36,8 @@ export interface LinkStats {
     suspended: boolean;
     /** The sockets after the first. */
     resumes: number;
+    /** Those of them that were at another node than the one before. */
+    moves: number;
     /** Bytes of reliable chunks that wait to be sent. Sending fails past 1 MiB. */
     queuedChunkBytes: number;
 }
@@ -47,6 +51,8 @@ export interface Receiver {
     chunk?(chunk: Chunk): void;
     /** The link has lost its socket, or has one again. */
     suspended?(suspended: boolean): void;
+    /** The link has been resumed at another node. */
+    moved?(to: Hop): void;
     close(reason: MusterError): void;
 }
 /** One link to one door, on one socket after another: handshake, resume, heartbeats and requests. */
@@ -56,6 +62,8 @@ export declare class Link {
     receiver: Receiver | undefined;
     /** Why the link closed, once it has. */
     error: MusterError | undefined;
+    /** Leads to a link that has moved while it had no socket. */
+    trail: Trail | undefined;
     /** Resolves at the Welcome. unreachable is the message for a door that cannot be dialled. */
     static open(url: string, pass: string, unreachable: string, Socket?: SocketConstructor): Promise<Link>;
     private constructor();
@@ -70,6 +78,8 @@ export declare class Link {
     sendUnreliable(key: number, frame: Frame): void;
     /** Sends on a custom channel. Throws for a chunk that is too large, or while too many wait. */
     sendChunk(channel: number, data: Uint8Array, reliable: boolean): void;
+    /** Says no goodbye when the page goes, so that a reloaded one finds the player still there. */
+    outlivePage(): void;
     /** Tells the server why, and ends the link. */
     close(reason?: MusterError): void;
     /**

@@ -5,6 +5,8 @@ import { maxKey, subprotocol, version } from "./frame.js";
 import { pack, unpack } from "./message.js";
 import { Sequence } from "./sequence.js";
 import { Timing } from "./timing.js";
+import { astray } from "./trail.js";
+import { Hop } from "./wire.js";
 const openTimeoutMs = 20_000;
 /** Heartbeats without a word from the server before the socket counts as dead. */
 const maxSilentBeats = 3;
@@ -29,12 +31,14 @@ export class Link {
     receiver;
     /** Why the link closed, once it has. */
     error;
+    /** Leads to a link that has moved while it had no socket. */
+    trail;
     #dial;
     #opened = new Deferred();
     #pending = new Map();
     #sequence = new Sequence();
     #timing = new Timing();
-    #traffic = { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, resumes: 0 };
+    #traffic = { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, resumes: 0, moves: 0 };
     /** By key, the unreliable frames that wait for the socket. */
     #newest = new Map();
     #channels = new Channels({
@@ -43,6 +47,9 @@ export class Link {
     });
     /** A page that goes away can never resume, so the server should not wait for it. */
     #leave = () => this.close();
+    #url;
+    /** Set from turning to another door until its Welcome. */
+    #turnedTo;
     #socket;
     #phase = "dialling";
     #welcome = {};
@@ -60,11 +67,12 @@ export class Link {
         if (!Socket) {
             throw new MusterError("invalid", "this runtime has no WebSocket; pass a constructor as the option WebSocket");
         }
-        const link = new Link(() => new Socket(url, subprotocol));
+        const link = new Link(url, (to) => new Socket(to, subprotocol));
         link.#connect({ pass }, openTimeoutMs, unreachable);
         return link.#opened.promise;
     }
-    constructor(dial) {
+    constructor(url, dial) {
+        this.#url = url;
         this.#dial = dial;
         page.addEventListener?.("pagehide", this.#leave);
     }
@@ -111,6 +119,10 @@ export class Link {
             throw this.error;
         this.#channels.send({ channel, data, reliable }, performance.now());
     }
+    /** Says no goodbye when the page goes, so that a reloaded one finds the player still there. */
+    outlivePage() {
+        page.removeEventListener?.("pagehide", this.#leave);
+    }
     /** Tells the server why, and ends the link. */
     close(reason = new MusterError("left", "the client closed the link")) {
         if (this.#phase !== "dialling")
@@ -144,7 +156,7 @@ export class Link {
     #connect(hello, timeoutMs, unreachable) {
         let socket;
         try {
-            socket = this.#socket = this.#dial();
+            socket = this.#socket = this.#dial(this.#url);
         }
         catch (error) {
             this.#lose(new MusterError("unavailable", `${unreachable} (${String(error)})`));
@@ -168,23 +180,53 @@ export class Link {
         clearTimeout(this.#timer);
         socket?.close();
     }
-    /** Gives up the socket. The link ends with the first cause unless it gets another in time. */
-    #lose(cause) {
+    /**
+     * Gives up the socket. The link ends with the first cause unless it gets another in time.
+     * moved is where to go on; refused says that this door will never take the link.
+     */
+    #lose(cause, { moved, refused = false } = {}) {
         const { resume, graceMs = 0 } = this.#welcome;
-        if (!resume)
+        if (!resume || (refused && !this.trail))
             return this.#end(cause);
         this.#hangUp();
         const first = !this.#outage;
-        this.#outage ??= { timer: setTimeout(() => this.#end(cause), graceMs), backOffMs: firstBackOffMs };
-        this.#timer = setTimeout(() => this.#connect({ resume }, attemptTimeoutMs, ""), Math.random() * this.#outage.backOffMs);
-        this.#outage.backOffMs = Math.min(2 * this.#outage.backOffMs, maxBackOffMs);
+        const outage = (this.#outage ??= { timer: setTimeout(() => this.#end(cause), graceMs), backOffMs: firstBackOffMs });
+        const redial = (to) => {
+            // Doors that point at each other cannot make it spin.
+            const waitMs = to && !this.#turnedTo ? 0 : Math.random() * outage.backOffMs;
+            outage.backOffMs = Math.min(2 * outage.backOffMs, maxBackOffMs);
+            if (to)
+                [this.#url, this.#turnedTo] = [to.websocketUrl, to];
+            const connect = () => this.#connect({ resume }, attemptTimeoutMs, "");
+            if (waitMs === 0)
+                connect(); // a timer would be throttled in a background tab
+            else
+                this.#timer = setTimeout(connect, waitMs);
+        };
+        if (first || moved || !this.trail) {
+            redial(moved);
+        }
+        else {
+            void this.trail.locate().then(({ hop, sure }) => {
+                if (this.error)
+                    return;
+                if (hop && hop.nodeId !== (this.#turnedTo ?? this).nodeId)
+                    redial(hop);
+                else if (sure && (refused || (!hop && outage.backOffMs === maxBackOffMs)))
+                    this.#end(cause);
+                else
+                    redial();
+            });
+        }
         if (first)
             this.receiver?.suspended?.(true);
     }
     #welcomed(welcome) {
         this.#phase = "open";
         this.#welcome = welcome;
+        const moved = this.nodeId === welcome.nodeId ? undefined : this.#turnedTo;
         this.nodeId = welcome.nodeId ?? "";
+        this.#turnedTo = undefined;
         for (const text of this.#sequence.unacked)
             this.#transmit(text);
         if (welcome.resume)
@@ -198,6 +240,10 @@ export class Link {
         clearTimeout(this.#outage.timer);
         this.#outage = undefined;
         this.#traffic.resumes++;
+        if (moved) {
+            this.#traffic.moves++;
+            this.receiver?.moved?.(moved);
+        }
         this.receiver?.suspended?.(false);
     }
     #write(frame) {
@@ -235,7 +281,7 @@ export class Link {
             this.#traffic.packetsIn++;
             this.#traffic.bytesIn += text.length;
             const frame = JSON.parse(text);
-            if (!frame.close && Boolean(frame.welcome) === (this.#phase === "open")) {
+            if (!frame.close && !frame.moved && Boolean(frame.welcome) === (this.#phase === "open")) {
                 throw new RangeError("the first frame, and no other, must be Welcome");
             }
             if (this.#sequence.read(frame))
@@ -287,10 +333,15 @@ export class Link {
         else if (frame.welcome) {
             this.#welcomed(frame.welcome);
         }
+        else if (frame.moved) {
+            this.#lose(new MusterError("connection_lost", "the link has moved to a node that cannot be reached"), { moved: Hop.fill(frame.moved) });
+        }
         else if (frame.close) {
             const reason = fromWire(frame.close);
             if (this.#outage && passing.includes(reason.code))
                 this.#lose(reason);
+            else if (this.#outage && astray(reason))
+                this.#lose(reason, { refused: true });
             else
                 this.#end(reason);
         }
@@ -313,7 +364,7 @@ export class Link {
         this.error = reason;
         clearTimeout(this.#outage?.timer);
         this.#outage = undefined;
-        page.removeEventListener?.("pagehide", this.#leave);
+        this.outlivePage();
         this.#hangUp();
         this.#opened.reject(reason);
         for (const answer of this.#pending.values())

@@ -11,6 +11,7 @@ import { Boards, Ranking } from "./rank.js";
 import { measure, Regions } from "./regions.js";
 import { Modes, Room, Rooms } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
+import { Trail } from "./trail.js";
 import { Whereabouts } from "./whereabouts.js";
 import { Assigned } from "./wire.js";
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
@@ -266,11 +267,15 @@ export class Session extends Emitter {
         if (assigned.streamUrl) {
             throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
         }
-        return Battle.join(async (hop) => {
+        const visited = (visit) => void (this.#hops = [...this.#hops.slice(0, 2), visit]);
+        const enter = async (hop) => {
             const [link, visit] = await follow("battle", hop, this.#Socket);
-            this.#hops = [...this.#hops.slice(0, 2), visit];
+            visited(visit);
             return [link, visit];
-        }, assigned.battle);
+        };
+        const battle = await Battle.join(enter, assigned.battle, new Trail(this.#link, assigned.battleId, assigned.playerId !== this.playerId));
+        battle.on("moved", visited);
+        return battle;
     }
     /** Joins a running battle as a spectator, if its mode allows that. */
     async watch(battleId) {

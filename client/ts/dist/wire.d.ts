@@ -10,42 +10,6 @@ export interface Hop {
     /** Opens that door once, for a short time. */
     pass: string;
 }
-/** A group of nodes with characters of its own. */
-export interface Zone {
-    name: string;
-    /** Whether a login can succeed now. */
-    open: boolean;
-    players: number;
-    capacity: number;
-}
-/** What is saved of a player. */
-export interface Profile {
-    playerId: string;
-    name: string;
-    played: number;
-    won: number;
-    /** The last 10, newest first. */
-    results: Result[];
-}
-export interface Mode {
-    name: string;
-    /** The size of each team. */
-    teams: number[];
-    /** An engine instance shown by Pixel Streaming. Reached through a room. */
-    streamed: boolean;
-}
-export interface Room {
-    roomId: string;
-    mode: string;
-    hostId: string;
-    members: Member[];
-    capacity: number;
-    revision: number;
-}
-export interface Member {
-    playerId: string;
-    name: string;
-}
 /** Sends a player to a battle. */
 export interface Assigned {
     battleId: string;
@@ -60,6 +24,13 @@ export interface Participant {
     name: string;
     /** Counts from 0. */
     team: number;
+    /** The role that matchmaking gave the player, or empty. */
+    role: string;
+    /** As it was when the player was matched. Absent if a room or a trip brought it. */
+    rating?: {
+        mean: number;
+        deviation: number;
+    };
 }
 export interface Joined {
     battleId: string;
@@ -71,6 +42,7 @@ export interface Joined {
     schemas: Schema[];
     input: number;
     spectator: boolean;
+    restores: number;
 }
 export interface Result {
     battleId: string;
@@ -81,32 +53,23 @@ export interface Result {
     winners: string[];
     ending: Ending;
     endedUnixMs: number;
+    /** Why the cluster cut the battle short, such as "crash_loop", or empty. */
+    reason: string;
 }
 export interface Standing extends Participant {
     score: number;
     /** Counts from 1. Players who tie share a rank. */
     rank: number;
 }
-export type Ending = "unspecified" | "finished" | "abandoned" | "fault" | "shutdown";
-export declare const Zones: MessageType<{
-    zones: Zone[];
-}>;
-export declare const Modes: MessageType<{
-    modes: Mode[];
-}>;
+export type Ending = "unspecified" | "finished" | "abandoned" | "fault" | "shutdown" | "lost";
+export declare const Hop: MessageType<Hop>;
 export declare const SignedIn: MessageType<{
     playerId: string;
     sessionId: string;
     lobby: Hop;
 }>;
 export declare const Result: MessageType<Result>;
-export declare const Profile: MessageType<Profile>;
-export declare const Room: MessageType<Room>;
 export declare const Assigned: MessageType<Assigned>;
-export declare const QueueFailed: MessageType<{
-    ticketId: string;
-    error: {};
-}>;
 export declare const Joined: MessageType<Joined>;
 export declare const Arrived: MessageType<{
     participant: Participant;

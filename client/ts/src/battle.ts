@@ -1,14 +1,13 @@
 import { Deferred } from "./deferred.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
-import { Inputs } from "./inputs.js";
-import { History } from "./interpolation.js";
-import type { Chunk, Delta, Link, LinkStats, Visit } from "./link.js";
+import { visitOf } from "./hop.js";
+import { Leg, type Follow } from "./leg.js";
+import type { Chunk, Delta, LinkStats, Visit } from "./link.js";
 import { unpack, type Message, type MessageType } from "./message.js";
-import { count, Mirror, type ChangeKind, type Copy, type Step, type Traffic } from "./mirror.js";
-import { Arrived, Assigned, Joined, Result, type Hop, type Participant } from "./wire.js";
-
-const reportKey = 1;
+import type { ChangeKind, Copy, Step, Traffic } from "./mirror.js";
+import { astray, Trail } from "./trail.js";
+import { Arrived, Assigned, Result, type Hop, type Participant } from "./wire.js";
 
 export interface Entity<T> {
   readonly id: number;
@@ -45,68 +44,22 @@ export interface BattleEvents {
    * state. Or the player could not follow into another battle.
    */
   refusal: MusterError;
-  /** A player has come from another battle, and is in the roster. */
+  /** A player has come from another battle or taken a free place, and is in the roster. */
   arrived: Participant;
   /** The game has sent the player into the battle with this id. The old entities have been removed. */
   travel: string;
+  /** The battle goes on at another worker, and nothing was lost. */
+  moved: Visit;
+  /**
+   * The battle's worker died, and time has gone back to its last checkpoint, on this worker. The entities have
+   * been removed and come again as they were then. Calls and inputs that were made since are undone or lost.
+   */
+  restored: Visit;
   chunk: Chunk;
   /** The link has lost its socket, or has one again. */
   suspended: boolean;
   /** The last event. The code is "finished" after a result. */
   close: MusterError;
-}
-
-/** Opens the door that a hop leads to. */
-type Follow = (hop: Hop) => Promise<[Link, Visit]>;
-
-/** A stay in one battle. */
-class Leg {
-  readonly mirror: Mirror;
-  readonly history: History;
-  readonly inputs: Inputs;
-  readonly messages = new Map<string, Traffic>();
-  /** Whether the player is shown the delayed picture. */
-  interpolating = false;
-  /** While the player follows into another battle: what has come here meanwhile. */
-  postponed: (() => void)[] | undefined;
-
-  /** Resolves at Joined, and holds back what follows it until the next task. */
-  static async enter(follow: Follow, hop: Hop): Promise<Leg> {
-    const [link, visit] = await follow(hop);
-    return new Promise((resolve, reject) => {
-      link.receiver = {
-        close: reject,
-        event({ type, fields }) {
-          if (type !== Joined.name) {
-            link.close(new MusterError("bad_frame", `the battle began with ${type} instead of Joined`));
-            return;
-          }
-          link.hold();
-          resolve(new Leg(link, visit, Joined.fill(fields)));
-        },
-      };
-    });
-  }
-
-  private constructor(
-    readonly link: Link,
-    readonly visit: Visit,
-    readonly joined: Joined,
-  ) {
-    this.mirror = new Mirror(joined.classes, joined.schemas);
-    this.history = new History(joined.tickRate);
-    this.inputs = new Inputs(this.mirror, joined, (report) => link.sendUnreliable(reportKey, { report }));
-  }
-
-  /** What the player is looking at, for the server to judge a call by. */
-  get seenTick(): number {
-    return this.interpolating ? Math.round(this.history.shown(performance.now())) : this.history.tick;
-  }
-
-  counted(message: Message): Message {
-    count(this.messages, message.type, JSON.stringify(message.fields).length);
-    return message;
-  }
 }
 
 function entityOf<T>(type: MessageType<T>, { id, owner, fields }: Copy): Entity<T> {
@@ -115,7 +68,8 @@ function entityOf<T>(type: MessageType<T>, { id, owner, fields }: Copy): Entity<
 
 /**
  * A player's link to a battle, and its view of the entities. If the game sends the player
- * into another battle, it follows and is then that battle. Failures are MusterErrors.
+ * into another battle, it follows and is then that battle. It also follows the battle to
+ * another worker; after a crash, only while the session is open. Failures are MusterErrors.
  */
 export class Battle extends Emitter<BattleEvents> {
   readonly #result = new Deferred<Result>();
@@ -127,8 +81,8 @@ export class Battle extends Emitter<BattleEvents> {
   #left = false;
 
   /** Use Session.join. */
-  static async join(follow: Follow, hop: Hop): Promise<Battle> {
-    return new Battle(follow, await Leg.enter(follow, hop));
+  static async join(follow: Follow, hop: Hop, trail: Trail): Promise<Battle> {
+    return new Battle(follow, await Leg.reach(follow, hop, trail));
   }
 
   private constructor(follow: Follow, leg: Leg) {
@@ -164,8 +118,14 @@ export class Battle extends Emitter<BattleEvents> {
     return this.#leg.joined.roster;
   }
 
+  /** The battle's present worker. */
   get hop(): Visit {
     return this.#leg.visit;
+  }
+
+  /** How often the battle has gone back to a checkpoint. */
+  get restores(): number {
+    return this.#leg.joined.restores;
   }
 
   /** The tick of the newest delta. */
@@ -264,10 +224,14 @@ export class Battle extends Emitter<BattleEvents> {
     this.#attempt((leg) => leg.inputs.add(entity, leg.counted({ type: type.name, fields }), leg.seenTick, true));
   }
 
-  /** Makes a reliable call and waits for the server's verdict. */
+  /** Makes a reliable call and waits for the server's verdict. Rejects with "outcome_unknown" if the worker was lost. */
   async call<T>(entity: number, type: MessageType<T>, fields: Partial<NoInfer<T>> = {}): Promise<void> {
     const leg = this.#leg;
-    await leg.link.request(leg.counted({ type: type.name, fields }), entity, leg.seenTick);
+    try {
+      await leg.link.request(leg.counted({ type: type.name, fields }), entity, leg.seenTick);
+    } catch (error) {
+      throw error === leg.link.error && astray(error) ? new MusterError("outcome_unknown", `the call was not answered: ${String(error)}`) : error;
+    }
   }
 
   /** Sends on a custom channel. Throws for a chunk that is too large, or while too many wait. */
@@ -277,7 +241,7 @@ export class Battle extends Emitter<BattleEvents> {
 
   /** Leaves the battle. */
   close(): void {
-    this.#left = true;
+    this.#left = this.#leg.trail.abandoned = true;
     this.#leg.link.close();
   }
 
@@ -294,9 +258,11 @@ export class Battle extends Emitter<BattleEvents> {
   #listen(leg: Leg): void {
     // These end the battle only if the player turns out to stay in it.
     const unlessTravelling = (end: () => void) => (leg.postponed ? leg.postponed.push(end) : end());
+    let ended = false;
     const event = (message: Message) => {
-      if (message.type === Result.name) unlessTravelling(() => this.#result.resolve(Result.fill(message.fields)));
-      else this.#event(leg, message);
+      if (message.type !== Result.name) return this.#event(leg, message);
+      ended = true;
+      unlessTravelling(() => this.#result.resolve(Result.fill(message.fields)));
     };
     leg.link.receiver = {
       event,
@@ -305,8 +271,10 @@ export class Battle extends Emitter<BattleEvents> {
       refusal: (error) => this.emit("refusal", error),
       chunk: (chunk) => this.emit("chunk", chunk),
       suspended: (suspended) => this.emit("suspended", suspended),
+      moved: (to) => this.emit("moved", (leg.visit = visitOf("battle", to))),
       close: (reason) => {
         leg.inputs.stop();
+        if (!leg.postponed && !ended && astray(reason)) void this.#recover(leg);
         unlessTravelling(() => {
           this.#result.reject(reason);
           this.emit("close", reason);
@@ -317,7 +285,7 @@ export class Battle extends Emitter<BattleEvents> {
 
   #event(leg: Leg, message: Message): void {
     if (message.type === Assigned.name) {
-      if (!leg.postponed) void this.#travel(leg, Assigned.fill(message.fields).battle);
+      if (!leg.postponed) void this.#travel(leg, Assigned.fill(message.fields));
     } else if (message.type === Arrived.name) {
       const { participant } = Arrived.fill(message.fields);
       leg.joined.roster = [...leg.joined.roster.filter((p) => p.playerId !== participant.playerId), participant];
@@ -338,19 +306,10 @@ export class Battle extends Emitter<BattleEvents> {
   }
 
   /** The server closes the old link once the player has arrived, and keeps the player if it has not. */
-  async #travel(old: Leg, hop: Hop): Promise<void> {
+  async #travel(old: Leg, to: Assigned): Promise<void> {
     const postponed: (() => void)[] = (old.postponed = []);
     try {
-      const next = await Leg.enter(this.#follow, hop);
-      if (this.#left) {
-        next.link.close();
-        throw new MusterError("left", "the client closed the link");
-      }
-      old.link.receiver = undefined;
-      old.inputs.stop();
-      this.#leg = next;
-      this.#listen(next);
-      for (const copy of old.mirror.all()) this.emit("change", { kind: "removed", now: copy, before: copy });
+      this.#goOn(await Leg.enter(this.#follow, to.battle, new Trail(old.trail.lobby, to.battleId, false)));
       this.emit("travel", this.id);
     } catch (error) {
       old.postponed = undefined;
@@ -358,5 +317,38 @@ export class Battle extends Emitter<BattleEvents> {
       if (error instanceof MusterError) this.emit("refusal", error);
       for (const end of postponed) end();
     }
+  }
+
+  /** Looks for a battle that may have outlived its link, or else for its result. */
+  async #recover(old: Leg): Promise<void> {
+    const postponed: (() => void)[] = (old.postponed = []);
+    const hop = await old.trail.search();
+    const next = hop && (await Leg.reach(this.#follow, hop, old.trail).catch(() => undefined));
+    if (next && !this.#left) {
+      this.#goOn(next);
+      this.emit("restored", next.visit);
+      this.emit("suspended", false);
+      return;
+    }
+    next?.link.close();
+    const result = await old.trail.result();
+    old.postponed = undefined;
+    if (!result) return postponed.forEach((end) => end());
+    this.#result.resolve(result);
+    this.emit("close", (old.link.error = new MusterError("finished", "the battle is over")));
+  }
+
+  /** Throws if the player has left meanwhile. */
+  #goOn(next: Leg): void {
+    const old = this.#leg;
+    if (this.#left) {
+      next.link.close();
+      throw new MusterError("left", "the client closed the link");
+    }
+    old.link.receiver = undefined;
+    old.inputs.stop();
+    this.#leg = next;
+    this.#listen(next);
+    for (const copy of old.mirror.all()) this.emit("change", { kind: "removed", now: copy, before: copy });
   }
 }

@@ -1,6 +1,7 @@
 /** The frames of link.proto in JSON, and the limits of a link. */
 import type { WireError } from "./error.js";
 import type { Any } from "./message.js";
+import type { Hop } from "./wire.js";
 
 export const version = 1;
 export const subprotocol = "muster.v1.json";
@@ -43,6 +44,7 @@ export interface Frame {
   ping?: { token?: string };
   pong?: { token?: string; clockUs?: string };
   close?: WireError;
+  moved?: Partial<Hop>;
   request?: { id: number; message: Any; entity: number; seenTick?: number };
   response?: { id?: number; message?: Any; error?: WireError };
   event?: Any;

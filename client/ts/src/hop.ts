@@ -7,5 +7,9 @@ export async function follow(role: Visit["role"], hop: Hop, Socket?: SocketConst
     `cannot reach node ${hop.nodeId} at ${hop.websocketUrl}; ` +
     "its node.public_host must be an address that clients can reach";
   const link = await Link.open(hop.websocketUrl, hop.pass, unreachable, Socket);
-  return [link, { role, nodeId: hop.nodeId, address: hop.publicAddr, url: hop.websocketUrl }];
+  return [link, visitOf(role, hop)];
+}
+
+export function visitOf(role: Visit["role"], hop: Hop): Visit {
+  return { role, nodeId: hop.nodeId, address: hop.publicAddr, url: hop.websocketUrl };
 }

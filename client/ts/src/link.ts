@@ -5,6 +5,8 @@ import { maxKey, subprotocol, version, type Delta, type Frame, type Welcome } fr
 import { pack, unpack, type Message } from "./message.js";
 import { Sequence } from "./sequence.js";
 import { Timing } from "./timing.js";
+import { astray, type Trail } from "./trail.js";
+import { Hop } from "./wire.js";
 
 export type { Chunk, Delta, Frame };
 
@@ -61,6 +63,8 @@ export interface LinkStats {
   suspended: boolean;
   /** The sockets after the first. */
   resumes: number;
+  /** Those of them that were at another node than the one before. */
+  moves: number;
   /** Bytes of reliable chunks that wait to be sent. Sending fails past 1 MiB. */
   queuedChunkBytes: number;
 }
@@ -75,6 +79,8 @@ export interface Receiver {
   chunk?(chunk: Chunk): void;
   /** The link has lost its socket, or has one again. */
   suspended?(suspended: boolean): void;
+  /** The link has been resumed at another node. */
+  moved?(to: Hop): void;
   close(reason: MusterError): void;
 }
 
@@ -84,13 +90,15 @@ export class Link {
   receiver: Receiver | undefined;
   /** Why the link closed, once it has. */
   error: MusterError | undefined;
+  /** Leads to a link that has moved while it had no socket. */
+  trail: Trail | undefined;
 
-  readonly #dial: () => Socket;
+  readonly #dial: (url: string) => Socket;
   readonly #opened = new Deferred<Link>();
   readonly #pending = new Map<number, Deferred<object | undefined>>();
   readonly #sequence = new Sequence();
   readonly #timing = new Timing();
-  readonly #traffic = { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, resumes: 0 };
+  readonly #traffic = { packetsIn: 0, packetsOut: 0, bytesIn: 0, bytesOut: 0, resumes: 0, moves: 0 };
   /** By key, the unreliable frames that wait for the socket. */
   readonly #newest = new Map<number, string>();
   readonly #channels = new Channels({
@@ -99,6 +107,9 @@ export class Link {
   });
   /** A page that goes away can never resume, so the server should not wait for it. */
   readonly #leave = () => this.close();
+  #url: string;
+  /** Set from turning to another door until its Welcome. */
+  #turnedTo: Hop | undefined;
   #socket: Socket | undefined;
   #phase: "dialling" | "greeting" | "open" = "dialling";
   #welcome: Welcome = {};
@@ -117,12 +128,13 @@ export class Link {
     if (!Socket) {
       throw new MusterError("invalid", "this runtime has no WebSocket; pass a constructor as the option WebSocket");
     }
-    const link = new Link(() => new Socket(url, subprotocol));
+    const link = new Link(url, (to) => new Socket(to, subprotocol));
     link.#connect({ pass }, openTimeoutMs, unreachable);
     return link.#opened.promise;
   }
 
-  private constructor(dial: () => Socket) {
+  private constructor(url: string, dial: (url: string) => Socket) {
+    this.#url = url;
     this.#dial = dial;
     page.addEventListener?.("pagehide", this.#leave);
   }
@@ -173,6 +185,11 @@ export class Link {
     this.#channels.send({ channel, data, reliable }, performance.now());
   }
 
+  /** Says no goodbye when the page goes, so that a reloaded one finds the player still there. */
+  outlivePage(): void {
+    page.removeEventListener?.("pagehide", this.#leave);
+  }
+
   /** Tells the server why, and ends the link. */
   close(reason = new MusterError("left", "the client closed the link")): void {
     if (this.#phase !== "dialling") this.#transmit(this.#sequence.write({ close: toWire(reason) }));
@@ -204,7 +221,7 @@ export class Link {
   #connect(hello: { pass?: string; resume?: string }, timeoutMs: number, unreachable: string): void {
     let socket: Socket;
     try {
-      socket = this.#socket = this.#dial();
+      socket = this.#socket = this.#dial(this.#url);
     } catch (error) {
       this.#lose(new MusterError("unavailable", `${unreachable} (${String(error)})`));
       return;
@@ -232,22 +249,44 @@ export class Link {
     socket?.close();
   }
 
-  /** Gives up the socket. The link ends with the first cause unless it gets another in time. */
-  #lose(cause: MusterError): void {
+  /**
+   * Gives up the socket. The link ends with the first cause unless it gets another in time.
+   * moved is where to go on; refused says that this door will never take the link.
+   */
+  #lose(cause: MusterError, { moved, refused = false }: { moved?: Hop; refused?: boolean } = {}): void {
     const { resume, graceMs = 0 } = this.#welcome;
-    if (!resume) return this.#end(cause);
+    if (!resume || (refused && !this.trail)) return this.#end(cause);
     this.#hangUp();
     const first = !this.#outage;
-    this.#outage ??= { timer: setTimeout(() => this.#end(cause), graceMs), backOffMs: firstBackOffMs };
-    this.#timer = setTimeout(() => this.#connect({ resume }, attemptTimeoutMs, ""), Math.random() * this.#outage.backOffMs);
-    this.#outage.backOffMs = Math.min(2 * this.#outage.backOffMs, maxBackOffMs);
+    const outage = (this.#outage ??= { timer: setTimeout(() => this.#end(cause), graceMs), backOffMs: firstBackOffMs });
+    const redial = (to?: Hop) => {
+      // Doors that point at each other cannot make it spin.
+      const waitMs = to && !this.#turnedTo ? 0 : Math.random() * outage.backOffMs;
+      outage.backOffMs = Math.min(2 * outage.backOffMs, maxBackOffMs);
+      if (to) [this.#url, this.#turnedTo] = [to.websocketUrl, to];
+      const connect = () => this.#connect({ resume }, attemptTimeoutMs, "");
+      if (waitMs === 0) connect(); // a timer would be throttled in a background tab
+      else this.#timer = setTimeout(connect, waitMs);
+    };
+    if (first || moved || !this.trail) {
+      redial(moved);
+    } else {
+      void this.trail.locate().then(({ hop, sure }) => {
+        if (this.error) return;
+        if (hop && hop.nodeId !== (this.#turnedTo ?? this).nodeId) redial(hop);
+        else if (sure && (refused || (!hop && outage.backOffMs === maxBackOffMs))) this.#end(cause);
+        else redial();
+      });
+    }
     if (first) this.receiver?.suspended?.(true);
   }
 
   #welcomed(welcome: Welcome): void {
     this.#phase = "open";
     this.#welcome = welcome;
+    const moved = this.nodeId === welcome.nodeId ? undefined : this.#turnedTo;
     this.nodeId = welcome.nodeId ?? "";
+    this.#turnedTo = undefined;
     for (const text of this.#sequence.unacked) this.#transmit(text);
     if (welcome.resume) this.#ping();
     this.#beatEvery(welcome.heartbeatMs ?? 10_000);
@@ -259,6 +298,10 @@ export class Link {
     clearTimeout(this.#outage.timer);
     this.#outage = undefined;
     this.#traffic.resumes++;
+    if (moved) {
+      this.#traffic.moves++;
+      this.receiver?.moved?.(moved);
+    }
     this.receiver?.suspended?.(false);
   }
 
@@ -298,7 +341,7 @@ export class Link {
       this.#traffic.packetsIn++;
       this.#traffic.bytesIn += text.length;
       const frame = JSON.parse(text) as Frame;
-      if (!frame.close && Boolean(frame.welcome) === (this.#phase === "open")) {
+      if (!frame.close && !frame.moved && Boolean(frame.welcome) === (this.#phase === "open")) {
         throw new RangeError("the first frame, and no other, must be Welcome");
       }
       if (this.#sequence.read(frame)) this.#dispatch(frame);
@@ -336,9 +379,12 @@ export class Link {
       this.#channels.credit(frame.credit.bytes ?? 0);
     } else if (frame.welcome) {
       this.#welcomed(frame.welcome);
+    } else if (frame.moved) {
+      this.#lose(new MusterError("connection_lost", "the link has moved to a node that cannot be reached"), { moved: Hop.fill(frame.moved) });
     } else if (frame.close) {
       const reason = fromWire(frame.close);
       if (this.#outage && passing.includes(reason.code)) this.#lose(reason);
+      else if (this.#outage && astray(reason)) this.#lose(reason, { refused: true });
       else this.#end(reason);
     }
   }
@@ -361,7 +407,7 @@ export class Link {
     this.error = reason;
     clearTimeout(this.#outage?.timer);
     this.#outage = undefined;
-    page.removeEventListener?.("pagehide", this.#leave);
+    this.outlivePage();
     this.#hangUp();
     this.#opened.reject(reason);
     for (const answer of this.#pending.values()) answer.reject(reason);

@@ -14,8 +14,9 @@ import { Boards, Ranking, type Board, type RankingQuery } from "./rank.js";
 import { measure, Regions } from "./regions.js";
 import { Modes, Room, Rooms, type Listing, type Mode, type RoomOptions } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
+import { Trail } from "./trail.js";
 import { Whereabouts } from "./whereabouts.js";
-import { Assigned } from "./wire.js";
+import { Assigned, type Hop } from "./wire.js";
 
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export class Session extends Emitter<SessionEvents> {
@@ -325,11 +326,15 @@ export class Session extends Emitter<SessionEvents> {
     if (assigned.streamUrl) {
       throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
     }
-    return Battle.join(async (hop) => {
+    const visited = (visit: Visit) => void (this.#hops = [...this.#hops.slice(0, 2), visit]);
+    const enter = async (hop: Hop): Promise<[Link, Visit]> => {
       const [link, visit] = await follow("battle", hop, this.#Socket);
-      this.#hops = [...this.#hops.slice(0, 2), visit];
+      visited(visit);
       return [link, visit];
-    }, assigned.battle);
+    };
+    const battle = await Battle.join(enter, assigned.battle, new Trail(this.#link, assigned.battleId, assigned.playerId !== this.playerId));
+    battle.on("moved", visited);
+    return battle;
   }
 
   /** Joins a running battle as a spectator, if its mode allows that. */

@@ -12,47 +12,6 @@ export interface Hop {
   pass: string;
 }
 
-/** A group of nodes with characters of its own. */
-export interface Zone {
-  name: string;
-  /** Whether a login can succeed now. */
-  open: boolean;
-  players: number;
-  capacity: number;
-}
-
-/** What is saved of a player. */
-export interface Profile {
-  playerId: string;
-  name: string;
-  played: number;
-  won: number;
-  /** The last 10, newest first. */
-  results: Result[];
-}
-
-export interface Mode {
-  name: string;
-  /** The size of each team. */
-  teams: number[];
-  /** An engine instance shown by Pixel Streaming. Reached through a room. */
-  streamed: boolean;
-}
-
-export interface Room {
-  roomId: string;
-  mode: string;
-  hostId: string;
-  members: Member[];
-  capacity: number;
-  revision: number;
-}
-
-export interface Member {
-  playerId: string;
-  name: string;
-}
-
 /** Sends a player to a battle. */
 export interface Assigned {
   battleId: string;
@@ -68,6 +27,10 @@ export interface Participant {
   name: string;
   /** Counts from 0. */
   team: number;
+  /** The role that matchmaking gave the player, or empty. */
+  role: string;
+  /** As it was when the player was matched. Absent if a room or a trip brought it. */
+  rating?: { mean: number; deviation: number };
 }
 
 export interface Joined {
@@ -80,6 +43,7 @@ export interface Joined {
   schemas: Schema[];
   input: number;
   spectator: boolean;
+  restores: number;
 }
 
 export interface Result {
@@ -91,6 +55,8 @@ export interface Result {
   winners: string[];
   ending: Ending;
   endedUnixMs: number;
+  /** Why the cluster cut the battle short, such as "crash_loop", or empty. */
+  reason: string;
 }
 
 export interface Standing extends Participant {
@@ -99,7 +65,7 @@ export interface Standing extends Participant {
   rank: number;
 }
 
-export type Ending = "unspecified" | "finished" | "abandoned" | "fault" | "shutdown";
+export type Ending = "unspecified" | "finished" | "abandoned" | "fault" | "shutdown" | "lost";
 
 /** Declares one of our messages. deepen returns the fields that need more than a zero value. */
 function own<T extends object>(name: string, zero: T, deepen?: (m: T) => Partial<T>): MessageType<T> {
@@ -117,15 +83,11 @@ function each<T extends object>(type: MessageType<T>, list: T[]): T[] {
   return list.map((m) => type.fill(m));
 }
 
-const Hop = own<Hop>("Hop", { nodeId: "", publicAddr: "", websocketUrl: "", pass: "" });
-const Zone = own<Zone>("Zone", { name: "", open: false, players: 0, capacity: 0 });
-const Mode = own<Mode>("Mode", { name: "", teams: [], streamed: false });
-const Member = own<Member>("Member", { playerId: "", name: "" });
-const Participant = own<Participant>("Participant", { ...Member.fill(), team: 0 });
-const Standing = own<Standing>("Standing", { ...Participant.fill(), score: 0, rank: 0 });
+export const Hop = own<Hop>("Hop", { nodeId: "", publicAddr: "", websocketUrl: "", pass: "" });
 
-export const Zones = own<{ zones: Zone[] }>("Zones", { zones: [] }, (m) => ({ zones: each(Zone, m.zones) }));
-export const Modes = own<{ modes: Mode[] }>("Modes", { modes: [] }, (m) => ({ modes: each(Mode, m.modes) }));
+const rated = ({ rating }: Participant) => (rating ? { rating: Object.assign({ mean: 0, deviation: 0 }, rating) } : {});
+const Participant = own<Participant>("Participant", { playerId: "", name: "", team: 0, role: "" }, rated);
+const Standing = own<Standing>("Standing", { ...Participant.fill(), score: 0, rank: 0 }, rated);
 
 export const SignedIn = own("SignedIn", { playerId: "", sessionId: "", lobby: Hop.fill() }, (m) => ({
   lobby: Hop.fill(m.lobby),
@@ -133,22 +95,12 @@ export const SignedIn = own("SignedIn", { playerId: "", sessionId: "", lobby: Ho
 
 export const Result = own<Result>(
   "Result",
-  { battleId: "", mode: "", standings: [], winners: [], ending: "unspecified", endedUnixMs: 0 },
+  { battleId: "", mode: "", standings: [], winners: [], ending: "unspecified", endedUnixMs: 0, reason: "" },
   (m) => ({
     standings: each(Standing, m.standings),
     ending: String(m.ending).replace(/^ENDING_/, "").toLowerCase() as Ending,
     endedUnixMs: Number(m.endedUnixMs),
   }),
-);
-
-export const Profile = own<Profile>("Profile", { playerId: "", name: "", played: 0, won: 0, results: [] }, (m) => ({
-  results: each(Result, m.results),
-}));
-
-export const Room = own<Room>(
-  "Room",
-  { roomId: "", mode: "", hostId: "", members: [], capacity: 0, revision: 0 },
-  (m) => ({ members: each(Member, m.members) }),
 );
 
 export const Assigned = own<Assigned>(
@@ -157,11 +109,9 @@ export const Assigned = own<Assigned>(
   (m) => ({ battle: Hop.fill(m.battle) }),
 );
 
-export const QueueFailed = own("QueueFailed", { ticketId: "", error: {} });
-
 export const Joined = own<Joined>(
   "Joined",
-  { battleId: "", mode: "", playerId: "", tickRate: 0, roster: [], classes: [], schemas: [], input: 0, spectator: false },
+  { battleId: "", mode: "", playerId: "", tickRate: 0, roster: [], classes: [], schemas: [], input: 0, spectator: false, restores: 0 },
   (m) => ({ roster: each(Participant, m.roster) }),
 );
 

@@ -62,10 +62,11 @@ test("a player follows the hops and sees a battle in order, missing nothing", as
   assert.deepEqual(result, {
     battleId: battle.id,
     mode: "solo",
-    standings: [{ playerId: "p-a", name: "", team: 0, score: 3, rank: 0 }],
+    standings: [{ playerId: "p-a", name: "", team: 0, role: "", score: 3, rank: 0 }],
     winners: ["p-a"],
     ending: "finished",
     endedUnixMs: 1_700_000_000_000,
+    reason: "",
   });
   assert.equal((await closed).code, "finished");
 

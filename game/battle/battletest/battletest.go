@@ -38,6 +38,8 @@ type Options struct {
 	// that is left out is 1500.
 	Roles   map[battle.PlayerID]string
 	Ratings map[battle.PlayerID]float64
+
+	afterTick func(*Battle)
 }
 
 // Battle is a battle under test.
@@ -47,6 +49,7 @@ type Battle struct {
 
 	t       testing.TB
 	options Options
+	params  sim.Params
 	vacancy *nodev1.Vacancy // the last
 	sim     *sim.Battle
 	byID    map[string]*Player
@@ -95,7 +98,8 @@ func New(t testing.TB, game spec.Part, mode string, o Options) *Battle {
 		}
 	}
 	log := slog.New(slog.NewTextHandler(&b.log, nil))
-	b.sim = sim.New(modes[i], sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Shared: o.Shared, Seed: o.Seed, TimeLimit: o.TimeLimit, Log: log})
+	b.params = sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Shared: o.Shared, Seed: o.Seed, TimeLimit: o.TimeLimit, Log: log}
+	b.sim = sim.New(modes[i], b.params)
 	b.deliver()
 	return b
 }
@@ -137,6 +141,9 @@ func (b *Battle) Tick() {
 	b.t.Helper()
 	b.sim.Tick()
 	b.deliver()
+	if b.options.afterTick != nil {
+		b.options.afterTick(b)
+	}
 }
 
 // Run ticks until d of game time has passed or the battle has ended.

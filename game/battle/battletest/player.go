@@ -27,6 +27,7 @@ type Player struct {
 	input    uint32
 	entities map[uint32]Entity[proto.Message]
 	events   []proto.Message
+	checked  int // how many of the events CheckRestore has seen
 	chunks   []battle.Chunk
 	response *musterv1.Response
 	closed   error

@@ -404,7 +404,7 @@ type Welcome struct {
 	Resume string `protobuf:"bytes,3,opt,name=resume,proto3" json:"resume,omitempty"`
 	// How long the link waits for a new socket.
 	GraceMs uint32 `protobuf:"varint,4,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
-	// After a resume they come only if the link has none at this door, and replace any others.
+	// After a resume they come only if the Hello asked, and replace any that the client has.
 	Udp           *DatagramKeys `protobuf:"bytes,5,opt,name=udp,proto3" json:"udp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

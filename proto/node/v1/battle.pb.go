@@ -315,9 +315,7 @@ type Listing struct {
 	Region  string                 `protobuf:"bytes,3,opt,name=region,proto3" json:"region,omitempty"`
 	Content string                 `protobuf:"bytes,4,opt,name=content,proto3" json:"content,omitempty"`
 	// Empty until a player has come.
-	Roster []*v1.Participant `protobuf:"bytes,5,rep,name=roster,proto3" json:"roster,omitempty"`
-	// The battle keeps no checkpoints.
-	Pinned        bool `protobuf:"varint,6,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	Roster        []*v1.Participant `protobuf:"bytes,5,rep,name=roster,proto3" json:"roster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -385,13 +383,6 @@ func (x *Listing) GetRoster() []*v1.Participant {
 		return x.Roster
 	}
 	return nil
-}
-
-func (x *Listing) GetPinned() bool {
-	if x != nil {
-		return x.Pinned
-	}
-	return false
 }
 
 // Checkpoint is a battle as Redis holds it.
@@ -502,60 +493,6 @@ func (x *Restore) GetLastTry() bool {
 	return false
 }
 
-// Checkpointed tells a battle that a checkpoint was refused.
-type Checkpointed struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Another copy has taken over from the one at this epoch.
-	FencedEpoch   uint64 `protobuf:"varint,1,opt,name=fenced_epoch,json=fencedEpoch,proto3" json:"fenced_epoch,omitempty"`
-	TooLarge      bool   `protobuf:"varint,2,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Checkpointed) Reset() {
-	*x = Checkpointed{}
-	mi := &file_node_v1_battle_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Checkpointed) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Checkpointed) ProtoMessage() {}
-
-func (x *Checkpointed) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Checkpointed.ProtoReflect.Descriptor instead.
-func (*Checkpointed) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *Checkpointed) GetFencedEpoch() uint64 {
-	if x != nil {
-		return x.FencedEpoch
-	}
-	return 0
-}
-
-func (x *Checkpointed) GetTooLarge() bool {
-	if x != nil {
-		return x.TooLarge
-	}
-	return false
-}
-
 // Expel puts a player out of a battle for good.
 type Expel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -567,7 +504,7 @@ type Expel struct {
 
 func (x *Expel) Reset() {
 	*x = Expel{}
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +516,7 @@ func (x *Expel) String() string {
 func (*Expel) ProtoMessage() {}
 
 func (x *Expel) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[8]
+	mi := &file_node_v1_battle_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -592,7 +529,7 @@ func (x *Expel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expel.ProtoReflect.Descriptor instead.
 func (*Expel) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Expel) GetPlayerId() string {
@@ -625,14 +562,16 @@ type Vacancy struct {
 	// By player id, for the holders whom a queue brought.
 	Origins map[string]*Origin `protobuf:"bytes,7,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The ids of those who have left the battle.
-	Former        []string `protobuf:"bytes,8,rep,name=former,proto3" json:"former,omitempty"`
+	Former []string `protobuf:"bytes,8,rep,name=former,proto3" json:"former,omitempty"`
+	// The worker's content version.
+	Content       string `protobuf:"bytes,9,opt,name=content,proto3" json:"content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Vacancy) Reset() {
 	*x = Vacancy{}
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -644,7 +583,7 @@ func (x *Vacancy) String() string {
 func (*Vacancy) ProtoMessage() {}
 
 func (x *Vacancy) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[9]
+	mi := &file_node_v1_battle_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -657,7 +596,7 @@ func (x *Vacancy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vacancy.ProtoReflect.Descriptor instead.
 func (*Vacancy) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Vacancy) GetBattleId() string {
@@ -716,6 +655,13 @@ func (x *Vacancy) GetFormer() []string {
 	return nil
 }
 
+func (x *Vacancy) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
 // Fill gives a running battle more players. It is answered with Allocated.
 type Fill struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -728,7 +674,7 @@ type Fill struct {
 
 func (x *Fill) Reset() {
 	*x = Fill{}
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +686,7 @@ func (x *Fill) String() string {
 func (*Fill) ProtoMessage() {}
 
 func (x *Fill) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[10]
+	mi := &file_node_v1_battle_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +699,7 @@ func (x *Fill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fill.ProtoReflect.Descriptor instead.
 func (*Fill) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Fill) GetMatchId() string {
@@ -786,7 +732,7 @@ type Begin struct {
 
 func (x *Begin) Reset() {
 	*x = Begin{}
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +744,7 @@ func (x *Begin) String() string {
 func (*Begin) ProtoMessage() {}
 
 func (x *Begin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +757,7 @@ func (x *Begin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Begin.ProtoReflect.Descriptor instead.
 func (*Begin) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
 }
 
 // Rejoin asks a battle for a new way in for one of its players. It is answered with Assigned.
@@ -824,7 +770,7 @@ type Rejoin struct {
 
 func (x *Rejoin) Reset() {
 	*x = Rejoin{}
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +782,7 @@ func (x *Rejoin) String() string {
 func (*Rejoin) ProtoMessage() {}
 
 func (x *Rejoin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +795,7 @@ func (x *Rejoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejoin.ProtoReflect.Descriptor instead.
 func (*Rejoin) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Rejoin) GetPlayerId() string {
@@ -869,7 +815,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_node_v1_battle_proto_msgTypes[13]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +827,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[13]
+	mi := &file_node_v1_battle_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +840,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *End) GetEnding() v1.Ending {
@@ -915,7 +861,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_v1_battle_proto_msgTypes[14]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +873,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[14]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +886,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Recorded) GetResult() *v1.Result {
@@ -970,7 +916,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_node_v1_battle_proto_msgTypes[15]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +928,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[15]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +941,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Invite) GetPlayer() *v1.Participant {
@@ -1032,7 +978,7 @@ type Trip struct {
 
 func (x *Trip) Reset() {
 	*x = Trip{}
-	mi := &file_node_v1_battle_proto_msgTypes[16]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1044,7 +990,7 @@ func (x *Trip) String() string {
 func (*Trip) ProtoMessage() {}
 
 func (x *Trip) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[16]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1057,7 +1003,7 @@ func (x *Trip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trip.ProtoReflect.Descriptor instead.
 func (*Trip) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Trip) GetPlayerId() string {
@@ -1093,7 +1039,7 @@ type Invited struct {
 
 func (x *Invited) Reset() {
 	*x = Invited{}
-	mi := &file_node_v1_battle_proto_msgTypes[17]
+	mi := &file_node_v1_battle_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1105,7 +1051,7 @@ func (x *Invited) String() string {
 func (*Invited) ProtoMessage() {}
 
 func (x *Invited) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[17]
+	mi := &file_node_v1_battle_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1118,7 +1064,7 @@ func (x *Invited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invited.ProtoReflect.Descriptor instead.
 func (*Invited) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Invited) GetTrip() *Trip {
@@ -1152,7 +1098,7 @@ type TripOverdue struct {
 
 func (x *TripOverdue) Reset() {
 	*x = TripOverdue{}
-	mi := &file_node_v1_battle_proto_msgTypes[18]
+	mi := &file_node_v1_battle_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1110,7 @@ func (x *TripOverdue) String() string {
 func (*TripOverdue) ProtoMessage() {}
 
 func (x *TripOverdue) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[18]
+	mi := &file_node_v1_battle_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1123,7 @@ func (x *TripOverdue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripOverdue.ProtoReflect.Descriptor instead.
 func (*TripOverdue) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{18}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TripOverdue) GetTrip() *Trip {
@@ -1197,7 +1143,7 @@ type Withdraw struct {
 
 func (x *Withdraw) Reset() {
 	*x = Withdraw{}
-	mi := &file_node_v1_battle_proto_msgTypes[19]
+	mi := &file_node_v1_battle_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1209,7 +1155,7 @@ func (x *Withdraw) String() string {
 func (*Withdraw) ProtoMessage() {}
 
 func (x *Withdraw) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[19]
+	mi := &file_node_v1_battle_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1222,7 +1168,7 @@ func (x *Withdraw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Withdraw.ProtoReflect.Descriptor instead.
 func (*Withdraw) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{19}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Withdraw) GetTrip() *Trip {
@@ -1243,7 +1189,7 @@ type TripEnded struct {
 
 func (x *TripEnded) Reset() {
 	*x = TripEnded{}
-	mi := &file_node_v1_battle_proto_msgTypes[20]
+	mi := &file_node_v1_battle_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1201,7 @@ func (x *TripEnded) String() string {
 func (*TripEnded) ProtoMessage() {}
 
 func (x *TripEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[20]
+	mi := &file_node_v1_battle_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1214,7 @@ func (x *TripEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripEnded.ProtoReflect.Descriptor instead.
 func (*TripEnded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{20}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *TripEnded) GetTrip() *Trip {
@@ -1321,14 +1267,13 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
 	"\fOriginsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\xab\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\x93\x01\n" +
 	"\aListing\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x16\n" +
 	"\x06region\x18\x03 \x01(\tR\x06region\x12\x18\n" +
 	"\acontent\x18\x04 \x01(\tR\acontent\x12.\n" +
-	"\x06roster\x18\x05 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x16\n" +
-	"\x06pinned\x18\x06 \x01(\bR\x06pinned\"a\n" +
+	"\x06roster\x18\x05 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\"a\n" +
 	"\n" +
 	"Checkpoint\x12'\n" +
 	"\x06battle\x18\x01 \x01(\v2\x0f.node.v1.BattleR\x06battle\x12*\n" +
@@ -1336,12 +1281,9 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\aRestore\x12*\n" +
 	"\alisting\x18\x01 \x01(\v2\x10.node.v1.ListingR\alisting\x12\x19\n" +
 	"\blast_try\x18\x02 \x01(\bR\alastTry\"N\n" +
-	"\fCheckpointed\x12!\n" +
-	"\ffenced_epoch\x18\x01 \x01(\x04R\vfencedEpoch\x12\x1b\n" +
-	"\ttoo_large\x18\x02 \x01(\bR\btooLarge\"N\n" +
 	"\x05Expel\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12(\n" +
-	"\x06reason\x18\x02 \x01(\v2\x10.muster.v1.ErrorR\x06reason\"\xb1\x03\n" +
+	"\x06reason\x18\x02 \x01(\v2\x10.muster.v1.ErrorR\x06reason\"\xcb\x03\n" +
 	"\aVacancy\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x16\n" +
@@ -1350,7 +1292,8 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x06shared\x18\x05 \x03(\v2\x1c.node.v1.Vacancy.SharedEntryR\x06shared\x120\n" +
 	"\aholders\x18\x06 \x03(\v2\x16.muster.v1.ParticipantR\aholders\x127\n" +
 	"\aorigins\x18\a \x03(\v2\x1d.node.v1.Vacancy.OriginsEntryR\aorigins\x12\x16\n" +
-	"\x06former\x18\b \x03(\tR\x06former\x1a9\n" +
+	"\x06former\x18\b \x03(\tR\x06former\x12\x18\n" +
+	"\acontent\x18\t \x01(\tR\acontent\x1a9\n" +
 	"\vSharedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
@@ -1405,7 +1348,7 @@ func file_node_v1_battle_proto_rawDescGZIP() []byte {
 	return file_node_v1_battle_proto_rawDescData
 }
 
-var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_node_v1_battle_proto_goTypes = []any{
 	(*Allocate)(nil),       // 0: node.v1.Allocate
 	(*Origin)(nil),         // 1: node.v1.Origin
@@ -1414,68 +1357,67 @@ var file_node_v1_battle_proto_goTypes = []any{
 	(*Listing)(nil),        // 4: node.v1.Listing
 	(*Checkpoint)(nil),     // 5: node.v1.Checkpoint
 	(*Restore)(nil),        // 6: node.v1.Restore
-	(*Checkpointed)(nil),   // 7: node.v1.Checkpointed
-	(*Expel)(nil),          // 8: node.v1.Expel
-	(*Vacancy)(nil),        // 9: node.v1.Vacancy
-	(*Fill)(nil),           // 10: node.v1.Fill
-	(*Begin)(nil),          // 11: node.v1.Begin
-	(*Rejoin)(nil),         // 12: node.v1.Rejoin
-	(*End)(nil),            // 13: node.v1.End
-	(*Recorded)(nil),       // 14: node.v1.Recorded
-	(*Invite)(nil),         // 15: node.v1.Invite
-	(*Trip)(nil),           // 16: node.v1.Trip
-	(*Invited)(nil),        // 17: node.v1.Invited
-	(*TripOverdue)(nil),    // 18: node.v1.TripOverdue
-	(*Withdraw)(nil),       // 19: node.v1.Withdraw
-	(*TripEnded)(nil),      // 20: node.v1.TripEnded
-	nil,                    // 21: node.v1.Allocate.SharedEntry
-	nil,                    // 22: node.v1.Allocate.OriginsEntry
-	nil,                    // 23: node.v1.Battle.SharedEntry
-	nil,                    // 24: node.v1.Battle.OriginsEntry
-	nil,                    // 25: node.v1.Vacancy.SharedEntry
-	nil,                    // 26: node.v1.Vacancy.OriginsEntry
-	nil,                    // 27: node.v1.Fill.OriginsEntry
-	(*v1.Participant)(nil), // 28: muster.v1.Participant
-	(*v1.Assigned)(nil),    // 29: muster.v1.Assigned
-	(*Parcel)(nil),         // 30: node.v1.Parcel
-	(*SavedBattle)(nil),    // 31: node.v1.SavedBattle
-	(*v1.Error)(nil),       // 32: muster.v1.Error
-	(v1.Ending)(0),         // 33: muster.v1.Ending
-	(*v1.Result)(nil),      // 34: muster.v1.Result
-	(*anypb.Any)(nil),      // 35: google.protobuf.Any
+	(*Expel)(nil),          // 7: node.v1.Expel
+	(*Vacancy)(nil),        // 8: node.v1.Vacancy
+	(*Fill)(nil),           // 9: node.v1.Fill
+	(*Begin)(nil),          // 10: node.v1.Begin
+	(*Rejoin)(nil),         // 11: node.v1.Rejoin
+	(*End)(nil),            // 12: node.v1.End
+	(*Recorded)(nil),       // 13: node.v1.Recorded
+	(*Invite)(nil),         // 14: node.v1.Invite
+	(*Trip)(nil),           // 15: node.v1.Trip
+	(*Invited)(nil),        // 16: node.v1.Invited
+	(*TripOverdue)(nil),    // 17: node.v1.TripOverdue
+	(*Withdraw)(nil),       // 18: node.v1.Withdraw
+	(*TripEnded)(nil),      // 19: node.v1.TripEnded
+	nil,                    // 20: node.v1.Allocate.SharedEntry
+	nil,                    // 21: node.v1.Allocate.OriginsEntry
+	nil,                    // 22: node.v1.Battle.SharedEntry
+	nil,                    // 23: node.v1.Battle.OriginsEntry
+	nil,                    // 24: node.v1.Vacancy.SharedEntry
+	nil,                    // 25: node.v1.Vacancy.OriginsEntry
+	nil,                    // 26: node.v1.Fill.OriginsEntry
+	(*v1.Participant)(nil), // 27: muster.v1.Participant
+	(*v1.Assigned)(nil),    // 28: muster.v1.Assigned
+	(*Parcel)(nil),         // 29: node.v1.Parcel
+	(*SavedBattle)(nil),    // 30: node.v1.SavedBattle
+	(*v1.Error)(nil),       // 31: muster.v1.Error
+	(v1.Ending)(0),         // 32: muster.v1.Ending
+	(*v1.Result)(nil),      // 33: muster.v1.Result
+	(*anypb.Any)(nil),      // 34: google.protobuf.Any
 }
 var file_node_v1_battle_proto_depIdxs = []int32{
-	28, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
-	21, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
-	22, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
-	29, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	28, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	23, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
-	24, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
-	30, // 7: node.v1.Battle.parcel:type_name -> node.v1.Parcel
-	28, // 8: node.v1.Listing.roster:type_name -> muster.v1.Participant
+	27, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
+	20, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
+	21, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
+	28, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	27, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	22, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
+	23, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
+	29, // 7: node.v1.Battle.parcel:type_name -> node.v1.Parcel
+	27, // 8: node.v1.Listing.roster:type_name -> muster.v1.Participant
 	3,  // 9: node.v1.Checkpoint.battle:type_name -> node.v1.Battle
-	31, // 10: node.v1.Checkpoint.saved:type_name -> node.v1.SavedBattle
+	30, // 10: node.v1.Checkpoint.saved:type_name -> node.v1.SavedBattle
 	4,  // 11: node.v1.Restore.listing:type_name -> node.v1.Listing
-	32, // 12: node.v1.Expel.reason:type_name -> muster.v1.Error
-	25, // 13: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
-	28, // 14: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
-	26, // 15: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
-	28, // 16: node.v1.Fill.roster:type_name -> muster.v1.Participant
-	27, // 17: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
-	33, // 18: node.v1.End.ending:type_name -> muster.v1.Ending
-	34, // 19: node.v1.Recorded.result:type_name -> muster.v1.Result
-	32, // 20: node.v1.Recorded.error:type_name -> muster.v1.Error
-	28, // 21: node.v1.Invite.player:type_name -> muster.v1.Participant
-	35, // 22: node.v1.Invite.state:type_name -> google.protobuf.Any
-	16, // 23: node.v1.Invite.trip:type_name -> node.v1.Trip
-	16, // 24: node.v1.Invited.trip:type_name -> node.v1.Trip
-	29, // 25: node.v1.Invited.place:type_name -> muster.v1.Assigned
-	32, // 26: node.v1.Invited.error:type_name -> muster.v1.Error
-	16, // 27: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
-	16, // 28: node.v1.Withdraw.trip:type_name -> node.v1.Trip
-	16, // 29: node.v1.TripEnded.trip:type_name -> node.v1.Trip
-	32, // 30: node.v1.TripEnded.error:type_name -> muster.v1.Error
+	31, // 12: node.v1.Expel.reason:type_name -> muster.v1.Error
+	24, // 13: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
+	27, // 14: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
+	25, // 15: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
+	27, // 16: node.v1.Fill.roster:type_name -> muster.v1.Participant
+	26, // 17: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
+	32, // 18: node.v1.End.ending:type_name -> muster.v1.Ending
+	33, // 19: node.v1.Recorded.result:type_name -> muster.v1.Result
+	31, // 20: node.v1.Recorded.error:type_name -> muster.v1.Error
+	27, // 21: node.v1.Invite.player:type_name -> muster.v1.Participant
+	34, // 22: node.v1.Invite.state:type_name -> google.protobuf.Any
+	15, // 23: node.v1.Invite.trip:type_name -> node.v1.Trip
+	15, // 24: node.v1.Invited.trip:type_name -> node.v1.Trip
+	28, // 25: node.v1.Invited.place:type_name -> muster.v1.Assigned
+	31, // 26: node.v1.Invited.error:type_name -> muster.v1.Error
+	15, // 27: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
+	15, // 28: node.v1.Withdraw.trip:type_name -> node.v1.Trip
+	15, // 29: node.v1.TripEnded.trip:type_name -> node.v1.Trip
+	31, // 30: node.v1.TripEnded.error:type_name -> muster.v1.Error
 	1,  // 31: node.v1.Allocate.OriginsEntry.value:type_name -> node.v1.Origin
 	1,  // 32: node.v1.Battle.OriginsEntry.value:type_name -> node.v1.Origin
 	1,  // 33: node.v1.Vacancy.OriginsEntry.value:type_name -> node.v1.Origin
@@ -1499,7 +1441,7 @@ func file_node_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_battle_proto_rawDesc), len(file_node_v1_battle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -28,10 +28,17 @@ const (
 
 // game is a battle run by Go code.
 type game struct {
-	sim   *sim.Battle
-	about *nodev1.Battle // the actor's state
+	worker *worker
+	id     string
+	sim    *sim.Battle
+	about  *nodev1.Battle // the actor's state
 	// links holds the link of each player and spectator who is present.
-	links    map[string]*gate.Link
+	links map[string]*gate.Link
+	// absent holds, for each player who is present and has no link, when it counts as gone.
+	absent   map[string]time.Time
+	invited  time.Time // when the last pass was given out
+	keeper   *keeper
+	reason   string          // for the result, if the cluster cut it short
 	nextTick time.Time       // zero until the battle has started
 	ended    bool            // its result is being written
 	farewell *musterv1.Error // why the links close
@@ -55,6 +62,10 @@ func (g *game) linked(player string, link uint64) bool {
 
 // Close implements actorsys.Local.
 func (g *game) Close(error) {
+	// What a stopping node leaves unfinished is restored as after a crash.
+	if g.worker.Node.Context().Err() == nil {
+		g.worker.Roll.Put(g.id, nil)
+	}
 	g.meter.publish(g)
 	reason := cmp.Or(g.farewell, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this worker no longer holds the battle"))
 	for _, l := range g.links {
@@ -69,11 +80,19 @@ func (g *game) connection(player string) link.Stats {
 	return link.Stats{}
 }
 
+// newGame returns one without its sim, and what that needs to know of it.
+func (w *worker) newGame(id string, b *nodev1.Battle) (*game, sim.Params) {
+	g := &game{
+		worker: w, id: id, about: b, links: map[string]*gate.Link{}, absent: map[string]time.Time{},
+		keeper: &keeper{writer: w.Checkpoints.Writer(id)}, meter: w.metrics.meter(b.GetMode()),
+	}
+	return g, sim.Params{ID: id, Log: w.Node.Log, Connection: g.connection}
+}
+
 func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, b *nodev1.Battle, places []*musterv1.Assigned) error {
-	g := &game{about: b, links: map[string]*gate.Link{}, meter: w.metrics.meter(mode.Name)}
-	g.sim = sim.New(mode, sim.Params{
-		ID: c.ID(), Roster: b.GetRoster(), Shared: b.GetShared(), Seed: rand.Uint64(), TimeLimit: w.Modes[mode.Name].TimeLimit, Log: w.Node.Log, Connection: g.connection,
-	})
+	g, p := w.newGame(c.ID(), b)
+	p.Roster, p.Shared, p.Seed, p.TimeLimit = b.GetRoster(), b.GetShared(), rand.Uint64(), w.Modes[mode.Name].TimeLimit
+	g.sim, g.invited = sim.New(mode, p), time.Now()
 	if g.sim.Result() != nil {
 		return musterv1.Errorf(musterv1.Code_CODE_PANIC, "mode %s ended as it started; the log of node %s says why", mode.Name, w.Node.Entry.ID)
 	}
@@ -81,6 +100,8 @@ func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, b *nodev1.Battle, p
 	for _, p := range places {
 		p.Battle = w.Door.Hop(p.GetPlayerId(), c.ID())
 	}
+	g.list()
+	g.keep(c, time.Now())
 	return kinds.BattleTick.After(c, tickTimer, w.JoinTimeout, &nodev1.Tick{})
 }
 
@@ -93,7 +114,7 @@ func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (a
 	if err != nil {
 		return nil, err
 	}
-	enter, earlierTrip := g.sim.Join, g.sim.CameBy(id)
+	enter, earlierTrip, listed := g.sim.Join, g.sim.CameBy(id), len(g.listedRoster())
 	if strings.HasPrefix(id, spectatorPrefix) {
 		enter = g.sim.Watch
 	}
@@ -104,6 +125,9 @@ func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (a
 		old.Close(musterv1.Errorf(musterv1.Code_CODE_REPLACED, "this player has joined the battle again"))
 	}
 	g.links[id] = l
+	if delete(g.absent, id); len(g.listedRoster()) != listed {
+		g.list()
+	}
 	if trip := g.sim.CameBy(id); trip != nil && trip != earlierTrip {
 		w.arrived(c, trip)
 	}
@@ -128,7 +152,7 @@ func (w *worker) call(c *actor.Context, _ *nodev1.Battle, m *nodev1.FromClient) 
 	if !g.linked(id, m.GetLink()) {
 		return nil, nil
 	}
-	if m.GetMessage().MessageIs((*musterv1.Stay)(nil)) {
+	if g.links[id].Handled(); m.GetMessage().MessageIs((*musterv1.Stay)(nil)) {
 		g.links[id].Reply(&musterv1.Request{Id: m.GetRequestId()}, nil, nil)
 		return nil, stay(c, g, id)
 	}
@@ -148,7 +172,10 @@ func (g *game) takeReports(id string, l *gate.Link) {
 func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor.None, error) {
 	g := gameOf(c)
 	if !g.sim.Visited() {
-		c.Stop()
+		w.stop(c)
+		return nil, nil
+	}
+	if g.superseded(c) {
 		return nil, nil
 	}
 	reserveStack(0)
@@ -160,6 +187,12 @@ func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor
 	if err := kinds.BattleTick.After(c, tickTimer, g.nextTick.Sub(now), &nodev1.Tick{}); err != nil {
 		return nil, err
 	}
+	for id, until := range g.absent {
+		if now.After(until) {
+			delete(g.absent, id)
+			g.sim.Leave(id)
+		}
+	}
 	// In random order, so that no player always acts first.
 	for id, l := range g.links {
 		g.takeReports(id, l)
@@ -167,8 +200,10 @@ func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor
 			g.sim.Chunk(id, chunk)
 		}
 	}
+	g.checkSize()
 	g.sim.Tick()
 	err := w.settle(c, g)
+	g.keep(c, now)
 	if time.Since(due) > period {
 		g.sim.Overran()
 	}
@@ -197,7 +232,7 @@ func (w *worker) settle(c *actor.Context, g *game) error {
 	}
 	g.ended = true
 	c.Cancel(tickTimer)
-	return w.record(c, g.sim.Result())
+	return w.record(c, g)
 }
 
 func (g *game) send(id string, f *musterv1.Frame, reliable bool) {

@@ -2,7 +2,8 @@
 // links, calls and ticks, or holds an engine instance for a streamed battle.
 //
 // A battle plays on when its node loses ZooKeeper. Its result is written once, at the
-// actor's epoch, and clients learn it only after that.
+// actor's epoch, and clients learn it only after that. move.go takes it to another
+// worker between two turns; keep.go and restore.go bring it back after a crash.
 package host
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
+	"github.com/muster/muster/internal/checkpoint"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/sim"
@@ -40,6 +42,11 @@ type Options struct {
 	Fleet       *fleet.Fleet
 	Modes       map[string]ModeSettings
 	JoinTimeout time.Duration
+
+	Roll        *checkpoint.Roll
+	Checkpoints *checkpoint.Store
+	// CheckpointEvery is zero for never.
+	CheckpointEvery time.Duration
 }
 
 type worker struct {
@@ -48,25 +55,29 @@ type worker struct {
 	metrics *metrics
 }
 
-// Handlers returns the battle's handlers.
-func Handlers(o Options) actor.Part {
+// Serve has the node host battles.
+func Serve(o Options) error {
 	w := &worker{Options: o, rules: map[string]*sim.Mode{}, metrics: newMetrics(o.Node.Metrics)}
 	for _, mode := range spec.All[*sim.Mode](o.Node.Game) {
 		w.rules[mode.Name] = mode
 	}
-	return spec.Group(
+	err := o.Node.Actors.Host(
 		kinds.BattleBegin.Handle(w.begin), kinds.BattleAttach.Handle(w.attach), kinds.BattleDetach.Handle(w.detach),
 		kinds.BattleCall.Handle(w.call), kinds.BattleTick.Handle(w.tick), kinds.BattleEnd.Handle(w.end),
 		kinds.BattleRecorded.Handle(w.recorded), kinds.BattleWatch.Handle(w.watch), kinds.BattleRejoin.Handle(w.rejoin), kinds.BattleFill.Handle(w.fill), kinds.BattleExpel.Handle(w.expel),
 		kinds.BattleInvite.Handle(w.invite), kinds.BattleInvited.Handle(w.invited), kinds.BattleTripOverdue.Handle(w.tripOverdue),
 		kinds.BattleWithdraw.Handle(w.withdrawn), kinds.BattleTripEnded.Handle(w.tripEnded),
-		w.streamHandlers(),
+		kinds.BattleRestore.Handle(w.restore), w.streamHandlers(),
 	)
+	if err == nil {
+		o.Node.Actors.Carry(kinds.Battle.Spec.Name, w.unpack)
+	}
+	return err
 }
 
 // begin readies the battle and returns each player's way in. If it fails, the battle is gone.
 func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *nodev1.Allocated, err error) {
-	if actorsys.Of(c).Local() != nil {
+	if actorsys.Of(c).Local() != nil || b.GetOrphan() {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "the battle has begun already")
 	}
 	var places []*musterv1.Assigned
@@ -75,7 +86,7 @@ func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *
 	}
 	switch mode := w.rules[b.GetMode()]; {
 	case w.Node.Draining():
-		err = musterv1.Errorf(musterv1.Code_CODE_FULL, "the worker is stopping")
+		err = errStopping()
 	case mode != nil:
 		err = w.beginGame(c, mode, b, places)
 	default:
@@ -91,8 +102,11 @@ func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *
 func (w *worker) end(c *actor.Context, _ *nodev1.Battle, m *nodev1.End) (actor.None, error) {
 	g := gameOf(c)
 	if g == nil || !g.sim.Visited() {
-		c.Stop()
+		w.stop(c)
 		return nil, nil
+	}
+	if m.GetEnding() == musterv1.Ending_ENDING_SHUTDOWN && g.sim.Result() == nil {
+		g.reason = reasonDrainDeadline
 	}
 	g.sim.Abort(m.GetEnding())
 	return nil, w.settle(c, g)

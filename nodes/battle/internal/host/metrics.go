@@ -10,6 +10,7 @@ import (
 // metrics has only labels that the game's code names, so clients cannot add any.
 type metrics struct {
 	ended, ticks, late, deltas, messages, bytes *prometheus.CounterVec
+	checkpoints, checkpointBytes, restores      *prometheus.CounterVec
 	rtt, loss                                   *prometheus.HistogramVec
 }
 
@@ -27,8 +28,13 @@ func newMetrics(r prometheus.Registerer) *metrics {
 		deltas:   counter("muster_battle_deltas_total", "Deltas sent.", "channel"),
 		messages: counter("muster_battle_messages_total", "Calls received, and events and entity records sent.", "kind", "type"),
 		bytes:    counter("muster_battle_message_bytes_total", "Their payloads' bytes.", "kind", "type"),
-		rtt:      histogram("muster_battle_rtt_seconds", "Each link's round-trip time, sampled once a second.", .01, .025, .05, .1, .2, .4, .8),
-		loss:     histogram("muster_battle_loss_ratio", "The worse direction of each link's datagram loss, sampled once a second.", 0, .02, .05, .1, .2, .5),
+
+		checkpoints:     counter("muster_battle_checkpoints_total", "Checkpoints that were written, unchanged or missed.", "outcome"),
+		checkpointBytes: counter("muster_battle_checkpoint_bytes_total", "Bytes of those that were written."),
+		restores:        counter("muster_battle_restores_total", "Battles of dead workers: restored, or why they were lost.", "outcome"),
+
+		rtt:  histogram("muster_battle_rtt_seconds", "Each link's round-trip time, sampled once a second.", .01, .025, .05, .1, .2, .4, .8),
+		loss: histogram("muster_battle_loss_ratio", "The worse direction of each link's datagram loss, sampled once a second.", 0, .02, .05, .1, .2, .5),
 	}
 }
 

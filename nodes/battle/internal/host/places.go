@@ -16,15 +16,18 @@ import (
 
 // place is the way into this battle for one more.
 func (w *worker) place(c *actor.Context, g *game, id string) *musterv1.Assigned {
+	g.invited = time.Now()
 	return &musterv1.Assigned{BattleId: c.ID(), PlayerId: id, Mode: g.sim.Mode().Name, Battle: w.Door.Hop(id, c.ID())}
 }
 
-func (w *worker) watch(c *actor.Context, _ *nodev1.Battle, m *musterv1.Member) (*musterv1.Assigned, error) {
+func (w *worker) watch(c *actor.Context, b *nodev1.Battle, m *musterv1.Member) (*musterv1.Assigned, error) {
 	g := gameOf(c)
-	if g == nil {
+	if b.GetOrphan() {
+		return nil, errRestoring()
+	} else if g == nil {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this battle is streamed or has not begun, so it cannot be watched")
 	}
-	if err := g.sim.CanWatch(m.GetPlayerId()); err != nil {
+	if err := g.sim.CanWatch(m.GetPlayerId()); err != nil && !g.sim.Watches(spectatorPrefix+m.GetPlayerId()) {
 		return nil, err
 	}
 	return w.place(c, g, spectatorPrefix+m.GetPlayerId()), nil
@@ -34,6 +37,8 @@ func (w *worker) rejoin(c *actor.Context, b *nodev1.Battle, m *nodev1.Rejoin) (*
 	id := m.GetPlayerId()
 	if g := gameOf(c); g != nil && g.sim.MayJoin(id) {
 		return w.place(c, g, id), nil
+	} else if b.GetOrphan() {
+		return nil, errRestoring()
 	} else if g == nil {
 		if seat, err := w.Fleet.Join(c.ID(), id, true); err == nil {
 			return w.direct(&musterv1.Assigned{BattleId: c.ID(), PlayerId: id, Mode: b.GetMode()}, seat), nil
@@ -81,7 +86,7 @@ func (w *worker) advertise(g *game) {
 		return
 	}
 	if !v.GetClosed() {
-		v.Region, v.Origins = w.Node.Entry.Region, map[string]*nodev1.Origin{}
+		v.Region, v.Content, v.Origins = w.Node.Entry.Region, w.Node.Entry.Content, map[string]*nodev1.Origin{}
 	}
 	for _, p := range v.GetHolders() {
 		if origin := g.about.GetOrigins()[p.GetPlayerId()]; origin != nil {

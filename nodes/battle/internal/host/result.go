@@ -27,9 +27,9 @@ const (
 
 // record writes the result off the mailbox. While MySQL is away it keeps trying, and
 // the battle keeps its place and its links.
-func (w *worker) record(c *actor.Context, result *musterv1.Result) error {
-	result = proto.CloneOf(result)
-	result.EndedUnixMs = time.Now().UnixMilli()
+func (w *worker) record(c *actor.Context, g *game) error {
+	result := proto.CloneOf(g.sim.Result())
+	result.EndedUnixMs, result.Reason = time.Now().UnixMilli(), g.reason
 	epoch := actorsys.Of(c).Epoch()
 	return kinds.BattleRecorded.Go(c, func(ctx context.Context) *nodev1.Recorded {
 		stored, err := w.write(ctx, epoch, result)
@@ -64,14 +64,30 @@ func (w *worker) write(ctx context.Context, epoch uint64, result *musterv1.Resul
 	}
 }
 
-func (w *worker) recorded(c *actor.Context, b *nodev1.Battle, m *nodev1.Recorded) (actor.None, error) {
+func (w *worker) countEnd(r *musterv1.Result) {
+	w.metrics.ended.WithLabelValues(r.GetMode(), strings.ToLower(strings.TrimPrefix(r.GetEnding().String(), "ENDING_"))).Inc()
+}
+
+// stop ends the actor of a battle that is over for good.
+func (w *worker) stop(c *actor.Context) {
 	c.Stop()
+	if id := c.ID(); w.CheckpointEvery > 0 {
+		go func() { _ = w.Checkpoints.End(w.Node.Context(), id) }() // or else it expires
+	}
+}
+
+func (w *worker) recorded(c *actor.Context, _ *nodev1.Battle, m *nodev1.Recorded) (actor.None, error) {
 	g := gameOf(c)
+	if g == nil || !g.ended { // it was meant for a copy that has gone
+		return nil, nil
+	}
 	if m.GetError() != nil {
+		c.Stop()
 		g.farewell = m.GetError()
 		return nil, nil
 	}
-	w.metrics.ended.WithLabelValues(b.GetMode(), strings.ToLower(strings.TrimPrefix(m.GetResult().GetEnding().String(), "ENDING_"))).Inc()
+	w.stop(c)
+	w.countEnd(m.GetResult())
 	for _, l := range g.links {
 		l.Event(m.GetResult())
 	}

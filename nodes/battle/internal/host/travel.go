@@ -75,6 +75,9 @@ func (w *worker) invite(c *actor.Context, _ *nodev1.Battle, m *nodev1.Invite) (*
 
 func (w *worker) invited(c *actor.Context, _ *nodev1.Battle, m *nodev1.Invited) (actor.None, error) {
 	g := gameOf(c)
+	if g == nil { // it was meant for a copy that has gone
+		return nil, nil
+	}
 	if m.GetError() != nil {
 		g.sim.TripEnded(m.GetTrip(), m.GetError())
 		return nil, w.settle(c, g)
@@ -132,6 +135,9 @@ func (*worker) withdrawn(c *actor.Context, _ *nodev1.Battle, m *nodev1.Withdraw)
 
 func (w *worker) tripEnded(c *actor.Context, _ *nodev1.Battle, m *nodev1.TripEnded) (actor.None, error) {
 	g := gameOf(c)
+	if g == nil { // it is being restored, and will ask
+		return nil, nil
+	}
 	g.sim.TripEnded(m.GetTrip(), m.GetError())
 	return nil, w.settle(c, g)
 }

@@ -1,0 +1,71 @@
+import { MusterError } from "./error.js";
+import { Inputs } from "./inputs.js";
+import { History } from "./interpolation.js";
+import { count, Mirror } from "./mirror.js";
+import { astray } from "./trail.js";
+import { Joined } from "./wire.js";
+const reportKey = 1;
+/** A stay in one battle. */
+export class Leg {
+    link;
+    visit;
+    trail;
+    joined;
+    mirror;
+    history;
+    inputs;
+    messages = new Map();
+    /** Whether the player is shown the delayed picture. */
+    interpolating = false;
+    /** While the player follows into another battle, or looks for this one: what has come here meanwhile. */
+    postponed;
+    /** Resolves at Joined, and holds back what follows it until the next task. */
+    static async enter(follow, hop, trail) {
+        const [link, visit] = await follow(hop);
+        link.trail = trail;
+        if (!trail.spectator)
+            link.outlivePage();
+        return new Promise((resolve, reject) => {
+            link.receiver = {
+                close: reject,
+                event({ type, fields }) {
+                    if (type !== Joined.name) {
+                        link.close(new MusterError("bad_frame", `the battle began with ${type} instead of Joined`));
+                        return;
+                    }
+                    link.hold();
+                    resolve(new Leg(link, visit, trail, Joined.fill(fields)));
+                },
+            };
+        });
+    }
+    /** As enter, for a battle that may have left the hop's worker since the hop was given. */
+    static async reach(follow, hop, trail) {
+        try {
+            return await Leg.enter(follow, hop, trail);
+        }
+        catch (error) {
+            const next = astray(error) ? await trail.search() : undefined;
+            if (!next || next.nodeId === hop.nodeId)
+                throw error;
+            return Leg.reach(follow, next, trail);
+        }
+    }
+    constructor(link, visit, trail, joined) {
+        this.link = link;
+        this.visit = visit;
+        this.trail = trail;
+        this.joined = joined;
+        this.mirror = new Mirror(joined.classes, joined.schemas);
+        this.history = new History(joined.tickRate);
+        this.inputs = new Inputs(this.mirror, joined, (report) => link.sendUnreliable(reportKey, { report }));
+    }
+    /** What the player is looking at, for the server to judge a call by. */
+    get seenTick() {
+        return this.interpolating ? Math.round(this.history.shown(performance.now())) : this.history.tick;
+    }
+    counted(message) {
+        count(this.messages, message.type, JSON.stringify(message.fields).length);
+        return message;
+    }
+}

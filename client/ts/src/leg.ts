@@ -1,0 +1,77 @@
+import { MusterError } from "./error.js";
+import { Inputs } from "./inputs.js";
+import { History } from "./interpolation.js";
+import type { Link, Visit } from "./link.js";
+import type { Message } from "./message.js";
+import { count, Mirror, type Traffic } from "./mirror.js";
+import { astray, type Trail } from "./trail.js";
+import { Joined, type Hop } from "./wire.js";
+
+const reportKey = 1;
+
+/** Opens the door that a hop leads to. */
+export type Follow = (hop: Hop) => Promise<[Link, Visit]>;
+
+/** A stay in one battle. */
+export class Leg {
+  readonly mirror: Mirror;
+  readonly history: History;
+  readonly inputs: Inputs;
+  readonly messages = new Map<string, Traffic>();
+  /** Whether the player is shown the delayed picture. */
+  interpolating = false;
+  /** While the player follows into another battle, or looks for this one: what has come here meanwhile. */
+  postponed: (() => void)[] | undefined;
+
+  /** Resolves at Joined, and holds back what follows it until the next task. */
+  static async enter(follow: Follow, hop: Hop, trail: Trail): Promise<Leg> {
+    const [link, visit] = await follow(hop);
+    link.trail = trail;
+    if (!trail.spectator) link.outlivePage();
+    return new Promise((resolve, reject) => {
+      link.receiver = {
+        close: reject,
+        event({ type, fields }) {
+          if (type !== Joined.name) {
+            link.close(new MusterError("bad_frame", `the battle began with ${type} instead of Joined`));
+            return;
+          }
+          link.hold();
+          resolve(new Leg(link, visit, trail, Joined.fill(fields)));
+        },
+      };
+    });
+  }
+
+  /** As enter, for a battle that may have left the hop's worker since the hop was given. */
+  static async reach(follow: Follow, hop: Hop, trail: Trail): Promise<Leg> {
+    try {
+      return await Leg.enter(follow, hop, trail);
+    } catch (error) {
+      const next = astray(error) ? await trail.search() : undefined;
+      if (!next || next.nodeId === hop.nodeId) throw error;
+      return Leg.reach(follow, next, trail);
+    }
+  }
+
+  private constructor(
+    readonly link: Link,
+    public visit: Visit,
+    readonly trail: Trail,
+    readonly joined: Joined,
+  ) {
+    this.mirror = new Mirror(joined.classes, joined.schemas);
+    this.history = new History(joined.tickRate);
+    this.inputs = new Inputs(this.mirror, joined, (report) => link.sendUnreliable(reportKey, { report }));
+  }
+
+  /** What the player is looking at, for the server to judge a call by. */
+  get seenTick(): number {
+    return this.interpolating ? Math.round(this.history.shown(performance.now())) : this.history.tick;
+  }
+
+  counted(message: Message): Message {
+    count(this.messages, message.type, JSON.stringify(message.fields).length);
+    return message;
+  }
+}

@@ -1,0 +1,70 @@
+package actorsys
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/cluster"
+)
+
+// Portable is a Local with which a pinned actor can move, to a node that the mover names.
+// Its methods run on the actor's goroutine.
+type Portable interface {
+	Local
+	// Pack puts it into the actor's state. Unless that fails, Stay, Leave or Close follows.
+	Pack() error
+	// Stay undoes Pack.
+	Stay()
+	// Leave says that the node has the actor. Close follows.
+	Leave(to cluster.Entry)
+	// Arrive comes before the first turn of one that was unpacked.
+	Arrive(c *actor.Context)
+}
+
+// Unpacker makes the Local of an actor that is moving here, or nil if it had none. It
+// runs while the actor is still its old node's: an error leaves it there, and if the move
+// fails later, the Local is closed.
+type Unpacker func(id string, state proto.Message) (Portable, error)
+
+// Carry lets the actors of a hosted kind move although it is pinned.
+func (s *System) Carry(kind string, unpack Unpacker) { s.hosted[kind].unpack = unpack }
+
+// mayMoveTo takes an empty id for any node.
+func (c *cell) mayMoveTo(node string) bool {
+	_, portable := c.local.(Portable)
+	return !c.kind.Pinned || node != "" && c.kind.unpack != nil && (c.local == nil || portable)
+}
+
+// unpack is for an adopted cell that has not been launched.
+func (c *cell) unpack(state proto.Message) error {
+	if c.kind.unpack == nil {
+		return nil
+	}
+	local, err := c.kind.unpack(c.id, state)
+	if local != nil {
+		c.local = local
+		c.order(func() { local.Arrive((*actor.Context)(&c.context)) })
+	}
+	return err
+}
+
+// ErrOrphaned joins actor.ErrNotFound for an actor that plays on without the lease, in
+// the first moments after its node has died. It may yet be created again.
+var ErrOrphaned = errors.New("its node has just died")
+
+// OrphanTime is how long those moments last.
+const OrphanTime = 30 * time.Second
+
+// orphaned marks err, if the node of this name has not been gone for long.
+func (ps *peers) orphaned(err error, name string) error {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if since, gone := ps.gone[name]; gone && time.Since(since) < OrphanTime {
+		return fmt.Errorf("%w: %w", err, ErrOrphaned)
+	}
+	return err
+}
