@@ -77,6 +77,7 @@ func (p *process) role(name cluster.Role, first bool) node.Role {
 		s.Stream = s.Stream.WithoutAppPorts()
 		s.Stream.EntrancePort = 0
 		s.Battle.UDPPort = 0
+		s.OpenMatch = s.OpenMatch.OnAnyPorts()
 	}
 	switch name {
 	case cluster.Login:

@@ -31,20 +31,21 @@ import (
 
 // settings is every key. Each part belongs to the package that reads it.
 type settings struct {
-	Cluster   node.ClusterSettings    `yaml:"cluster"`
-	ZooKeeper zookeeper.Settings      `yaml:"zookeeper"`
-	Redis     directory.Settings      `yaml:"redis"`
-	MySQL     shard.Settings          `yaml:"mysql"`
-	Node      node.Settings           `yaml:"node"`
-	Login     login.Settings          `yaml:"login"`
-	PlayerMgr playermgr.Settings      `yaml:"playermgr"`
-	Lobby     lobby.Settings          `yaml:"lobby"`
-	BattleMgr battlemgr.Settings      `yaml:"battlemgr"`
-	Admin     battlemgr.AdminSettings `yaml:"admin"`
-	Battle    battle.Settings         `yaml:"battle"`
-	Modes     map[string]modeSettings `yaml:"modes"`
-	Stream    seat.Settings           `yaml:"stream"`
-	Log       logSettings             `yaml:"log"`
+	Cluster   node.ClusterSettings        `yaml:"cluster"`
+	ZooKeeper zookeeper.Settings          `yaml:"zookeeper"`
+	Redis     directory.Settings          `yaml:"redis"`
+	MySQL     shard.Settings              `yaml:"mysql"`
+	Node      node.Settings               `yaml:"node"`
+	Login     login.Settings              `yaml:"login"`
+	PlayerMgr playermgr.Settings          `yaml:"playermgr"`
+	Lobby     lobby.Settings              `yaml:"lobby"`
+	BattleMgr battlemgr.Settings          `yaml:"battlemgr"`
+	OpenMatch battlemgr.OpenMatchSettings `yaml:"openmatch"`
+	Admin     battlemgr.AdminSettings     `yaml:"admin"`
+	Battle    battle.Settings             `yaml:"battle"`
+	Modes     map[string]modeSettings     `yaml:"modes"`
+	Stream    seat.Settings               `yaml:"stream"`
+	Log       logSettings                 `yaml:"log"`
 
 	// again reads the same sources once more, of which file is the one that can change.
 	file  string
@@ -54,7 +55,7 @@ type settings struct {
 func defaults() *settings {
 	s := &settings{Log: logSettings{Level: slog.LevelInfo, Format: "text"}}
 	for _, part := range []interface{ Defaults() }{
-		&s.Cluster, &s.Node, &s.Login, &s.PlayerMgr, &s.Lobby, &s.BattleMgr, &s.Admin, &s.Battle, &s.Stream,
+		&s.Cluster, &s.Node, &s.Login, &s.PlayerMgr, &s.Lobby, &s.BattleMgr, &s.OpenMatch, &s.Admin, &s.Battle, &s.Stream,
 	} {
 		part.Defaults()
 	}
@@ -79,7 +80,7 @@ func (s *settings) battleModes() map[string]battle.ModeSettings {
 }
 
 func (s *settings) matchmaking() battlemgr.Matchmaking {
-	m := battlemgr.Matchmaking{Modes: map[string]battlemgr.ModeSettings{}}
+	m := battlemgr.Matchmaking{Modes: map[string]battlemgr.ModeSettings{}, OpenMatch: s.OpenMatch}
 	for name, mode := range s.Modes {
 		m.Modes[name] = mode.BattleMgr
 	}

@@ -12,18 +12,27 @@ import (
 	"github.com/muster/muster/internal/rules"
 	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
+	"github.com/muster/muster/nodes/battlemgr/internal/openmatch"
 	"github.com/muster/muster/nodes/battlemgr/internal/pipeline"
 	"github.com/muster/muster/nodes/battlemgr/internal/queue"
 	"github.com/muster/muster/nodes/battlemgr/internal/rulebook"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 // ModeSettings is BattleMgr's part of one entry of the `modes` key.
 type ModeSettings struct {
 	// Match holds until an operator publishes other rules.
-	Match rules.Rules    `yaml:"match"`
-	Queue queue.Settings `yaml:"queue"`
+	Match rules.Rules `yaml:"match"`
+	Queue struct {
+		queue.Settings `yaml:",inline"`
+		// Function is a match function that is served outside.
+		Function openmatch.Endpoint `yaml:"function"`
+	} `yaml:"queue"`
 }
+
+// OpenMatchSettings is the `openmatch` key.
+type OpenMatchSettings = openmatch.Settings
 
 // Defaults sets what holds when nothing is configured.
 func (s *ModeSettings) Defaults() { s.Queue.Defaults() }
@@ -31,7 +40,8 @@ func (s *ModeSettings) Defaults() { s.Queue.Defaults() }
 // Matchmaking is how the game's modes are matched.
 type Matchmaking struct {
 	// Modes need not have every mode.
-	Modes map[string]ModeSettings
+	Modes     map[string]ModeSettings
+	OpenMatch OpenMatchSettings
 }
 
 func (m Matchmaking) of(mode string) ModeSettings {
@@ -56,6 +66,9 @@ func (m Matchmaking) Check(game *spec.Game, modes kinds.Modes) error {
 		if mode.GetStreamed() {
 			continue
 		}
+		if err := m.OpenMatch.CheckFunction(m.of(mode.GetName()).Queue.Function); err != nil {
+			faults = append(faults, fmt.Errorf("modes.%s.queue.function: %w", mode.GetName(), err))
+		}
 		if _, err := rules.Compile(m.of(mode.GetName()).Match, teamsOf(mode)); err != nil {
 			for line := range strings.Lines(err.Error()) {
 				faults = append(faults, fmt.Errorf("modes.%s.match: %s", mode.GetName(), strings.TrimSpace(line)))
@@ -69,7 +82,7 @@ func (m Matchmaking) Check(game *spec.Game, modes kinds.Modes) error {
 		}
 	}
 	for _, e := range spec.All[spec.MatchHook[match.EvaluatorFunc]](game) {
-		if len(hooksOf[match.Func](game, e.Mode)) == 0 {
+		if len(hooksOf[match.Func](game, e.Mode)) == 0 && !m.of(e.Mode).Queue.Function.Set() {
 			faults = append(faults, fmt.Errorf("mode %q has an evaluator and no match function; add match.Function(%[1]q, \"rules\", match.ByRules)", e.Mode))
 		}
 	}
@@ -93,10 +106,20 @@ func (r *Role) serveQueues(n *node.Node, allocator *allocate.Allocator) (map[str
 			return nil, err
 		}
 		options := pipeline.Options{Mode: name, Teams: teamsOf(mode), Functions: hooksOf[match.Func](n.Game, name)}
+		if at := settings.Queue.Function; at.Set() {
+			options.Functions = append(options.Functions, spec.MatchHook[match.Func]{Mode: name, Name: "queue.function", Func: r.openMatch.Function(at)})
+		}
 		for _, e := range hooksOf[match.EvaluatorFunc](n.Game, name) {
 			options.Evaluator = e.Func
 		}
-		books[name], modes[name] = book, &queue.Mode{Settings: settings.Queue, Rules: book, Pipeline: options}
+		books[name], modes[name] = book, &queue.Mode{Settings: settings.Queue.Settings, Rules: book, Pipeline: options}
 	}
 	return books, queue.Serve(queue.Options{Node: n, Modes: modes, NewBattle: allocator.WithContent, WorkerWait: r.settings.WorkerWait})
+}
+
+func (r *Role) serveOpenMatch(books map[string]*rulebook.Book) error {
+	if r.openMatch == nil {
+		return nil
+	}
+	return r.openMatch.Serve(func(t *nodev1.Ticket) error { return books[t.GetMode()].Engine().Check(queue.ForRules(t)) })
 }

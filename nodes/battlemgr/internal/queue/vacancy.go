@@ -55,7 +55,7 @@ func (l *line) openings() []*nodev1.Vacancy {
 // battlesFor returns the openings that tickets of this content version can join, as the rules see them.
 func battlesFor(openings []*nodev1.Vacancy, content string) (battles []*rules.Battle) {
 	for _, v := range openings {
-		if content != "" {
+		if content != "" && content != v.GetContent() {
 			continue
 		}
 		b := &rules.Battle{ID: v.GetBattleId(), Region: v.GetRegion(), Shared: v.GetShared()}

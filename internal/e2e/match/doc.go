@@ -1,0 +1,2 @@
+// Package match tests matchmaking through whole clusters, with a game of its own.
+package match

@@ -1,0 +1,2 @@
+// Package openmatch tests the Open Match API through whole clusters.
+package openmatch
