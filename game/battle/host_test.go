@@ -57,6 +57,18 @@ func running(t *testing.T, hooks ...hook) *host {
 	return h
 }
 
+// reload replaces the battle with a copy that was saved and loaded.
+func (h *host) reload(links bool) {
+	h.t.Helper()
+	saved, err := h.Save(links)
+	if err == nil {
+		h.Battle, err = sim.Load(h.Mode(), sim.Params{ID: h.ID(), Log: h.Log()}, proto.CloneOf(saved))
+	}
+	if err != nil {
+		h.t.Fatal(err)
+	}
+}
+
 func (h *host) join(players ...string) {
 	h.t.Helper()
 	for _, p := range players {

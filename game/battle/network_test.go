@@ -156,6 +156,7 @@ type weather struct {
 	events    bool // reliable ones
 	large     bool // changes too big for a datagram
 	bandwidth int
+	moves     bool // the battle is saved and loaded now and then, with packets on their way
 }
 
 // remote is a client behind a bad network.
@@ -296,6 +297,9 @@ func storm(t *testing.T, seed uint64, w weather) []*remote {
 		if tick == lateJoin {
 			h.join("d")
 		}
+		if w.moves && tick > lateJoin && tick < busyTicks+calmTicks/2 && r.IntN(5) == 0 {
+			h.reload(true)
+		}
 		h.Tick()
 		for _, c := range clients {
 			c.history = append(c.history, due((*battle.Battle)(h.Battle), battle.PlayerID(c.id)))
@@ -343,10 +347,13 @@ func storm(t *testing.T, seed uint64, w weather) []*remote {
 	return clients
 }
 
-var weathers = []weather{{}, {events: true}, {events: true, large: true}, {bandwidth: 2 << 10}, {events: true, large: true, bandwidth: 4 << 10}}
+var weathers = []weather{
+	{}, {events: true}, {events: true, large: true}, {bandwidth: 2 << 10}, {events: true, large: true, bandwidth: 4 << 10},
+	{moves: true}, {moves: true, events: true, large: true, bandwidth: 4 << 10},
+}
 
 func TestClientsConvergeAndKeepTheOrderUnderLossDuplicationAndReordering(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(42) {
 		w := weathers[int(seed)%len(weathers)]
 		t.Run(fmt.Sprintf("seed %d %+v", seed, w), func(t *testing.T) { storm(t, seed, w) })
 	}
