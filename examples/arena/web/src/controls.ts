@@ -1,6 +1,8 @@
 import type { Battle } from "/sdk/index.js";
+import { byId } from "./dom.js";
 import { Dash, dashRange, fighterRadius, Shoot, Step, type Field, type Point } from "./messages.js";
 import type { Painter } from "./painter.js";
+import { Stick } from "./stick.js";
 import { angleBetween, type Timeline } from "./timeline.js";
 
 /** A little longer than the rules ask, so that jitter does not get a shot refused. */
@@ -33,11 +35,12 @@ function dashLength(field: Field, from: Point, way: Point): number {
   return dashRange;
 }
 
-/** Turns keys and the mouse into inputs: a Step for each tick of walking or turning. */
+/** Turns keys, the mouse and touches into inputs: a Step for each tick of walking or turning. */
 export class Controls {
   readonly #battle: Battle;
   readonly #timeline: Timeline;
   readonly #painter: Painter;
+  readonly #stick: Stick;
   readonly #keys = new Set<string>();
   #pointer: Point | undefined;
   #firing = false;
@@ -52,6 +55,7 @@ export class Controls {
     this.#battle = battle;
     this.#timeline = timeline;
     this.#painter = painter;
+    this.#stick = new Stick(byId("stick"), signal);
     const on = <K extends keyof WindowEventMap>(type: K, listener: (event: WindowEventMap[K]) => void) =>
       addEventListener(
         type,
@@ -69,12 +73,16 @@ export class Controls {
       event.preventDefault();
     });
     on("keyup", (event) => this.#keys.delete(event.code));
-    on("pointermove", (event) => (this.#pointer = { x: event.clientX, y: event.clientY }));
+    // A finger aims only if it began on the field, which stays its target.
+    const aims = (event: PointerEvent) => event.pointerType === "mouse" || event.target === painter.canvas;
+    const point = (event: PointerEvent) => aims(event) && (this.#pointer = { x: event.clientX, y: event.clientY });
+    on("pointermove", point);
     on("pointerdown", (event) => {
-      this.#pointer = { x: event.clientX, y: event.clientY };
+      point(event);
       if (event.button === 0 && event.target === painter.canvas) this.#firing = this.#clicked = true;
+      if (event.target === byId("touch-dash")) this.#dash();
     });
-    on("pointerup", () => (this.#firing = false));
+    for (const type of ["pointerup", "pointercancel"] as const) on(type, (event) => aims(event) && (this.#firing = false));
     on("contextmenu", (event) => {
       if (event.target === painter.canvas) event.preventDefault();
     });
@@ -121,6 +129,7 @@ export class Controls {
   }
 
   #direction(): Point {
+    if (this.#stick.direction) return this.#stick.direction;
     const held = [...this.#keys].map((key) => directions[key] ?? { x: 0, y: 0 });
     const x = Math.sign(held.reduce((sum, d) => sum + d.x, 0));
     const y = Math.sign(held.reduce((sum, d) => sum + d.y, 0));

@@ -56,7 +56,7 @@ const advice: Partial<Record<Code, string>> = {
 };
 
 /** These come with an operator's own words. */
-const causes: Partial<Record<Code, string>> = { kicked: "Put out: ", banned: "Banned: ", maintenance: "Maintenance: " };
+const causes: Partial<Record<Code, string>> = { kicked: "Put out: ", maintenance: "Maintenance: " };
 
 const refusals: Record<string, string> = {
   claimed: "You have had today's bonus. The next comes at midnight, UTC.",

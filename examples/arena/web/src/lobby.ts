@@ -78,7 +78,7 @@ export class Lobby {
     const row = make("li", "", make("b", "", mode.name), make("span", "small grow", shape));
     const add = (id: string, label: string, action: () => unknown) => row.append(Object.assign(button(label, action), { id: `${id}-${mode.name}` }));
     if (!mode.streamed) add("join-queue", "Queue", () => this.#queue.join(mode.name));
-    add("open-room", "Open a room", () => this.rooms.open(mode.name));
+    add("open-room", "New room", () => this.rooms.open(mode.name));
     return row;
   }
 
@@ -118,6 +118,7 @@ export class Lobby {
       const battle = await session.join(assigned);
       if (stay.signal.aborted) battle.close();
       stay.signal.onabort = () => battle.close();
+      for (const event of ["moved", "restored"] as const) battle.on(event, (visit) => showHops(session, { id: battle.id, ...visit }));
       byId("person", HTMLDialogElement).close();
       show("battle");
       const { result, decidedBy } = await play(battle, this.#hooks.paint());

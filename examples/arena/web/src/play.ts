@@ -8,6 +8,7 @@ import { Painter } from "./painter.js";
 import { Timeline } from "./timeline.js";
 
 const noticeMs = 1500;
+const newsMs = 4000;
 const painMs = 300;
 
 /** Refusals that are worth a word. The HUD already shows the reason for the others. */
@@ -23,16 +24,18 @@ export async function play(battle: Battle, paint?: string): Promise<{ result: Re
   const timeline = new Timeline(battle);
   const painter = new Painter(canvas, battle, paint);
   const controls = new Controls(battle, timeline, painter, stop.signal);
-  let notice = { text: "", at: -Infinity };
+  let notice = { text: "", until: -Infinity };
   let suspended = false;
   let hurtAt = -Infinity;
-  const tell = (text: string | undefined) => {
-    if (text) notice = { text, at: performance.now() };
+  const tell = (text: string | undefined, ms = noticeMs) => {
+    if (text) notice = { text, until: performance.now() + ms };
   };
 
   onClick("leave-battle", () => battle.close());
   startOverlay(battle, stop.signal);
   battle.on("suspended", (now) => (suspended = now));
+  battle.on("moved", ({ nodeId }) => tell(`The battle has moved to ${nodeId}.`, newsMs));
+  battle.on("restored", ({ nodeId }) => tell(`Its server died. The battle goes on at ${nodeId}, from a moment earlier.`, newsMs));
   battle.on("refusal", (error) => {
     if (error.code !== "finished") tell(error.code === "rejected" ? refusals[error.reason] : error.message);
   });
@@ -54,7 +57,7 @@ export async function play(battle: Battle, paint?: string): Promise<{ result: Re
     if (suspended) setText("notice", "The connection broke. Reconnecting…");
     else if (!board.running) setText("notice", "Waiting for the other players…");
     else if (me?.state.health === 0) setText("notice", "You are down. Back in a moment…");
-    else setText("notice", now - notice.at < noticeMs ? notice.text : "");
+    else setText("notice", now < notice.until ? notice.text : "");
     requestAnimationFrame(frame);
   };
   frame();

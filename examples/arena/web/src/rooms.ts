@@ -27,7 +27,7 @@ export class Rooms {
     }, listEveryMs);
     session.on("close", () => clearInterval(timer));
     session.on("room", () => this.#update());
-    session.on("roomLeft", ({ reason }) => (showError(reason), this.#update()));
+    session.on("roomLeft", ({ reason }) => (showError(reason.message), this.#update()));
     session.on("invitation", ({ from, roomId, mode }) => {
       if (roomId) toast(roomId, [words(from.name), ` invites you to a room for ${mode}.`], { actions: { Join: () => this.#join(roomId) }, ms: invitationMs });
     });

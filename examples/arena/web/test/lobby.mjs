@@ -111,6 +111,8 @@ async function queueAndReload(desk, phone) {
   await desk.reload();
   await desk.waitForSelector("#canvas[data-running=true][data-x]:not([data-x=undefined])");
   await shows(desk, "#hop-battle .id", battle);
+  await walkByTouch(phone);
+  await look(phone, "phone-battle");
   await phone.click("#leave-battle");
   await shows(desk, "#result-title", "Victory");
   await eventually(async () => assert.match(await desk.textContent("#reward"), /^\+25 coins, \+\d+ rating$/));
@@ -120,6 +122,16 @@ async function queueAndReload(desk, phone) {
   await phone.click("#join-queue-duel");
   await eventually(async () => assert.match(await phone.textContent("#estimate"), /^\d+:\d\d$/));
   await phone.click("#leave-queue");
+}
+
+async function walkByTouch(phone) {
+  const y = async () => Number(await phone.getAttribute("#canvas", "data-y"));
+  const start = await eventually(async () => (await y()) || assert.fail("the fighter has not appeared"));
+  const pad = await phone.locator("#stick").boundingBox();
+  const screen = await phone.context().newCDPSession(phone);
+  await screen.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [{ x: pad.x + pad.width / 2, y: pad.y + 15 }] });
+  await eventually(async () => assert.ok((await y()) < start - 1));
+  await screen.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
 }
 
 async function spend(desk, phone, ids) {

@@ -11,14 +11,14 @@ export function shoot(page, title) {
   return page.screenshot({ path: join(folder, `arena-${title}.png`) });
 }
 
-/** Runs the test with a page for each viewport, which share no storage. No console may show an error. */
+/** Runs the test with a page for each viewport, which share no storage. A narrow one has a touch screen. No console may show an error. */
 export async function withPages(viewports, test) {
   const browser = await chromium.launch({ executablePath });
   const pages = [];
   const errors = [];
   try {
     for (const viewport of viewports) {
-      const page = await browser.newPage({ viewport, reducedMotion: "reduce" });
+      const page = await browser.newPage({ viewport, hasTouch: viewport.width < 500, reducedMotion: "reduce" });
       page.setDefaultTimeout(60_000);
       page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
       page.on("pageerror", (error) => errors.push(String(error)));

@@ -1,9 +1,16 @@
 // Matchmaking between players on two Lobbies. sdk_test.go gives duel a ready check.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fromToken } from "../../../../client/ts/dist/index.js";
 import { admin, eventually } from "./operator.mjs";
 import { enter, forfeit, signIn, twoPlayers } from "./players.mjs";
+
+/** Gives arena these rules, and waits until the answer for them shows the mark. */
+async function publish(rules, mark) {
+  await admin("PUT", "/v1/queues/arena/rules", rules);
+  await eventually(async () => assert.match(JSON.stringify(await admin("GET", "/v1/queues/arena/rules")), mark));
+}
 
 async function formParty(leader, member) {
   await member.joinParty((await leader.inviteToParty(member.playerId)).partyId);
@@ -40,21 +47,14 @@ test("a declined ready check ends one ticket, an accepted one leads to a rated b
   await waiting;
 });
 
-test("parties queue whole, by their roles, search fields and regions", async (t) => {
+test("parties queue whole, by their roles and search fields", async (t) => {
   const one = { min: 1, max: 1 };
-  const rules = { teams: [{ count: 2, max: 2 }], roles: { tank: one, medic: one }, equal: [{ name: "language" }], latency: { within: 5000 } };
-  await admin("PUT", "/v1/queues/arena/rules", rules);
-  await eventually(async () => assert.match(JSON.stringify(await admin("GET", "/v1/queues/arena/rules")), /medic/));
+  await publish({ teams: [{ count: 2, max: 2 }], roles: { tank: one, medic: one }, equal: [{ name: "language" }] }, /medic/);
   const [[ada, bo], [cy, di]] = [await twoPlayers(t), await twoPlayers(t, ["Cy", "Di"])];
   await formParty(ada, bo);
   await formParty(cy, di);
   const roles = new Map([[ada, "medic"], [bo, "tank"], [cy, "tank"], [di, "medic"]]);
-  for (const [player, role] of roles) {
-    await player.setRoles([role]);
-    const times = await player.measureRegions();
-    assert.deepEqual(Object.keys(times), process.env.TEST_REGIONS.split(","));
-    for (const ms of Object.values(times)) assert.ok(Number.isInteger(ms) && ms >= 1 && ms <= 3000, `${ms} ms`);
-  }
+  for (const [player, role] of roles) await player.setRoles([role]);
   await assert.rejects(bo.queue("arena"), { code: "forbidden" });
   await assert.rejects(ada.queue("arena", { numbers: { level: NaN } }), { code: "invalid" });
 
@@ -72,6 +72,22 @@ test("parties queue whole, by their roles, search fields and regions", async (t)
   const place = (player) => battles[0].roster.find((p) => p.playerId === player.playerId);
   assert.deepEqual([bo, cy, di].map((player) => place(player).team === place(ada).team), [true, false, false]);
   for (const [player, role] of roles) assert.equal(place(player).role, role);
+});
+
+test("the measured way to each region decides where a player may play", async (t) => {
+  await publish({ latency: { within: 37 } }, /"within":37/);
+  const ada = await signIn(t, "Ada");
+  await ada.queue("arena");
+  await ada.leaveQueue();
+
+  const direct = globalThis.fetch;
+  const { mock } = t.mock.method(globalThis, "fetch", (...request) => sleep(60).then(() => direct(...request)));
+  const times = await ada.measureRegions();
+  assert.deepEqual(Object.keys(times), process.env.TEST_REGIONS.split(","));
+  for (const ms of Object.values(times)) assert.ok(Number.isInteger(ms) && ms >= 50, `${ms} ms`);
+  await assert.rejects(ada.queue("arena"), { code: "invalid", message: /region/ });
+  mock.mockImplementation(() => Promise.reject(new Error("cut off")));
+  await assert.rejects(ada.measureRegions(), { code: "unavailable", message: /cut off/ });
 });
 
 test("a player who signs in again is led back into its battle", async (t) => {

@@ -1,4 +1,6 @@
+import { byId } from "./dom.js";
 import { Dash, dashRange, fighterRadius, Shoot, Step } from "./messages.js";
+import { Stick } from "./stick.js";
 import { angleBetween } from "./timeline.js";
 /** A little longer than the rules ask, so that jitter does not get a shot refused. */
 const shotIntervalMs = 250;
@@ -26,11 +28,12 @@ function dashLength(field, from, way) {
     }
     return dashRange;
 }
-/** Turns keys and the mouse into inputs: a Step for each tick of walking or turning. */
+/** Turns keys, the mouse and touches into inputs: a Step for each tick of walking or turning. */
 export class Controls {
     #battle;
     #timeline;
     #painter;
+    #stick;
     #keys = new Set();
     #pointer;
     #firing = false;
@@ -44,6 +47,7 @@ export class Controls {
         this.#battle = battle;
         this.#timeline = timeline;
         this.#painter = painter;
+        this.#stick = new Stick(byId("stick"), signal);
         const on = (type, listener) => addEventListener(type, (event) => {
             listener(event);
             this.update();
@@ -60,13 +64,19 @@ export class Controls {
             event.preventDefault();
         });
         on("keyup", (event) => this.#keys.delete(event.code));
-        on("pointermove", (event) => (this.#pointer = { x: event.clientX, y: event.clientY }));
+        // A finger aims only if it began on the field, which stays its target.
+        const aims = (event) => event.pointerType === "mouse" || event.target === painter.canvas;
+        const point = (event) => aims(event) && (this.#pointer = { x: event.clientX, y: event.clientY });
+        on("pointermove", point);
         on("pointerdown", (event) => {
-            this.#pointer = { x: event.clientX, y: event.clientY };
+            point(event);
             if (event.button === 0 && event.target === painter.canvas)
                 this.#firing = this.#clicked = true;
+            if (event.target === byId("touch-dash"))
+                this.#dash();
         });
-        on("pointerup", () => (this.#firing = false));
+        for (const type of ["pointerup", "pointercancel"])
+            on(type, (event) => aims(event) && (this.#firing = false));
         on("contextmenu", (event) => {
             if (event.target === painter.canvas)
                 event.preventDefault();
@@ -114,6 +124,8 @@ export class Controls {
         }
     }
     #direction() {
+        if (this.#stick.direction)
+            return this.#stick.direction;
         const held = [...this.#keys].map((key) => directions[key] ?? { x: 0, y: 0 });
         const x = Math.sign(held.reduce((sum, d) => sum + d.x, 0));
         const y = Math.sign(held.reduce((sum, d) => sum + d.y, 0));

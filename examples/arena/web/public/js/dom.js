@@ -47,7 +47,7 @@ const advice = {
     connection_lost: "The connection to the server broke. Check that it is running, and try again.",
 };
 /** These come with an operator's own words. */
-const causes = { kicked: "Put out: ", banned: "Banned: ", maintenance: "Maintenance: " };
+const causes = { kicked: "Put out: ", maintenance: "Maintenance: " };
 const refusals = {
     claimed: "You have had today's bonus. The next comes at midnight, UTC.",
     owned: "You have that paint already.",

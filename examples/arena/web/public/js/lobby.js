@@ -66,7 +66,7 @@ export class Lobby {
         const add = (id, label, action) => row.append(Object.assign(button(label, action), { id: `${id}-${mode.name}` }));
         if (!mode.streamed)
             add("join-queue", "Queue", () => this.#queue.join(mode.name));
-        add("open-room", "Open a room", () => this.rooms.open(mode.name));
+        add("open-room", "New room", () => this.rooms.open(mode.name));
         return row;
     }
     /** Shows the room or the ticket that the player now has. */
@@ -111,6 +111,8 @@ export class Lobby {
             if (stay.signal.aborted)
                 battle.close();
             stay.signal.onabort = () => battle.close();
+            for (const event of ["moved", "restored"])
+                battle.on(event, (visit) => showHops(session, { id: battle.id, ...visit }));
             byId("person", HTMLDialogElement).close();
             show("battle");
             const { result, decidedBy } = await play(battle, this.#hooks.paint());

@@ -10,7 +10,7 @@ export class PartyList {
         this.#people = people;
         this.#changed = changed;
         session.on("party", () => this.#draw());
-        session.on("partyLeft", ({ reason }) => (showError(reason), this.#draw()));
+        session.on("partyLeft", ({ reason }) => (showError(reason.message), this.#draw()));
         session.on("invitation", ({ from, partyId }) => {
             const join = () => session.joinParty(partyId).then(() => this.#draw());
             if (partyId)

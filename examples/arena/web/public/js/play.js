@@ -5,6 +5,7 @@ import { startOverlay } from "./overlay.js";
 import { Painter } from "./painter.js";
 import { Timeline } from "./timeline.js";
 const noticeMs = 1500;
+const newsMs = 4000;
 const painMs = 300;
 /** Refusals that are worth a word. The HUD already shows the reason for the others. */
 const refusals = {
@@ -18,16 +19,18 @@ export async function play(battle, paint) {
     const timeline = new Timeline(battle);
     const painter = new Painter(canvas, battle, paint);
     const controls = new Controls(battle, timeline, painter, stop.signal);
-    let notice = { text: "", at: -Infinity };
+    let notice = { text: "", until: -Infinity };
     let suspended = false;
     let hurtAt = -Infinity;
-    const tell = (text) => {
+    const tell = (text, ms = noticeMs) => {
         if (text)
-            notice = { text, at: performance.now() };
+            notice = { text, until: performance.now() + ms };
     };
     onClick("leave-battle", () => battle.close());
     startOverlay(battle, stop.signal);
     battle.on("suspended", (now) => (suspended = now));
+    battle.on("moved", ({ nodeId }) => tell(`The battle has moved to ${nodeId}.`, newsMs));
+    battle.on("restored", ({ nodeId }) => tell(`Its server died. The battle goes on at ${nodeId}, from a moment earlier.`, newsMs));
     battle.on("refusal", (error) => {
         if (error.code !== "finished")
             tell(error.code === "rejected" ? refusals[error.reason] : error.message);
@@ -56,7 +59,7 @@ export async function play(battle, paint) {
         else if (me?.state.health === 0)
             setText("notice", "You are down. Back in a moment…");
         else
-            setText("notice", now - notice.at < noticeMs ? notice.text : "");
+            setText("notice", now < notice.until ? notice.text : "");
         requestAnimationFrame(frame);
     };
     frame();

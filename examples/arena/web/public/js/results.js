@@ -27,7 +27,8 @@ export function showResult(result, playerId, decidedBy, people) {
     setText("result-title", { won: "Victory", lost: "Defeat", draw: "Draw" }[how]);
     byId("result-title").className = how;
     setText("result-winner", winner(result));
-    setText("result-reason", `${`wins ${decisions[decidedBy] ?? ""}`.trim()}. ${endings[result.ending] ?? ""}`);
+    const cause = result.reason && ` (${result.reason})`;
+    setText("result-reason", `${`wins ${decisions[decidedBy] ?? ""}`.trim()}. ${endings[result.ending] ?? ""}${cause}`);
     const team = result.standings.find((s) => s.playerId === playerId)?.team;
     byId("standings").replaceChildren(...result.standings.map((s) => {
         const name = make("td", s.team === team ? "friend" : "enemy", people.name(s));

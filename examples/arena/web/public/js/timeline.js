@@ -38,6 +38,10 @@ export class Timeline {
                 burst({ x: state.x + state.speedX * seconds, y: state.y + state.speedY * seconds }, state.team, "wall", landsMs);
             }
         });
+        battle.on("restored", () => {
+            this.#bullets.clear();
+            this.#bursts = [];
+        });
         battle.onEvent(Hit, (hit) => {
             burst(hit, battle.roster.find((p) => p.playerId === hit.victim)?.team ?? 0, hit.fatal ? "down" : "hit");
         });
