@@ -75,5 +75,9 @@ func (s *Session) Export(ctx context.Context) (*musterv1.Export, error) {
 // DeleteAccount returns once the deletion is certain. The session then ends with
 // CODE_DELETED, and the account goes with its characters in every zone.
 func (s *Session) DeleteAccount(ctx context.Context) error {
-	return s.Call(ctx, &musterv1.DeleteAccount{}, nil)
+	err := s.Call(ctx, &musterv1.DeleteAccount{}, nil)
+	if musterv1.CodeOf(err) == musterv1.Code_CODE_DELETED { // the close has overtaken the answer
+		return nil
+	}
+	return err
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // The dot in the names of Muster's kinds keeps them apart from any game's.
-var schedulerKind = spec.Kind{Name: "muster.scheduler", Role: string(cluster.PlayerMgr), Idle: time.Minute, Awake: []string{"results"}}
+var schedulerKind = spec.Kind{Name: "muster.scheduler", Role: string(cluster.PlayerMgr), Idle: time.Minute}
 
 // Kind is one of Muster's own, with the definition that the actor system takes.
 type Kind[S proto.Message] struct {

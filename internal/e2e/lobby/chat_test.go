@@ -1,6 +1,7 @@
 package lobby
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -114,6 +115,13 @@ func directChat(t *testing.T, c *rig.Cluster) {
 	same(t, texts(must(bob.History(bob.ctx, client.DirectChat(ann.id)))(t)), []string{"one", "two"})
 	same(t, unread(), false)
 	same(t, len(must(cy.History(cy.ctx, client.DirectChat(ann.id)))(t)), 0)
+
+	check(t, cy.Mute(cy.ctx, ann.id, true))
+	ann.say(client.DirectChat(cy.id), "muted")
+	check(t, cy.Block(cy.ctx, ann.id, true))
+	ann.say(client.DirectChat(cy.id), "blocked")
+	check(t, errors.Join(cy.Mute(cy.ctx, ann.id, false), cy.Block(cy.ctx, ann.id, false)))
+	same(t, texts(must(cy.History(cy.ctx, client.DirectChat(ann.id)))(t)), []string{"muted"})
 	refused(t, failure(cy.Say(cy.ctx, client.DirectChat("x"+ann.id), "anyone?")), "not_found", "no player")
 }
 
@@ -135,6 +143,7 @@ func TestRatesAreLimitedAndSayHowLongToWait(t *testing.T) {
 	ann.say(client.WorldChat(), "first")
 	limited(failure(ann.Say(ann.ctx, client.DirectChat(bob.id), "second")), "too many lines;")
 	limited(failure(bob.Say(bob.ctx, client.WorldChat(), "second")), "in the world chat")
+	ann.leave(bob)
 	ann.signIn()
 	limited(failure(ann.AddFriend(ann.ctx, bob.id)), "too many requests")
 	must(ann.Profile(ann.ctx))(t)

@@ -84,7 +84,9 @@ func blocks(t *testing.T, c *rig.Cluster) {
 	befriend(bob, ann)
 	check(t, ann.Block(ann.ctx, bob.id, true))
 	until(bob, func(f *musterv1.Friend) bool { return shown(f) == "Ann none offline" })
-	ann.signIn() // the block is saved, and its events start afresh
+	ann.leave(bob)
+	must(bob.InviteToParty(bob.ctx, ann.id))(t) // it cannot tell that Ann is away
+	ann.signIn()                                // the block is saved, and its events start afresh
 
 	same(t, shown(must(bob.AddFriend(bob.ctx, ann.id))(t)), "Ann sent offline")
 	must(bob.InviteToParty(bob.ctx, ann.id))(t)

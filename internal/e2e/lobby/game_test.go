@@ -37,7 +37,7 @@ func init() {
 		lobby.OnCreate(create), lobby.OnSignIn(signedIn), lobby.OnSignOut(tale("out")), lobby.OnResult(pay),
 		lobby.Handle(show), lobby.Handle(buy), lobby.Handle(give), lobby.Handle(post), lobby.Handle(joinGuild), lobby.Handle(inspect),
 		lobby.Receive(show), lobby.Receive(pin),
-		lobby.Before(censor), lobby.Before(takeToll), lobby.After(opened), lobby.After(left)))
+		lobby.Before(censor), lobby.Before(takeToll), lobby.Before(note[*musterv1.JoinRoom]), lobby.Before(note[*musterv1.JoinParty]), lobby.After(opened), lobby.After(left)))
 }
 
 // contest is won by the team of whoever first sends a Badge.
@@ -69,7 +69,10 @@ func signedIn(c *lobby.Context, h *pb.Hero) error {
 	return tale("in")(c, h)
 }
 
-func pay(c *lobby.Context, _ *pb.Hero, r lobby.Result) (lobby.Amounts, error) {
+func pay(c *lobby.Context, h *pb.Hero, r lobby.Result) (lobby.Amounts, error) {
+	if slices.Contains(h.GetItems(), "curse") && !slices.Contains(h.GetItems(), "cure") {
+		return nil, c.Submit(lobby.NewBoard("missing", lobby.Sum), 1)
+	}
 	if !r.Won {
 		return lobby.Amounts{"gold": -1000}, nil
 	}
@@ -147,12 +150,23 @@ func censor(_ *lobby.Context, _ *pb.Hero, m *musterv1.Say) error {
 }
 
 // takeToll charges for the queue of the mode "toll", and of one that does not exist.
-func takeToll(c *lobby.Context, _ *pb.Hero, m *musterv1.JoinQueue) error {
+func takeToll(c *lobby.Context, h *pb.Hero, m *musterv1.JoinQueue) error {
+	if m.GetMode() == "toll" && slices.Contains(h.GetItems(), "diary") {
+		return note(c, h, m)
+	}
 	if !slices.Contains([]string{"toll", "chess"}, m.GetMode()) {
 		return nil
 	}
 	_, err := c.Order(lobby.Order{ID: kinds.NewID(), Reason: "toll", Change: lobby.Amounts{"gold": -5}})
 	return err
+}
+
+// note makes a request write, and read nothing, for those who have a diary.
+func note[M proto.Message](c *lobby.Context, h *pb.Hero, _ M) error {
+	if !slices.Contains(h.GetItems(), "diary") {
+		return nil
+	}
+	return tale("noted")(c, h)
 }
 
 func opened(c *lobby.Context, h *pb.Hero, _ *musterv1.OpenRoom, room *musterv1.Room) error {

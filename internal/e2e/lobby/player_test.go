@@ -141,6 +141,21 @@ func results(t *testing.T, c *rig.Cluster) {
 	}
 }
 
+func failedResult(t *testing.T, c *rig.Cluster) {
+	ann, bob := pair(t, c)
+	check(t, ann.Call(ann.ctx, &pb.Buy{OrderId: "a", Item: "curse"}, nil))
+	won, _ := duel(ann, bob)
+	check(t, won.Send(0, &pb.Badge{}))
+	next[*musterv1.Rewarded](bob)
+	again, _ := duel(bob, guest(t, c, "Cy")) // by its end, the first delivery to Ann is long over
+	check(t, again.Send(0, &pb.Badge{}))
+	next[*musterv1.Rewarded](bob)
+	ann.wantGold(100)
+	check(t, ann.Call(ann.ctx, &pb.Buy{OrderId: "b", Item: "cure"}, nil))
+	same(t, next[*musterv1.Rewarded](ann).GetBattleId(), won.ID())
+	ann.wantGold(110)
+}
+
 func ledBack(t *testing.T, c *rig.Cluster) {
 	ann, bob := pair(t, c)
 	refused(t, failure(ann.FindBattle(ann.ctx)), "not_found", "no running battle")
@@ -192,9 +207,7 @@ func exportAndDelete(t *testing.T, c *rig.Cluster) {
 	same(t, must(ann.Ranking(ann.ctx, &musterv1.GetRanking{Board: "spent"}))(t).GetOwn().GetRank(), 1)
 	same(t, topSpender(), ann.id)
 
-	if err := ann.DeleteAccount(ann.ctx); musterv1.CodeOf(err) != musterv1.Code_CODE_DELETED { // the close may overtake the answer
-		check(t, err)
-	}
+	check(t, ann.DeleteAccount(ann.ctx))
 	<-ann.Done()
 	refused(t, ann.Err(), "deleted", "")
 	until(bob, func(f *musterv1.Friend) bool { return f.GetFriendship() == musterv1.Friendship_FRIENDSHIP_UNSPECIFIED })

@@ -3,11 +3,9 @@
 package lobby
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 
-	"github.com/muster/muster/actor"
 	"github.com/muster/muster/client"
 	"github.com/muster/muster/cluster"
 	pb "github.com/muster/muster/internal/e2e/lobby/proto/keep/v1"
@@ -35,24 +33,35 @@ func withoutMySQL(t *testing.T, c *rig.Cluster) {
 	ann, bob := pair(t, c)
 	cy, dee := guest(t, c, "Cy"), guest(t, c, "Dee")
 	check(t, ann.Call(ann.ctx, &pb.Buy{OrderId: "a", Item: "axe", Price: 10}, nil))
+	check(t, bob.Call(bob.ctx, &pb.Buy{OrderId: "a", Item: "diary"}, nil))
 	gather(cy, dee)
+	party := must(cy.InviteToParty(cy.ctx, bob.id))(t).GetPartyId()
+	room := must(ann.OpenRoom(ann.ctx, "duel"))(t).GetRoomId()
+	ann.hero() // its After hook has been saved
 
 	c.MariaDB.Stop()
 	second := &pb.Buy{OrderId: "b", Item: "bow", Price: 20}
-	for _, err := range []error{ann.Call(ann.ctx, second, nil), bob.Queue(bob.ctx, "toll")} {
-		if !errors.Is(err, actor.ErrUnavailable) && !errors.Is(err, actor.ErrOutcomeUnknown) {
-			t.Fatalf("a write gave %v", err)
-		}
+	for _, err := range []error{
+		ann.Call(ann.ctx, second, nil), failure(ann.AddFriend(ann.ctx, dee.id)),
+		// These three are done, and taken back when the hook's note cannot be saved.
+		bob.Queue(bob.ctx, "toll"), failure(bob.JoinRoom(bob.ctx, room)), failure(bob.JoinParty(bob.ctx, party)),
+	} {
+		refused(t, err, "unavailable", "try again")
 	}
+	until(ann, func(r *musterv1.Room) bool { return len(r.GetMembers()) == 1 && r.GetRevision() == 3 })
+	until(dee, func(p *musterv1.Party) bool { return len(p.GetMembers()) == 2 && p.GetRevision() == 4 })
+	check(t, ann.LeaveRoom(ann.ctx))
+	battle, _ := duel(ann, bob)
 	cy.say(client.PartyChat(), "what needs no database goes on")
 	dee.reads("what needs no database goes on")
 
 	c.MariaDB.Start()
 	eventually(t, func() error { return ann.Call(ann.ctx, second, nil) })
 	same(t, ann.hero().GetItems(), []string{"axe", "bow"})
-	ann.wantGold(70)
-	eventually(t, func() error { return bob.Queue(bob.ctx, "toll") }) // it got no ticket without paying
-	bob.wantGold(95)
+	same(t, bob.hero().GetStory(), []string{"create", "in"})
+	check(t, battle.Send(0, &pb.Badge{}))
+	next[*musterv1.Rewarded](ann)
+	ann.wantGold(80)
 }
 
 func deadLobby(t *testing.T, c *rig.Cluster, doomed *rig.Process) {

@@ -37,6 +37,7 @@ func features(t *testing.T, c *rig.Cluster) {
 		{"any actor reaches a player", pushes},
 		{"a full inbox loses no reward", mail},
 		{"a result pays, ranks and rates, online or not", results},
+		{"a result that the game fails on comes again", failedResult},
 		{"a new login is led back to its battle", ledBack},
 		{"friends see each other come, play and go", friends},
 		{"two who ask each other at once become friends", crossedRequests},

@@ -108,7 +108,10 @@ type Player struct {
 	// An operator keeps the player out of chats until then.
 	SilentUntilUnixMs int64 `protobuf:"varint,12,opt,name=silent_until_unix_ms,json=silentUntilUnixMs,proto3" json:"silent_until_unix_ms,omitempty"`
 	// The last battle that it was sent to, until that is known to be over for it.
-	BattleId      string `protobuf:"bytes,13,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	BattleId       string `protobuf:"bytes,13,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	BattleStreamed bool   `protobuf:"varint,14,opt,name=battle_streamed,json=battleStreamed,proto3" json:"battle_streamed,omitempty"`
+	// Counts the scores that it has submitted, so that each changes this row.
+	Scores        uint64 `protobuf:"varint,15,opt,name=scores,proto3" json:"scores,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +237,20 @@ func (x *Player) GetBattleId() string {
 	return ""
 }
 
+func (x *Player) GetBattleStreamed() bool {
+	if x != nil {
+		return x.BattleStreamed
+	}
+	return false
+}
+
+func (x *Player) GetScores() uint64 {
+	if x != nil {
+		return x.Scores
+	}
+	return 0
+}
+
 // Relation is one side of a friendship. The two are friends while both want it.
 type Relation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -313,8 +330,8 @@ type Session struct {
 	// What the friends, and the party or the room, were last told of this player.
 	Announced v1.Presence `protobuf:"varint,10,opt,name=announced,proto3,enum=muster.v1.Presence" json:"announced,omitempty"`
 	Shown     *Fellow     `protobuf:"bytes,11,opt,name=shown,proto3" json:"shown,omitempty"`
-	// Player.battle_id names a battle that is believed to run.
-	InBattle bool `protobuf:"varint,12,opt,name=in_battle,json=inBattle,proto3" json:"in_battle,omitempty"`
+	// The battle that is believed to run with the player in it, saved or not.
+	BattleId string `protobuf:"bytes,12,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
 	// When each rate limit is whole again.
 	ChatRestedUnixUs   int64 `protobuf:"varint,13,opt,name=chat_rested_unix_us,json=chatRestedUnixUs,proto3" json:"chat_rested_unix_us,omitempty"`
 	SocialRestedUnixUs int64 `protobuf:"varint,14,opt,name=social_rested_unix_us,json=socialRestedUnixUs,proto3" json:"social_rested_unix_us,omitempty"`
@@ -429,11 +446,11 @@ func (x *Session) GetShown() *Fellow {
 	return nil
 }
 
-func (x *Session) GetInBattle() bool {
+func (x *Session) GetBattleId() string {
 	if x != nil {
-		return x.InBattle
+		return x.BattleId
 	}
-	return false
+	return ""
 }
 
 func (x *Session) GetChatRestedUnixUs() int64 {
@@ -882,6 +899,43 @@ func (*SignedOut) Descriptor() ([]byte, []int) {
 	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
 }
 
+// Rested tells a player's actor that its last session's rate limits are whole again.
+type Rested struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rested) Reset() {
+	*x = Rested{}
+	mi := &file_node_v1_player_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rested) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rested) ProtoMessage() {}
+
+func (x *Rested) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rested.ProtoReflect.Descriptor instead.
+func (*Rested) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
+}
+
 // Push is a message for a player's client, if that is there.
 type Push struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -892,7 +946,7 @@ type Push struct {
 
 func (x *Push) Reset() {
 	*x = Push{}
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +958,7 @@ func (x *Push) String() string {
 func (*Push) ProtoMessage() {}
 
 func (x *Push) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +971,7 @@ func (x *Push) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push.ProtoReflect.Descriptor instead.
 func (*Push) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Push) GetMessage() *anypb.Any {
@@ -937,7 +991,7 @@ type ToPlayer struct {
 
 func (x *ToPlayer) Reset() {
 	*x = ToPlayer{}
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1003,7 @@ func (x *ToPlayer) String() string {
 func (*ToPlayer) ProtoMessage() {}
 
 func (x *ToPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1016,7 @@ func (x *ToPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToPlayer.ProtoReflect.Descriptor instead.
 func (*ToPlayer) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ToPlayer) GetMessage() *anypb.Any {
@@ -984,7 +1038,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1050,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1063,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Grant) GetOrderId() string {
@@ -1043,7 +1097,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1109,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1122,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Kick) GetReason() *v1.Error {
@@ -1088,7 +1142,7 @@ type Silence struct {
 
 func (x *Silence) Reset() {
 	*x = Silence{}
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1154,7 @@ func (x *Silence) String() string {
 func (*Silence) ProtoMessage() {}
 
 func (x *Silence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1167,7 @@ func (x *Silence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Silence.ProtoReflect.Descriptor instead.
 func (*Silence) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Silence) GetUntilUnixMs() int64 {
@@ -1132,7 +1186,7 @@ type Erase struct {
 
 func (x *Erase) Reset() {
 	*x = Erase{}
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1198,7 @@ func (x *Erase) String() string {
 func (*Erase) ProtoMessage() {}
 
 func (x *Erase) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1211,7 @@ func (x *Erase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erase.ProtoReflect.Descriptor instead.
 func (*Erase) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{19}
 }
 
 // Befriend tells a player whether another wants to be its friend, and is answered in kind.
@@ -1173,7 +1227,7 @@ type Befriend struct {
 
 func (x *Befriend) Reset() {
 	*x = Befriend{}
-	mi := &file_node_v1_player_proto_msgTypes[19]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1239,7 @@ func (x *Befriend) String() string {
 func (*Befriend) ProtoMessage() {}
 
 func (x *Befriend) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[19]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1252,7 @@ func (x *Befriend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Befriend.ProtoReflect.Descriptor instead.
 func (*Befriend) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{19}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Befriend) GetFrom() *v1.Member {
@@ -1229,7 +1283,7 @@ type Sighting struct {
 	Presence v1.Presence            `protobuf:"varint,2,opt,name=presence,proto3,enum=muster.v1.Presence" json:"presence,omitempty"`
 	// The friend has just come, and wants to hear the same.
 	Answer bool `protobuf:"varint,3,opt,name=answer,proto3" json:"answer,omitempty"`
-	// The friend's Lobby.
+	// The Lobby of the friend's session, which may just have ended. Empty if it has none.
 	NodeId        string `protobuf:"bytes,4,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	Name          string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1238,7 +1292,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_node_v1_player_proto_msgTypes[20]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1304,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[20]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1317,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{20}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Sighting) GetPlayerId() string {
@@ -1312,7 +1366,7 @@ type Accost struct {
 
 func (x *Accost) Reset() {
 	*x = Accost{}
-	mi := &file_node_v1_player_proto_msgTypes[21]
+	mi := &file_node_v1_player_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +1378,7 @@ func (x *Accost) String() string {
 func (*Accost) ProtoMessage() {}
 
 func (x *Accost) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[21]
+	mi := &file_node_v1_player_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +1391,7 @@ func (x *Accost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accost.ProtoReflect.Descriptor instead.
 func (*Accost) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{21}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Accost) GetFrom() *v1.Member {
@@ -1358,14 +1412,16 @@ type Accosted struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Player *v1.Member             `protobuf:"bytes,1,opt,name=player,proto3" json:"player,omitempty"`
 	// The Lobby that holds its link; empty if it is offline.
-	NodeId        string `protobuf:"bytes,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	NodeId string `protobuf:"bytes,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	// It has blocked the sender, who must not be told.
+	Deaf          bool `protobuf:"varint,3,opt,name=deaf,proto3" json:"deaf,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Accosted) Reset() {
 	*x = Accosted{}
-	mi := &file_node_v1_player_proto_msgTypes[22]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1377,7 +1433,7 @@ func (x *Accosted) String() string {
 func (*Accosted) ProtoMessage() {}
 
 func (x *Accosted) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[22]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1390,7 +1446,7 @@ func (x *Accosted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accosted.ProtoReflect.Descriptor instead.
 func (*Accosted) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{22}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Accosted) GetPlayer() *v1.Member {
@@ -1407,6 +1463,13 @@ func (x *Accosted) GetNodeId() string {
 	return ""
 }
 
+func (x *Accosted) GetDeaf() bool {
+	if x != nil {
+		return x.Deaf
+	}
+	return false
+}
+
 // Forget tells a player that another has been deleted, or a direct chat to drop a player's lines.
 type Forget struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1417,7 +1480,7 @@ type Forget struct {
 
 func (x *Forget) Reset() {
 	*x = Forget{}
-	mi := &file_node_v1_player_proto_msgTypes[23]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1492,7 @@ func (x *Forget) String() string {
 func (*Forget) ProtoMessage() {}
 
 func (x *Forget) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[23]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1505,7 @@ func (x *Forget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forget.ProtoReflect.Descriptor instead.
 func (*Forget) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{23}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Forget) GetPlayerId() string {
@@ -1461,14 +1524,15 @@ type Fellow struct {
 	// The Lobby that holds its link; empty if it is offline.
 	NodeId string `protobuf:"bytes,3,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	// It is in a room, so its party cannot queue.
-	InRoom        bool `protobuf:"varint,4,opt,name=in_room,json=inRoom,proto3" json:"in_room,omitempty"`
+	InRoom        bool   `protobuf:"varint,4,opt,name=in_room,json=inRoom,proto3" json:"in_room,omitempty"`
+	SessionId     string `protobuf:"bytes,5,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fellow) Reset() {
 	*x = Fellow{}
-	mi := &file_node_v1_player_proto_msgTypes[24]
+	mi := &file_node_v1_player_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1544,7 @@ func (x *Fellow) String() string {
 func (*Fellow) ProtoMessage() {}
 
 func (x *Fellow) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[24]
+	mi := &file_node_v1_player_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1557,7 @@ func (x *Fellow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fellow.ProtoReflect.Descriptor instead.
 func (*Fellow) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{24}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Fellow) GetSeeker() *Seeker {
@@ -1524,6 +1588,13 @@ func (x *Fellow) GetInRoom() bool {
 	return false
 }
 
+func (x *Fellow) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
 var File_node_v1_player_proto protoreflect.FileDescriptor
 
 const file_node_v1_player_proto_rawDesc = "" +
@@ -1533,7 +1604,7 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04zone\x18\x03 \x01(\tR\x04zone\"\xb8\x04\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\"\xf9\x04\n" +
 	"\x06Player\x12\x1d\n" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12,\n" +
@@ -1549,7 +1620,9 @@ const file_node_v1_player_proto_rawDesc = "" +
 	" \x03(\tR\x05muted\x12=\n" +
 	"\rconversations\x18\v \x03(\v2\x17.muster.v1.ConversationR\rconversations\x12/\n" +
 	"\x14silent_until_unix_ms\x18\f \x01(\x03R\x11silentUntilUnixMs\x12\x1b\n" +
-	"\tbattle_id\x18\r \x01(\tR\bbattleId\x1aO\n" +
+	"\tbattle_id\x18\r \x01(\tR\bbattleId\x12'\n" +
+	"\x0fbattle_streamed\x18\x0e \x01(\bR\x0ebattleStreamed\x12\x16\n" +
+	"\x06scores\x18\x0f \x01(\x04R\x06scores\x1aO\n" +
 	"\x0eRelationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
 	"\x05value\x18\x02 \x01(\v2\x11.node.v1.RelationR\x05value:\x028\x01\"J\n" +
@@ -1570,7 +1643,7 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\tannounced\x18\n" +
 	" \x01(\x0e2\x13.muster.v1.PresenceR\tannounced\x12%\n" +
 	"\x05shown\x18\v \x01(\v2\x0f.node.v1.FellowR\x05shown\x12\x1b\n" +
-	"\tin_battle\x18\f \x01(\bR\binBattle\x12-\n" +
+	"\tbattle_id\x18\f \x01(\tR\bbattleId\x12-\n" +
 	"\x13chat_rested_unix_us\x18\r \x01(\x03R\x10chatRestedUnixUs\x121\n" +
 	"\x15social_rested_unix_us\x18\x0e \x01(\x03R\x12socialRestedUnixUs\x1a<\n" +
 	"\x0eLatenciesEntry\x12\x10\n" +
@@ -1600,7 +1673,8 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\bAnswered\x12.\n" +
 	"\arequest\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\arequest\x12\x14\n" +
 	"\x05reply\x18\x02 \x01(\fR\x05reply\"\v\n" +
-	"\tSignedOut\"6\n" +
+	"\tSignedOut\"\b\n" +
+	"\x06Rested\"6\n" +
 	"\x04Push\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\amessage\":\n" +
 	"\bToPlayer\x12.\n" +
@@ -1629,17 +1703,20 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\x04name\x18\x05 \x01(\tR\x04name\"G\n" +
 	"\x06Accost\x12%\n" +
 	"\x04from\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x04from\x12\x16\n" +
-	"\x06direct\x18\x02 \x01(\bR\x06direct\"N\n" +
+	"\x06direct\x18\x02 \x01(\bR\x06direct\"b\n" +
 	"\bAccosted\x12)\n" +
 	"\x06player\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x06player\x12\x17\n" +
-	"\anode_id\x18\x02 \x01(\tR\x06nodeId\"%\n" +
+	"\anode_id\x18\x02 \x01(\tR\x06nodeId\x12\x12\n" +
+	"\x04deaf\x18\x03 \x01(\bR\x04deaf\"%\n" +
 	"\x06Forget\x12\x1b\n" +
-	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\xea\x01\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\x89\x02\n" +
 	"\x06Fellow\x12'\n" +
 	"\x06seeker\x18\x01 \x01(\v2\x0f.node.v1.SeekerR\x06seeker\x126\n" +
 	"\aratings\x18\x02 \x03(\v2\x1c.node.v1.Fellow.RatingsEntryR\aratings\x12\x17\n" +
 	"\anode_id\x18\x03 \x01(\tR\x06nodeId\x12\x17\n" +
-	"\ain_room\x18\x04 \x01(\bR\x06inRoom\x1aM\n" +
+	"\ain_room\x18\x04 \x01(\bR\x06inRoom\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x05 \x01(\tR\tsessionId\x1aM\n" +
 	"\fRatingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
 	"\x05value\x18\x02 \x01(\v2\x11.muster.v1.RatingR\x05value:\x028\x01B6Z4github.com/muster/muster/proto/node/v1;nodev1b\x06proto3"
@@ -1656,7 +1733,7 @@ func file_node_v1_player_proto_rawDescGZIP() []byte {
 	return file_node_v1_player_proto_rawDescData
 }
 
-var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_node_v1_player_proto_goTypes = []any{
 	(*Admit)(nil),           // 0: node.v1.Admit
 	(*Player)(nil),          // 1: node.v1.Player
@@ -1671,62 +1748,63 @@ var file_node_v1_player_proto_goTypes = []any{
 	(*LobbyNews)(nil),       // 10: node.v1.LobbyNews
 	(*Answered)(nil),        // 11: node.v1.Answered
 	(*SignedOut)(nil),       // 12: node.v1.SignedOut
-	(*Push)(nil),            // 13: node.v1.Push
-	(*ToPlayer)(nil),        // 14: node.v1.ToPlayer
-	(*Grant)(nil),           // 15: node.v1.Grant
-	(*Kick)(nil),            // 16: node.v1.Kick
-	(*Silence)(nil),         // 17: node.v1.Silence
-	(*Erase)(nil),           // 18: node.v1.Erase
-	(*Befriend)(nil),        // 19: node.v1.Befriend
-	(*Sighting)(nil),        // 20: node.v1.Sighting
-	(*Accost)(nil),          // 21: node.v1.Accost
-	(*Accosted)(nil),        // 22: node.v1.Accosted
-	(*Forget)(nil),          // 23: node.v1.Forget
-	(*Fellow)(nil),          // 24: node.v1.Fellow
-	nil,                     // 25: node.v1.Player.RelationsEntry
-	nil,                     // 26: node.v1.Session.LatenciesEntry
-	nil,                     // 27: node.v1.Session.OnlineEntry
-	nil,                     // 28: node.v1.Grant.ChangeEntry
-	nil,                     // 29: node.v1.Fellow.RatingsEntry
-	(*v1.Profile)(nil),      // 30: muster.v1.Profile
-	(*v1.Mail)(nil),         // 31: muster.v1.Mail
-	(*v1.Conversation)(nil), // 32: muster.v1.Conversation
-	(*Ticket)(nil),          // 33: node.v1.Ticket
-	(v1.Presence)(0),        // 34: muster.v1.Presence
-	(*v1.Assigned)(nil),     // 35: muster.v1.Assigned
-	(*anypb.Any)(nil),       // 36: google.protobuf.Any
-	(*v1.Error)(nil),        // 37: muster.v1.Error
-	(*v1.Member)(nil),       // 38: muster.v1.Member
-	(*Seeker)(nil),          // 39: node.v1.Seeker
-	(*v1.Rating)(nil),       // 40: muster.v1.Rating
+	(*Rested)(nil),          // 13: node.v1.Rested
+	(*Push)(nil),            // 14: node.v1.Push
+	(*ToPlayer)(nil),        // 15: node.v1.ToPlayer
+	(*Grant)(nil),           // 16: node.v1.Grant
+	(*Kick)(nil),            // 17: node.v1.Kick
+	(*Silence)(nil),         // 18: node.v1.Silence
+	(*Erase)(nil),           // 19: node.v1.Erase
+	(*Befriend)(nil),        // 20: node.v1.Befriend
+	(*Sighting)(nil),        // 21: node.v1.Sighting
+	(*Accost)(nil),          // 22: node.v1.Accost
+	(*Accosted)(nil),        // 23: node.v1.Accosted
+	(*Forget)(nil),          // 24: node.v1.Forget
+	(*Fellow)(nil),          // 25: node.v1.Fellow
+	nil,                     // 26: node.v1.Player.RelationsEntry
+	nil,                     // 27: node.v1.Session.LatenciesEntry
+	nil,                     // 28: node.v1.Session.OnlineEntry
+	nil,                     // 29: node.v1.Grant.ChangeEntry
+	nil,                     // 30: node.v1.Fellow.RatingsEntry
+	(*v1.Profile)(nil),      // 31: muster.v1.Profile
+	(*v1.Mail)(nil),         // 32: muster.v1.Mail
+	(*v1.Conversation)(nil), // 33: muster.v1.Conversation
+	(*Ticket)(nil),          // 34: node.v1.Ticket
+	(v1.Presence)(0),        // 35: muster.v1.Presence
+	(*v1.Assigned)(nil),     // 36: muster.v1.Assigned
+	(*anypb.Any)(nil),       // 37: google.protobuf.Any
+	(*v1.Error)(nil),        // 38: muster.v1.Error
+	(*v1.Member)(nil),       // 39: muster.v1.Member
+	(*Seeker)(nil),          // 40: node.v1.Seeker
+	(*v1.Rating)(nil),       // 41: muster.v1.Rating
 }
 var file_node_v1_player_proto_depIdxs = []int32{
-	30, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
+	31, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
 	3,  // 1: node.v1.Player.session:type_name -> node.v1.Session
-	31, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
-	25, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
-	32, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
-	33, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
-	26, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
-	27, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
-	34, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
-	24, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
-	35, // 10: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
-	36, // 11: node.v1.Answered.request:type_name -> google.protobuf.Any
-	36, // 12: node.v1.Push.message:type_name -> google.protobuf.Any
-	36, // 13: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
-	28, // 14: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
-	37, // 15: node.v1.Kick.reason:type_name -> muster.v1.Error
-	38, // 16: node.v1.Befriend.from:type_name -> muster.v1.Member
-	20, // 17: node.v1.Befriend.sighting:type_name -> node.v1.Sighting
-	34, // 18: node.v1.Sighting.presence:type_name -> muster.v1.Presence
-	38, // 19: node.v1.Accost.from:type_name -> muster.v1.Member
-	38, // 20: node.v1.Accosted.player:type_name -> muster.v1.Member
-	39, // 21: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
-	29, // 22: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
+	32, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
+	26, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
+	33, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
+	34, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
+	27, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
+	28, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
+	35, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
+	25, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
+	36, // 10: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
+	37, // 11: node.v1.Answered.request:type_name -> google.protobuf.Any
+	37, // 12: node.v1.Push.message:type_name -> google.protobuf.Any
+	37, // 13: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
+	29, // 14: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
+	38, // 15: node.v1.Kick.reason:type_name -> muster.v1.Error
+	39, // 16: node.v1.Befriend.from:type_name -> muster.v1.Member
+	21, // 17: node.v1.Befriend.sighting:type_name -> node.v1.Sighting
+	35, // 18: node.v1.Sighting.presence:type_name -> muster.v1.Presence
+	39, // 19: node.v1.Accost.from:type_name -> muster.v1.Member
+	39, // 20: node.v1.Accosted.player:type_name -> muster.v1.Member
+	40, // 21: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
+	30, // 22: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
 	2,  // 23: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
-	20, // 24: node.v1.Session.OnlineEntry.value:type_name -> node.v1.Sighting
-	40, // 25: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
+	21, // 24: node.v1.Session.OnlineEntry.value:type_name -> node.v1.Sighting
+	41, // 25: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
 	26, // [26:26] is the sub-list for method output_type
 	26, // [26:26] is the sub-list for method input_type
 	26, // [26:26] is the sub-list for extension type_name
@@ -1746,7 +1824,7 @@ func file_node_v1_player_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_player_proto_rawDesc), len(file_node_v1_player_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

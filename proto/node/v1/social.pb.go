@@ -100,7 +100,9 @@ type Party struct {
 	// The leader, which need not be the member who came first.
 	LeaderId string `protobuf:"bytes,2,opt,name=leader_id,json=leaderId,proto3" json:"leader_id,omitempty"`
 	// Its Seekers are as they were when it queued.
-	Ticket        *Ticket `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Ticket *Ticket `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// The id of the last ticket that was given a battle.
+	Placed        string `protobuf:"bytes,4,opt,name=placed,proto3" json:"placed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -154,6 +156,13 @@ func (x *Party) GetTicket() *Ticket {
 		return x.Ticket
 	}
 	return nil
+}
+
+func (x *Party) GetPlaced() string {
+	if x != nil {
+		return x.Placed
+	}
+	return ""
 }
 
 // Room is the state of a room's actor.
@@ -311,10 +320,11 @@ func (x *Enter) GetPassword() string {
 	return ""
 }
 
-// Depart takes a player out.
+// Depart takes a player out, unless it has come back with another session.
 type Depart struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	SessionId     string                 `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -352,6 +362,13 @@ func (*Depart) Descriptor() ([]byte, []int) {
 func (x *Depart) GetPlayerId() string {
 	if x != nil {
 		return x.PlayerId
+	}
+	return ""
+}
+
+func (x *Depart) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
 	}
 	return ""
 }
@@ -462,13 +479,13 @@ func (x *Act) GetStart() *v1.StartRoom {
 	return nil
 }
 
-func (x *Act) GetLeaveQueue() *v1.LeaveQueue {
+func (x *Act) GetLeaveQueue() string {
 	if x != nil {
 		if x, ok := x.Act.(*Act_LeaveQueue); ok {
 			return x.LeaveQueue
 		}
 	}
-	return nil
+	return ""
 }
 
 type isAct_Act interface {
@@ -497,7 +514,8 @@ type Act_Start struct {
 }
 
 type Act_LeaveQueue struct {
-	LeaveQueue *v1.LeaveQueue `protobuf:"bytes,7,opt,name=leave_queue,json=leaveQueue,proto3,oneof"`
+	// The id of the last ticket that the member has heard of, if any.
+	LeaveQueue string `protobuf:"bytes,7,opt,name=leave_queue,json=leaveQueue,proto3,oneof"`
 }
 
 func (*Act_Invite) isAct_Act() {}
@@ -1187,11 +1205,12 @@ const file_node_v1_social_proto_rawDesc = "" +
 	"\achatted\x18\x04 \x01(\bR\achatted\x1a:\n" +
 	"\fInvitedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"s\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8b\x01\n" +
 	"\x05Party\x12$\n" +
 	"\x05group\x18\x01 \x01(\v2\x0e.node.v1.GroupR\x05group\x12\x1b\n" +
 	"\tleader_id\x18\x02 \x01(\tR\bleaderId\x12'\n" +
-	"\x06ticket\x18\x03 \x01(\v2\x0f.node.v1.TicketR\x06ticket\"\xcc\x01\n" +
+	"\x06ticket\x18\x03 \x01(\v2\x0f.node.v1.TicketR\x06ticket\x12\x16\n" +
+	"\x06placed\x18\x04 \x01(\tR\x06placed\"\xcc\x01\n" +
 	"\x04Room\x12$\n" +
 	"\x05group\x18\x01 \x01(\v2\x0e.node.v1.GroupR\x05group\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x14\n" +
@@ -1203,17 +1222,19 @@ const file_node_v1_social_proto_rawDesc = "" +
 	"\x06kicked\x18\b \x03(\tR\x06kicked\"L\n" +
 	"\x05Enter\x12'\n" +
 	"\x06fellow\x18\x01 \x01(\v2\x0f.node.v1.FellowR\x06fellow\x12\x1a\n" +
-	"\bpassword\x18\x02 \x01(\tR\bpassword\"%\n" +
+	"\bpassword\x18\x02 \x01(\tR\bpassword\"D\n" +
 	"\x06Depart\x12\x1b\n" +
-	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\xf8\x01\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x02 \x01(\tR\tsessionId\"\xe1\x01\n" +
 	"\x03Act\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x18\n" +
 	"\x06invite\x18\x02 \x01(\tH\x00R\x06invite\x12\x14\n" +
 	"\x04kick\x18\x03 \x01(\tH\x00R\x04kick\x12\x1d\n" +
 	"\thand_over\x18\x04 \x01(\tH\x00R\bhandOver\x12\x16\n" +
 	"\x05ready\x18\x05 \x01(\bH\x00R\x05ready\x12,\n" +
-	"\x05start\x18\x06 \x01(\v2\x14.muster.v1.StartRoomH\x00R\x05start\x128\n" +
-	"\vleave_queue\x18\a \x01(\v2\x15.muster.v1.LeaveQueueH\x00R\n" +
+	"\x05start\x18\x06 \x01(\v2\x14.muster.v1.StartRoomH\x00R\x05start\x12!\n" +
+	"\vleave_queue\x18\a \x01(\tH\x00R\n" +
 	"leaveQueueB\x05\n" +
 	"\x03act\"e\n" +
 	"\n" +
@@ -1280,36 +1301,35 @@ func file_node_v1_social_proto_rawDescGZIP() []byte {
 
 var file_node_v1_social_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_node_v1_social_proto_goTypes = []any{
-	(*Group)(nil),         // 0: node.v1.Group
-	(*Party)(nil),         // 1: node.v1.Party
-	(*Room)(nil),          // 2: node.v1.Room
-	(*Enter)(nil),         // 3: node.v1.Enter
-	(*Depart)(nil),        // 4: node.v1.Depart
-	(*Act)(nil),           // 5: node.v1.Act
-	(*QueueParty)(nil),    // 6: node.v1.QueueParty
-	(*PartyNews)(nil),     // 7: node.v1.PartyNews
-	(*GetAudience)(nil),   // 8: node.v1.GetAudience
-	(*Audience)(nil),      // 9: node.v1.Audience
-	(*Listeners)(nil),     // 10: node.v1.Listeners
-	(*RoomList)(nil),      // 11: node.v1.RoomList
-	(*ListedRoom)(nil),    // 12: node.v1.ListedRoom
-	(*Chat)(nil),          // 13: node.v1.Chat
-	(*Speak)(nil),         // 14: node.v1.Speak
-	(*Recall)(nil),        // 15: node.v1.Recall
-	(*Relay)(nil),         // 16: node.v1.Relay
-	(*Announce)(nil),      // 17: node.v1.Announce
-	nil,                   // 18: node.v1.Group.InvitedEntry
-	nil,                   // 19: node.v1.Audience.NodesEntry
-	nil,                   // 20: node.v1.RoomList.RoomsEntry
-	(*Fellow)(nil),        // 21: node.v1.Fellow
-	(*Ticket)(nil),        // 22: node.v1.Ticket
-	(*v1.StartRoom)(nil),  // 23: muster.v1.StartRoom
-	(*v1.LeaveQueue)(nil), // 24: muster.v1.LeaveQueue
-	(*v1.JoinQueue)(nil),  // 25: muster.v1.JoinQueue
-	(*v1.Party)(nil),      // 26: muster.v1.Party
-	(*TicketNews)(nil),    // 27: node.v1.TicketNews
-	(*v1.Listing)(nil),    // 28: muster.v1.Listing
-	(*v1.ChatLine)(nil),   // 29: muster.v1.ChatLine
+	(*Group)(nil),        // 0: node.v1.Group
+	(*Party)(nil),        // 1: node.v1.Party
+	(*Room)(nil),         // 2: node.v1.Room
+	(*Enter)(nil),        // 3: node.v1.Enter
+	(*Depart)(nil),       // 4: node.v1.Depart
+	(*Act)(nil),          // 5: node.v1.Act
+	(*QueueParty)(nil),   // 6: node.v1.QueueParty
+	(*PartyNews)(nil),    // 7: node.v1.PartyNews
+	(*GetAudience)(nil),  // 8: node.v1.GetAudience
+	(*Audience)(nil),     // 9: node.v1.Audience
+	(*Listeners)(nil),    // 10: node.v1.Listeners
+	(*RoomList)(nil),     // 11: node.v1.RoomList
+	(*ListedRoom)(nil),   // 12: node.v1.ListedRoom
+	(*Chat)(nil),         // 13: node.v1.Chat
+	(*Speak)(nil),        // 14: node.v1.Speak
+	(*Recall)(nil),       // 15: node.v1.Recall
+	(*Relay)(nil),        // 16: node.v1.Relay
+	(*Announce)(nil),     // 17: node.v1.Announce
+	nil,                  // 18: node.v1.Group.InvitedEntry
+	nil,                  // 19: node.v1.Audience.NodesEntry
+	nil,                  // 20: node.v1.RoomList.RoomsEntry
+	(*Fellow)(nil),       // 21: node.v1.Fellow
+	(*Ticket)(nil),       // 22: node.v1.Ticket
+	(*v1.StartRoom)(nil), // 23: muster.v1.StartRoom
+	(*v1.JoinQueue)(nil), // 24: muster.v1.JoinQueue
+	(*v1.Party)(nil),     // 25: muster.v1.Party
+	(*TicketNews)(nil),   // 26: node.v1.TicketNews
+	(*v1.Listing)(nil),   // 27: muster.v1.Listing
+	(*v1.ChatLine)(nil),  // 28: muster.v1.ChatLine
 }
 var file_node_v1_social_proto_depIdxs = []int32{
 	21, // 0: node.v1.Group.fellows:type_name -> node.v1.Fellow
@@ -1319,26 +1339,25 @@ var file_node_v1_social_proto_depIdxs = []int32{
 	0,  // 4: node.v1.Room.group:type_name -> node.v1.Group
 	21, // 5: node.v1.Enter.fellow:type_name -> node.v1.Fellow
 	23, // 6: node.v1.Act.start:type_name -> muster.v1.StartRoom
-	24, // 7: node.v1.Act.leave_queue:type_name -> muster.v1.LeaveQueue
-	21, // 8: node.v1.QueueParty.fellow:type_name -> node.v1.Fellow
-	25, // 9: node.v1.QueueParty.request:type_name -> muster.v1.JoinQueue
-	26, // 10: node.v1.PartyNews.changed:type_name -> muster.v1.Party
-	22, // 11: node.v1.PartyNews.ticket:type_name -> node.v1.Ticket
-	27, // 12: node.v1.PartyNews.ticket_news:type_name -> node.v1.TicketNews
-	19, // 13: node.v1.Audience.nodes:type_name -> node.v1.Audience.NodesEntry
-	20, // 14: node.v1.RoomList.rooms:type_name -> node.v1.RoomList.RoomsEntry
-	28, // 15: node.v1.ListedRoom.listing:type_name -> muster.v1.Listing
-	29, // 16: node.v1.Chat.lines:type_name -> muster.v1.ChatLine
-	29, // 17: node.v1.Speak.line:type_name -> muster.v1.ChatLine
-	9,  // 18: node.v1.Speak.audience:type_name -> node.v1.Audience
-	29, // 19: node.v1.Relay.line:type_name -> muster.v1.ChatLine
-	10, // 20: node.v1.Audience.NodesEntry.value:type_name -> node.v1.Listeners
-	12, // 21: node.v1.RoomList.RoomsEntry.value:type_name -> node.v1.ListedRoom
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	21, // 7: node.v1.QueueParty.fellow:type_name -> node.v1.Fellow
+	24, // 8: node.v1.QueueParty.request:type_name -> muster.v1.JoinQueue
+	25, // 9: node.v1.PartyNews.changed:type_name -> muster.v1.Party
+	22, // 10: node.v1.PartyNews.ticket:type_name -> node.v1.Ticket
+	26, // 11: node.v1.PartyNews.ticket_news:type_name -> node.v1.TicketNews
+	19, // 12: node.v1.Audience.nodes:type_name -> node.v1.Audience.NodesEntry
+	20, // 13: node.v1.RoomList.rooms:type_name -> node.v1.RoomList.RoomsEntry
+	27, // 14: node.v1.ListedRoom.listing:type_name -> muster.v1.Listing
+	28, // 15: node.v1.Chat.lines:type_name -> muster.v1.ChatLine
+	28, // 16: node.v1.Speak.line:type_name -> muster.v1.ChatLine
+	9,  // 17: node.v1.Speak.audience:type_name -> node.v1.Audience
+	28, // 18: node.v1.Relay.line:type_name -> muster.v1.ChatLine
+	10, // 19: node.v1.Audience.NodesEntry.value:type_name -> node.v1.Listeners
+	12, // 20: node.v1.RoomList.RoomsEntry.value:type_name -> node.v1.ListedRoom
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_social_proto_init() }

@@ -85,15 +85,32 @@ func Add(g *nodev1.Group, f *nodev1.Fellow) {
 	g.Fellows = append(g.Fellows, f)
 }
 
-// Remove takes a member out and stops watching it. It is false if there was none.
-func Remove(c *actor.Context, g *nodev1.Group, player string) bool {
-	i := Index(g, player)
-	if i >= 0 {
-		c.Unwatch(kinds.Player.Ref(player))
-		g.Fellows = slices.Delete(g.Fellows, i, i+1)
+// Departure is what takes a member out, or nil for a player who is none.
+func Departure(g *nodev1.Group, player string) *nodev1.Depart {
+	if i := Index(g, player); i >= 0 {
+		return Leaving(g.GetFellows()[i])
 	}
-	return i >= 0
+	return nil
 }
+
+// Leaving is what takes a fellow out.
+func Leaving(f *nodev1.Fellow) *nodev1.Depart {
+	return &nodev1.Depart{PlayerId: ID(f), SessionId: f.GetSessionId()}
+}
+
+// Remove takes a member out and stops watching it. It is false if there was none.
+func Remove(c *actor.Context, g *nodev1.Group, m *nodev1.Depart) bool {
+	i := Index(g, m.GetPlayerId())
+	if i < 0 || g.GetFellows()[i].GetSessionId() != m.GetSessionId() {
+		return false
+	}
+	c.Unwatch(kinds.Player.Ref(m.GetPlayerId()))
+	g.Fellows = slices.Delete(g.Fellows, i, i+1)
+	return true
+}
+
+// ErrEnded answers a player whose earlier session was the last member.
+var ErrEnded = musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "it has ended")
 
 // Tell calls tell for each member but one, which may be empty.
 func Tell(c *actor.Context, g *nodev1.Group, except string, tell func(player string) error) {

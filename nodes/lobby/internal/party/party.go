@@ -3,6 +3,7 @@
 package party
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/muster/muster/actor"
@@ -59,9 +60,12 @@ func changed(c *actor.Context, p *nodev1.Party, except string) {
 
 func (l lobby) enter(c *actor.Context, p *nodev1.Party, m *nodev1.Enter) (*musterv1.Party, error) {
 	g, player := p.GetGroup(), group.ID(m.GetFellow())
+	if old := group.Departure(g, player); old != nil { // an earlier session, whose end is not known yet
+		if _, err := l.depart(c, p, old); err != nil || len(g.GetFellows()) == 0 {
+			return nil, cmp.Or(err, error(group.ErrEnded))
+		}
+	}
 	switch {
-	case group.Index(g, player) >= 0:
-		return view(c, p), nil
 	case !group.Invited(g, player, time.Now()):
 		return nil, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "you have no invitation to this party, or it has lapsed")
 	case p.GetTicket() != nil:
@@ -71,7 +75,7 @@ func (l lobby) enter(c *actor.Context, p *nodev1.Party, m *nodev1.Enter) (*muste
 		return nil, err
 	}
 	// A player whose Lobby dies cannot say that it leaves.
-	if err := kinds.PartyDepart.Watch(c, kinds.Player.Ref(player), &nodev1.Depart{PlayerId: player}); err != nil {
+	if err := kinds.PartyDepart.Watch(c, kinds.Player.Ref(player), group.Leaving(m.GetFellow())); err != nil {
 		return nil, err
 	}
 	group.Add(g, m.GetFellow())
@@ -88,7 +92,7 @@ func (l lobby) checkRoom(g *nodev1.Group) error {
 
 func (l lobby) depart(c *actor.Context, p *nodev1.Party, m *nodev1.Depart) (actor.None, error) {
 	g := p.GetGroup()
-	if !group.Remove(c, g, m.GetPlayerId()) {
+	if !group.Remove(c, g, m) {
 		return nil, nil
 	}
 	// If the ticket has its battle already, the others still go there.
@@ -109,11 +113,14 @@ func (l lobby) act(c *actor.Context, p *nodev1.Party, m *nodev1.Act) (*musterv1.
 	if err != nil {
 		return nil, err
 	}
-	if m.GetLeaveQueue() == nil && caller != p.GetLeaderId() {
+	if _, anyone := m.GetAct().(*nodev1.Act_LeaveQueue); !anyone && caller != p.GetLeaderId() {
 		return nil, errNotLeader
 	}
 	switch act := m.GetAct().(type) {
 	case *nodev1.Act_LeaveQueue:
+		if act.LeaveQueue != "" && act.LeaveQueue == p.GetPlaced() {
+			return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "the party has been matched, and its assignment is on the way")
+		}
 		err = l.leaveQueue(c, p, "a member has taken the party out of the queue")
 	case *nodev1.Act_Invite:
 		if err = l.checkRoom(g); err == nil {
@@ -140,12 +147,12 @@ func (l lobby) kick(c *actor.Context, p *nodev1.Party, player string) error {
 	if err := kinds.PlayerPartyLeft.Tell(c, player, &musterv1.PartyLeft{PartyId: group.Code(c), Reason: reason}); err != nil {
 		return err
 	}
-	_, err := l.depart(c, p, &nodev1.Depart{PlayerId: player})
+	_, err := l.depart(c, p, group.Departure(p.GetGroup(), player))
 	return err
 }
 
 func update(_ *actor.Context, p *nodev1.Party, f *nodev1.Fellow) (actor.None, error) {
-	if i := group.Index(p.GetGroup(), group.ID(f)); i >= 0 {
+	if i := group.Index(p.GetGroup(), group.ID(f)); i >= 0 && p.Group.Fellows[i].GetSessionId() == f.GetSessionId() {
 		p.Group.Fellows[i] = f
 	}
 	return nil, nil

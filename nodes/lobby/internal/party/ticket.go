@@ -75,6 +75,9 @@ func (l lobby) ticketNews(c *actor.Context, p *nodev1.Party, news *nodev1.Ticket
 	if news.GetRollCall() != nil {
 		return l.remind(c, p, nil)
 	}
+	if news.GetPlaces() != nil {
+		p.Placed = news.GetTicketId()
+	}
 	if news.GetPlaces() != nil || news.GetFailure() != nil {
 		p.Ticket = nil
 		c.Cancel(reminderTimer)

@@ -1,56 +1,71 @@
 package player
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 // assign sends the client to its battle. That does not wait for the save: without the
-// database a battle is still played, and only the way back to it is lost.
+// database a battle is still played, and only a new login's way back to it is lost.
 func (t *turn) assign(place *musterv1.Assigned) {
 	t.event(place)
-	t.setBattle(place.GetBattleId())
-	t.watchStream(place)
+	t.enterBattle(place.GetBattleId(), place.GetStreamUrl() != "")
 }
 
-// setBattle takes "" for none.
-func (t *turn) setBattle(id string) {
+func (t *turn) enterBattle(id string, streamed bool) {
 	t.unwatchBattle()
-	if t.p.BattleId = id; t.session() != nil {
-		t.session().InBattle = id != ""
+	if t.p.BattleId, t.p.BattleStreamed = id, streamed; t.session() == nil {
+		return
 	}
-}
-
-// watchStream notices the end of a battle that may have no result.
-func (t *turn) watchStream(place *musterv1.Assigned) {
-	if place.GetStreamUrl() != "" {
-		battle := kinds.Battle.Ref(place.GetBattleId())
-		t.sent(playerBattleGone.Watch(t.Context, battle, &nodev1.BattleGone{BattleId: place.GetBattleId()}))
+	if t.session().BattleId = id; streamed { // it may end without a result
+		battle := kinds.Battle.Ref(id)
+		t.sent(playerBattleGone.Watch(t.Context, battle, &nodev1.BattleGone{BattleId: id}))
 		t.own().UnsavedWatch(battle)
 	}
 }
 
 func (t *turn) unwatchBattle() {
-	if id := t.p.GetBattleId(); id != "" {
+	if id := t.session().GetBattleId(); id != "" {
 		t.Unwatch(kinds.Battle.Ref(id))
 	}
 }
 
-func (t *turn) battleGone(m *nodev1.BattleGone) error {
-	if t.p.GetBattleId() == m.GetBattleId() {
-		t.setBattle("")
+// battle is the last that the player was sent to, or "".
+func (t *turn) battle() string { return cmp.Or(t.session().GetBattleId(), t.p.GetBattleId()) }
+
+// forgetBattle is for one that is over for the player, who may be in another by now.
+func (t *turn) forgetBattle(id string) {
+	if t.p.GetBattleId() == id {
+		t.p.BattleId, t.p.BattleStreamed = "", false
 	}
+	if s := t.session(); s != nil && s.GetBattleId() == id {
+		t.unwatchBattle()
+		s.BattleId = ""
+	}
+}
+
+func (t *turn) battleGone(m *nodev1.BattleGone) error {
+	t.forgetBattle(m.GetBattleId())
 	return nil
 }
 
 func (t *turn) travelled(m *nodev1.Travelled) error {
-	t.setBattle(m.GetBattleId())
+	t.enterBattle(m.GetBattleId(), false)
 	return nil
 }
 
-// runningBattle is the battle that a new session may go back to, or "". It is a hint, so
-// that a login neither waits for a worker nor writes.
+// runningBattle is the battle that a new session may go back to, or "". It is a hint from
+// the directory, which costs a login no write.
 func (t *turn) runningBattle() string {
 	id := t.p.GetBattleId()
 	if id == "" {
@@ -59,15 +74,28 @@ func (t *turn) runningBattle() string {
 	if listed, err := t.Node.Actors.Located(t, kinds.Battle.Spec.Name, []string{id}); err == nil && len(listed) == 0 {
 		return ""
 	}
-	t.session().InBattle = true
+	t.enterBattle(id, t.p.GetBattleStreamed())
 	return id
 }
 
+// A dead worker that is still listed would hold the player up for longer.
+const battlePatience = 3 * time.Second
+
+// askBattle asks for a way in. A battle is "not found" only if it will not be restored.
+func askBattle[M proto.Message](t *turn, method actor.Method[M, *musterv1.Assigned, *nodev1.Battle], id string, m M) (*musterv1.Assigned, error) {
+	ctx, cancel := context.WithTimeout(t, battlePatience)
+	defer cancel()
+	place, err := method.Ask(ctx, id, m)
+	if errors.Is(err, actorsys.ErrOrphaned) {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the battle is being restored; try again")
+	}
+	return place, err
+}
+
 func (t *turn) findBattle(*musterv1.FindBattle) (*musterv1.Assigned, error) {
-	if id := t.p.GetBattleId(); id != "" {
-		place, err := kinds.BattleRejoin.Ask(t, id, &nodev1.Rejoin{PlayerId: t.ID()})
+	if id := t.battle(); id != "" {
+		place, err := askBattle(t, kinds.BattleRejoin, id, &nodev1.Rejoin{PlayerId: t.ID()})
 		if !notFound(err) {
-			t.watchStream(place)
 			return place, err
 		}
 		// This turn fails, and so cannot forget it.
@@ -78,17 +106,17 @@ func (t *turn) findBattle(*musterv1.FindBattle) (*musterv1.Assigned, error) {
 
 // expel puts the player out of its battle.
 func (t *turn) expel(reason *musterv1.Error) error {
-	id := t.p.GetBattleId()
+	id := t.battle()
 	if id == "" {
 		return nil
 	}
-	t.setBattle("")
+	t.forgetBattle(id)
 	return kinds.BattleExpel.Tell(t.now(), id, &nodev1.Expel{PlayerId: t.ID(), Reason: reason})
 }
 
 // watchBattle gets a spectator's pass from the battle, whose mode decides.
 func (t *turn) watchBattle(m *musterv1.WatchBattle) (*musterv1.Assigned, error) {
-	place, err := kinds.BattleWatch.Ask(t, m.GetBattleId(), t.member())
+	place, err := askBattle(t, kinds.BattleWatch, m.GetBattleId(), t.member())
 	if notFound(err) {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no running battle %.64q", m.GetBattleId())
 	}

@@ -1,6 +1,7 @@
 package player
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -81,26 +82,34 @@ func (t *turn) sayTo(id string, line *musterv1.ChatLine) (*musterv1.ChatLine, er
 	if err != nil {
 		return nil, err
 	}
+	if t.conversation(id) < 0 { // then nothing would lead an export or an erasure to the line
+		t.own().IfUndone(func() { t.sent(t.forgetLines(t.now(), id)) })
+	}
 	if err := t.converse(other.GetPlayer(), false); err != nil {
 		return nil, err
+	}
+	if line.ToPlayerId = id; other.GetDeaf() {
+		now := time.Now()
+		line.Number, line.UnixMs = uint64(now.UnixMicro()), now.UnixMilli()
+		t.event(line)
+		return line, nil
 	}
 	audience := new(nodev1.Audience)
 	group.Listen(audience, t.Node.Entry.ID, t.ID())
 	group.Listen(audience, other.GetNodeId(), id)
-	line.ToPlayerId = id
 	return kinds.DirectSpeak.Ask(t, chat.Between(t.ID(), id), &nodev1.Speak{Line: line, Audience: audience})
 }
 
-// accosted answers a hidden player like any other. The roster keeps its lines away.
+// accosted is always online to a blocked player, who so learns nothing.
 func (t *turn) accosted(m *nodev1.Accost) (*nodev1.Accosted, error) {
-	answer := &nodev1.Accosted{Player: t.member()}
-	if t.Online() {
+	answer := &nodev1.Accosted{Player: t.member(), Deaf: slices.Contains(t.p.GetBlocked(), m.GetFrom().GetPlayerId())}
+	if t.Online() || answer.GetDeaf() {
 		answer.NodeId = t.Node.Entry.ID
 	}
-	if !m.GetDirect() || t.hidden()[m.GetFrom().GetPlayerId()] {
+	if !m.GetDirect() || answer.GetDeaf() {
 		return answer, nil
 	}
-	return answer, t.converse(m.GetFrom(), !t.Online())
+	return answer, t.converse(m.GetFrom(), !t.Online() && !slices.Contains(t.p.GetMuted(), m.GetFrom().GetPlayerId()))
 }
 
 func (t *turn) conversation(id string) int {
@@ -120,7 +129,11 @@ func (t *turn) converse(other *musterv1.Member, unread bool) error {
 	}
 	dropped := t.p.Conversations[keptConversations].GetPlayer().GetPlayerId()
 	t.p.Conversations = t.p.Conversations[:keptConversations]
-	return kinds.DirectForget.Tell(t, chat.Between(t.ID(), dropped), &nodev1.Forget{PlayerId: t.ID()})
+	return t.forgetLines(t, dropped)
+}
+
+func (t *turn) forgetLines(ctx context.Context, other string) error {
+	return kinds.DirectForget.Tell(ctx, chat.Between(t.ID(), other), &nodev1.Forget{PlayerId: t.ID()})
 }
 
 func (t *turn) listConversations(*musterv1.ListConversations) (*musterv1.Conversations, error) {

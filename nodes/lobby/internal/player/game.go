@@ -159,6 +159,7 @@ func (t *turn) Submit(board string, score int64) error {
 	if err != nil {
 		return t.stick(err)
 	}
+	t.p.Scores++ // by which a save without an answer is recognised
 	t.own().SaveWith(write)
 	t.publishScores()
 	return nil

@@ -1,6 +1,7 @@
 package player
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 
@@ -123,16 +124,20 @@ func (t *turn) leaveParty(*musterv1.LeaveParty) error {
 	if code == "" {
 		return nil
 	}
-	if _, err := kinds.PartyDepart.Ask(t, t.inZone(code), &nodev1.Depart{PlayerId: t.ID()}); err != nil && !notFound(err) {
+	if _, err := kinds.PartyDepart.Ask(t, t.inZone(code), t.departure()); err != nil && !notFound(err) {
 		t.departParty()
 	}
 	t.forgetParty()
 	return nil
 }
 
+func (t *turn) departure() *nodev1.Depart {
+	return &nodev1.Depart{PlayerId: t.ID(), SessionId: t.session().GetId()}
+}
+
 func (t *turn) departParty() {
 	if code := t.session().GetPartyId(); code != "" {
-		t.sent(kinds.PartyDepart.Tell(t.now(), t.inZone(code), &nodev1.Depart{PlayerId: t.ID()}))
+		t.sent(kinds.PartyDepart.Tell(t.now(), t.inZone(code), t.departure()))
 		t.forgetParty()
 	}
 }
@@ -158,6 +163,9 @@ func (t *turn) queueParty(m *musterv1.JoinQueue) (*musterv1.Queued, error) {
 	id := t.inZone(s.GetPartyId())
 	s.Shown = t.fellow()
 	queued, err := kinds.PartyQueue.Ask(t, id, &nodev1.QueueParty{Fellow: s.Shown, Request: m})
+	if errors.Is(err, actor.ErrOutcomeUnknown) { // a Before hook is undone, so the party must not stay queued
+		t.sent(kinds.PartyAct.Tell(t.now(), id, t.leavingQueue()))
+	}
 	if err != nil {
 		return nil, err
 	}

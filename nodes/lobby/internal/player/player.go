@@ -32,6 +32,7 @@ var (
 	playerTick       = actor.NewMethod[*nodev1.Tick, actor.None](kinds.Player.Kind)
 	playerAnswered   = actor.NewMethod[*nodev1.Answered, actor.None](kinds.Player.Kind)
 	playerSignedOut  = actor.NewMethod[*nodev1.SignedOut, actor.None](kinds.Player.Kind)
+	playerRested     = actor.NewMethod[*nodev1.Rested, actor.None](kinds.Player.Kind)
 	playerGroupGone  = actor.NewMethod[*nodev1.GroupGone, actor.None](kinds.Player.Kind)
 	playerBattleGone = actor.NewMethod[*nodev1.BattleGone, actor.None](kinds.Player.Kind)
 	playerLobbyNews  = actor.NewMethod[*nodev1.LobbyNews, actor.None](kinds.Player.Kind)
@@ -77,7 +78,7 @@ func Handlers(o Options) (actor.Part, error) {
 	}
 	return spec.Group(
 		asked(l, kinds.PlayerOpenSession, (*turn).openSession), told(l, kinds.PlayerAttach, (*turn).attach),
-		told(l, kinds.PlayerDetach, (*turn).detach), told(l, playerSignedOut, (*turn).signedOut),
+		told(l, kinds.PlayerDetach, (*turn).detach), told(l, playerSignedOut, (*turn).signedOut), told(l, playerRested, (*turn).rested),
 		asked(l, kinds.PlayerRequest, (*turn).request), told(l, playerAnswered, (*turn).answered),
 		told(l, playerPush, (*turn).pushed), asked(l, playerReceive, (*turn).receive),
 

@@ -16,14 +16,18 @@ func (t *turn) presence() musterv1.Presence {
 	switch {
 	case !t.Online():
 		return musterv1.Presence_PRESENCE_UNSPECIFIED
-	case t.session().GetInBattle():
+	case t.session().GetBattleId() != "":
 		return musterv1.Presence_PRESENCE_IN_BATTLE
 	}
 	return musterv1.Presence_PRESENCE_ONLINE
 }
 
 func (t *turn) sighting() *nodev1.Sighting {
-	return &nodev1.Sighting{PlayerId: t.ID(), Name: t.Profile().GetName(), Presence: t.presence(), NodeId: t.Node.Entry.ID}
+	m := &nodev1.Sighting{PlayerId: t.ID(), Name: t.Profile().GetName(), Presence: t.presence()}
+	if t.Online() {
+		m.NodeId = t.Node.Entry.ID
+	}
+	return m
 }
 
 func (t *turn) greetFriends() {
@@ -84,16 +88,18 @@ func (t *turn) see(m *nodev1.Sighting) bool {
 		return false
 	}
 	s := t.session()
-	was := s.GetOnline()[m.GetPlayerId()].GetPresence()
+	was, gone := s.GetOnline()[m.GetPlayerId()], m.GetPresence() == musterv1.Presence_PRESENCE_UNSPECIFIED
 	switch {
-	case m.GetPresence() == musterv1.Presence_PRESENCE_UNSPECIFIED:
+	case gone && m.GetNodeId() != "" && m.GetNodeId() != was.GetNodeId():
+		return false // the end of a session before the one that was last heard of
+	case gone:
 		delete(s.Online, m.GetPlayerId())
 	case s.Online == nil:
 		s.Online = map[string]*nodev1.Sighting{m.GetPlayerId(): m}
 	default:
 		s.Online[m.GetPlayerId()] = m
 	}
-	return was != m.GetPresence()
+	return was.GetPresence() != m.GetPresence()
 }
 
 func (t *turn) lobbyNews(m *nodev1.LobbyNews) error {
@@ -101,8 +107,8 @@ func (t *turn) lobbyNews(m *nodev1.LobbyNews) error {
 		t.greetFriends()
 		return nil
 	}
-	for id, last := range t.session().GetOnline() {
-		if last.GetNodeId() == m.GetNodeId() && t.see(&nodev1.Sighting{PlayerId: id}) {
+	for id := range t.session().GetOnline() {
+		if t.see(&nodev1.Sighting{PlayerId: id, NodeId: m.GetNodeId()}) {
 			t.event(t.friend(id))
 		}
 	}

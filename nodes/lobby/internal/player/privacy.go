@@ -114,6 +114,7 @@ func (t *turn) erase(*nodev1.Erase) error {
 	}
 	t.publishScores()
 	proto.Reset(t.p)
+	t.own().SetLocal(nil)
 	t.Stop()
 	return nil
 }
@@ -123,7 +124,7 @@ func (t *turn) leaveOthers() error {
 	ctx, cancel := context.WithTimeout(t, eraseTimeout)
 	defer cancel()
 	me, partners := t.ID(), t.partners()
-	others := slices.Clone(partners)
+	others := slices.Concat(partners, t.p.GetBlocked()) // who may have asked or written in vain
 	for id := range t.p.GetRelations() {
 		others = append(others, id)
 	}

@@ -31,7 +31,7 @@ func (t *turn) fellow() *nodev1.Fellow {
 	s := t.session()
 	f := &nodev1.Fellow{
 		Seeker: &nodev1.Seeker{Member: t.member(), Roles: slices.Clone(s.GetRoles()), Latencies: maps.Clone(s.GetLatencies()), Blocked: slices.Clone(t.p.GetBlocked())},
-		NodeId: t.Node.Entry.ID, InRoom: s.GetRoomId() != "", Ratings: map[string]*musterv1.Rating{},
+		NodeId: t.Node.Entry.ID, SessionId: s.GetId(), InRoom: s.GetRoomId() != "", Ratings: map[string]*musterv1.Rating{},
 	}
 	for mode, rating := range t.Profile().GetRatings() {
 		f.Ratings[mode] = proto.CloneOf(rating)
@@ -77,11 +77,11 @@ func (t *turn) remind(*nodev1.Tick) error {
 }
 
 // leaveQueue fails if the ticket has been matched: its assignment is on the way.
-func (t *turn) leaveQueue(m *musterv1.LeaveQueue) (err error) {
+func (t *turn) leaveQueue(*musterv1.LeaveQueue) (err error) {
 	if held := t.ownTicket(); held != nil {
 		err = t.desk.Cancel(t, held)
 	} else if t.session().GetPartyId() != "" {
-		_, err = t.actInParty(&nodev1.Act{Act: &nodev1.Act_LeaveQueue{LeaveQueue: m}})
+		_, err = t.actInParty(t.leavingQueue())
 	}
 	if err == nil {
 		t.forgetTicket()
@@ -94,10 +94,13 @@ func (t *turn) dropTicket() {
 	if held := t.ownTicket(); held != nil {
 		t.sent(t.desk.Drop(t.now(), held))
 	} else if s := t.session(); s.GetTicket() != nil && s.GetPartyId() != "" {
-		leave := &nodev1.Act{PlayerId: t.ID(), Act: &nodev1.Act_LeaveQueue{LeaveQueue: &musterv1.LeaveQueue{}}}
-		t.sent(kinds.PartyAct.Tell(t.now(), t.inZone(s.GetPartyId()), leave))
+		t.sent(kinds.PartyAct.Tell(t.now(), t.inZone(s.GetPartyId()), t.leavingQueue()))
 	}
 	t.forgetTicket()
+}
+
+func (t *turn) leavingQueue() *nodev1.Act {
+	return &nodev1.Act{PlayerId: t.ID(), Act: &nodev1.Act_LeaveQueue{LeaveQueue: t.session().GetTicket().GetId()}}
 }
 
 func (t *turn) forgetTicket() {

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/internal/rating"
+	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/nodes/lobby/internal/wallet"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -18,20 +19,18 @@ const (
 
 // reward books a result. Its operation id makes that happen once.
 func (t *turn) reward(r *musterv1.Result) error {
-	if t.p.GetBattleId() == r.GetBattleId() {
-		t.setBattle("")
-	}
+	t.forgetBattle(r.GetBattleId())
 	profile := t.Profile()
 	keepResult(profile, r)
 	rewarded := &musterv1.Rewarded{BattleId: r.GetBattleId(), Mode: r.GetMode(), Rating: rate(profile, r)}
-	if t.game.OnResult != nil {
-		data, err := t.gameData()
-		if err != nil {
+	if onResult := t.game.OnResult; onResult != nil {
+		var pay map[string]int64
+		err := t.hook(func(t spec.PlayerTurn, data proto.Message) (err error) {
+			pay, err = onResult(t, data, proto.CloneOf(r))
 			return err
-		}
-		pay, err := t.game.OnResult(t, data, proto.CloneOf(r))
-		if err != nil {
-			return err
+		})
+		if err != nil { // without its code: "not found" would say that there is no player to pay
+			return musterv1.Errorf(musterv1.Code_CODE_INTERNAL, "the game failed on the result of battle %s for %s: %v", r.GetBattleId(), t.ID(), err)
 		}
 		order, err := wallet.NewOrder("result", r.GetBattleId(), r.GetMode(), pay)
 		if err != nil {

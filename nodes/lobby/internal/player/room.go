@@ -52,7 +52,7 @@ func (t *turn) joinRoom(m *musterv1.JoinRoom) (*musterv1.Room, error) {
 	s := t.session()
 	s.RoomId = code
 	t.own().IfUndone(t.departRoom) // also after a timeout, when it may be in
-	fellow := &nodev1.Fellow{Seeker: &nodev1.Seeker{Member: t.member()}, NodeId: t.Node.Entry.ID}
+	fellow := &nodev1.Fellow{Seeker: &nodev1.Seeker{Member: t.member()}, NodeId: t.Node.Entry.ID, SessionId: s.GetId()}
 	joined, err := kinds.RoomEnter.Ask(t, t.inZone(code), &nodev1.Enter{Fellow: fellow, Password: m.GetPassword()})
 	switch musterv1.CodeOf(err) {
 	case musterv1.Code_CODE_UNSPECIFIED:
@@ -73,7 +73,7 @@ func (t *turn) leaveRoom(*musterv1.LeaveRoom) error {
 
 func (t *turn) departRoom() {
 	if code := t.session().GetRoomId(); code != "" {
-		t.sent(kinds.RoomDepart.Tell(t.now(), t.inZone(code), &nodev1.Depart{PlayerId: t.ID()}))
+		t.sent(kinds.RoomDepart.Tell(t.now(), t.inZone(code), t.departure()))
 		t.forgetRoom()
 	}
 }

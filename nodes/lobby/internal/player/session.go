@@ -2,6 +2,7 @@ package player
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/kinds"
@@ -11,7 +12,7 @@ import (
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
-const arrivalTimer = "arrival"
+const arrivalTimer, restTimer = "arrival", "rest"
 
 var errReplaced = musterv1.Errorf(musterv1.Code_CODE_REPLACED, "this account has signed in somewhere else")
 
@@ -32,7 +33,7 @@ func (o *online) Close(error) {
 func (o *online) end(reason *musterv1.Error) {
 	o.link.Close(reason)
 	o.lobby.Roster.Remove(o.player)
-	o.lobby.tellFriends(o.session, &nodev1.Sighting{PlayerId: o.player})
+	o.lobby.tellFriends(o.session, &nodev1.Sighting{PlayerId: o.player, NodeId: o.lobby.Node.Entry.ID})
 }
 
 func (t *turn) openSession(m *nodev1.OpenSession) (*musterv1.SignedIn, error) {
@@ -44,9 +45,11 @@ func (t *turn) openSession(m *nodev1.OpenSession) (*musterv1.SignedIn, error) {
 		t.own().SaveWith(t.ranks.Rename(t.ID(), name))
 		t.publishScores()
 	}
-	old := t.session()
 	t.endSession(errReplaced)
-	s := &nodev1.Session{Id: kinds.NewID(), ChatRestedUnixUs: old.GetChatRestedUnixUs(), SocialRestedUnixUs: old.GetSocialRestedUnixUs()}
+	last, _ := t.own().Local().(resting)
+	t.own().SetLocal(nil)
+	t.Cancel(restTimer)
+	s := &nodev1.Session{Id: kinds.NewID(), ChatRestedUnixUs: last.chat, SocialRestedUnixUs: last.social}
 	t.p.Session = s
 	err := kinds.PlayerDetach.After(t.Context, arrivalTimer, pass.Lifetime, &nodev1.Detach{Subject: s.Id})
 	t.own().Unsaved(arrivalTimer)
@@ -101,7 +104,7 @@ func (t *turn) detach(m *nodev1.Detach) error {
 
 func (t *turn) kick(m *nodev1.Kick) error {
 	reason := cmp.Or(m.GetReason(), musterv1.Errorf(musterv1.Code_CODE_KICKED, "an operator has ended this session"))
-	t.endSession(reason)
+	defer t.endSession(reason)
 	return t.expel(reason)
 }
 
@@ -122,7 +125,26 @@ func (t *turn) endSession(reason *musterv1.Error) {
 	t.dropTicket()
 	t.departRoom()
 	t.unwatchBattle()
+	t.rest(resting{t.session().GetChatRestedUnixUs(), t.session().GetSocialRestedUnixUs()})
 	t.p.Session = nil
+}
+
+// resting keeps the rate limits of a session that has ended, so that a new login does not refill them.
+type resting struct{ chat, social int64 }
+
+// Close implements actorsys.Local.
+func (resting) Close(error) {}
+
+func (t *turn) rest(r resting) {
+	if left := time.Until(time.UnixMicro(max(r.chat, r.social))); left > 0 && playerRested.After(t.Context, restTimer, left, &nodev1.Rested{}) == nil {
+		t.own().Unsaved(restTimer)
+		t.own().SetLocal(r)
+	}
+}
+
+func (t *turn) rested(*nodev1.Rested) error {
+	t.own().SetLocal(nil)
+	return nil
 }
 
 func (t *turn) signedOut(*nodev1.SignedOut) error { return t.hook(t.game.OnSignOut) }

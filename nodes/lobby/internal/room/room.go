@@ -3,6 +3,7 @@
 package room
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -94,8 +95,10 @@ func (l lobby) changed(c *actor.Context, r *nodev1.Room, except string) {
 
 func (l lobby) enter(c *actor.Context, r *nodev1.Room, m *nodev1.Enter) (*musterv1.Room, error) {
 	g, player := r.GetGroup(), group.ID(m.GetFellow())
-	if group.Index(g, player) >= 0 {
-		return view(c, r), nil
+	if old := group.Departure(g, player); old != nil { // an earlier session, whose end is not known yet
+		if _, err := l.depart(c, r, old); err != nil || len(g.GetFellows()) == 0 {
+			return nil, cmp.Or(err, error(group.ErrEnded))
+		}
 	}
 	if !group.Invited(g, player, time.Now()) {
 		if slices.Contains(r.GetKicked(), player) {
@@ -109,7 +112,7 @@ func (l lobby) enter(c *actor.Context, r *nodev1.Room, m *nodev1.Enter) (*muster
 		return nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "room %s is full", group.Code(c))
 	}
 	// A player whose Lobby dies cannot say that it leaves.
-	if err := kinds.RoomDepart.Watch(c, kinds.Player.Ref(player), &nodev1.Depart{PlayerId: player}); err != nil {
+	if err := kinds.RoomDepart.Watch(c, kinds.Player.Ref(player), group.Leaving(m.GetFellow())); err != nil {
 		return nil, err
 	}
 	r.Kicked = without(r.Kicked, player)
@@ -123,7 +126,7 @@ func without(players []string, player string) []string {
 }
 
 func (l lobby) depart(c *actor.Context, r *nodev1.Room, m *nodev1.Depart) (actor.None, error) {
-	if !group.Remove(c, r.GetGroup(), m.GetPlayerId()) {
+	if !group.Remove(c, r.GetGroup(), m) {
 		return nil, nil
 	}
 	if r.Ready = without(r.Ready, m.GetPlayerId()); host(r) == "" {
@@ -180,7 +183,7 @@ func (l lobby) kick(c *actor.Context, r *nodev1.Room, caller, player string) err
 		return err
 	}
 	r.Kicked = append(r.Kicked[max(0, len(r.Kicked)+1-keptKicks):], player)
-	_, err := l.depart(c, r, &nodev1.Depart{PlayerId: player})
+	_, err := l.depart(c, r, group.Departure(r.GetGroup(), player))
 	return err
 }
 
