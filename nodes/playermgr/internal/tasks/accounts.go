@@ -119,7 +119,7 @@ func (d *desk) maintain(ctx context.Context, t *task) (more time.Time, err error
 		return more, err
 	}
 	t.Run.Cursor = next
-	return time.Now(), nil
+	return t.started(), nil // at once
 }
 
 // deleteOwn stores a deletion that has begun, so nobody can cancel it.

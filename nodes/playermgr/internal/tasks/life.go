@@ -45,7 +45,7 @@ func newTask(job *nodev1.Job, by *nodev1.Caller, now time.Time) *task {
 	t := &task{Task: &nodev1.Task{Id: job.GetId(), Job: job, By: by, Created: timestamppb.New(now)}}
 	switch p, repeats := parsePeriod(job.GetEvery()); {
 	case job.GetAt() == nil:
-		t.schedule(now)
+		t.schedule(now.Truncate(time.Millisecond)) // as it is stored, so that it is due at once
 	case repeats:
 		t.schedule(p.next(job.GetAt().AsTime(), now))
 	default:

@@ -50,7 +50,7 @@ func (p period) next(first, now time.Time) time.Time {
 		return first
 	}
 	if p.months == 0 {
-		return first.Add((now.Sub(first)/p.span + 1) * p.span)
+		return first.Add(now.Sub(first).Truncate(p.span) + p.span)
 	}
 	first = first.UTC()
 	for months := p.months; ; months += p.months {

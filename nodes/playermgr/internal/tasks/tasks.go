@@ -138,7 +138,7 @@ func (d *desk) needTargets(ctx context.Context, job *nodev1.Job) error {
 
 // await returns the task once its first run has ended, or as it stands after a moment.
 func (d *desk) await(ctx context.Context, t *task) *nodev1.Task {
-	if t.State == scheduled && t.due.After(time.Now().Add(time.Millisecond)) {
+	if t.State == scheduled && t.due.After(time.Now()) {
 		return t.Task
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
