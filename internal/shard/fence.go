@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"math"
@@ -74,43 +75,76 @@ func (s *Set) Create(ctx context.Context, kind, id string, state []byte) (create
 	return created, err
 }
 
+// raisedEpoch takes the wanted epoch twice.
+const raisedEpoch = "CASE WHEN epoch < ? THEN ? ELSE epoch + 1 END"
+
 // Acquire raises an actor's epoch to max(its epoch+1, epoch), which is the new
-// fence, and reads its state in the same transaction. From then on no earlier
-// fence can save. Without a row it makes an empty one if create is set, and
-// otherwise returns CODE_NOT_FOUND.
+// fence, and then reads its state, which no earlier fence can change any more.
+// Without a row it makes an empty one if create is set, and otherwise returns
+// CODE_NOT_FOUND.
 func (s *Set) Acquire(ctx context.Context, kind, id string, epoch uint64, create bool) (fence uint64, state []byte, err error) {
 	if err := errors.Join(checkActor(kind, id), CheckEpoch(epoch)); err != nil {
 		return 0, nil, err
 	}
-	raise := map[string]any{"epoch": gorm.Expr("CASE WHEN epoch < ? THEN ? ELSE epoch + 1 END", epoch, epoch)}
+	d, bucket := s.locate(id)
 	var row actorRow
-	err = s.Do(ctx, id, func(db *gorm.DB, bucket int) error {
-		return db.Transaction(func(tx *gorm.DB) error {
-			// One statement takes the row's lock. Locking a gap first and then
-			// inserting would deadlock two first activations.
-			var err error
-			if create {
-				err = tx.Clauses(clause.OnConflict{Columns: []clause.Column{{Name: "kind"}, {Name: "id"}}, DoUpdates: clause.Assignments(raise)}).
-					Create(&actorRow{Kind: kind, ID: id, Bucket: bucket, Epoch: max(epoch, 1), Format: blobFormat}).Error
-			} else {
-				raised := actor(tx, kind, id).Updates(raise)
-				if err = raised.Error; err == nil && raised.RowsAffected == 0 {
-					err = musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no %s with the id %q", kind, id)
-				}
-			}
-			if err != nil {
-				return err
-			}
-			if err := actor(tx, kind, id).Take(&row).Error; err != nil {
-				return err
-			}
-			return checkFormat(row.Format)
-		})
-	})
+	err = d.named(d.run(ctx, func(db *gorm.DB) (err error) {
+		row = actorRow{Kind: kind, ID: id, Bucket: bucket, Epoch: epoch}
+		if create || d.sqlite {
+			err = db.Transaction(func(tx *gorm.DB) error { return row.acquire(tx, create) })
+		} else {
+			err = row.acquireQuickly(db.Statement.Context, d.pool)
+		}
+		if errors.Is(err, gorm.ErrRecordNotFound) || errors.Is(err, sql.ErrNoRows) {
+			return musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no %s with the id %q", kind, id)
+		}
+		return err
+	}))
 	if err != nil {
 		return 0, nil, err
 	}
 	return row.Epoch, row.State, nil
+}
+
+// acquire takes the row's lock in one statement. Locking a gap first and then
+// inserting would deadlock two first activations.
+func (r *actorRow) acquire(tx *gorm.DB, create bool) (err error) {
+	raise := map[string]any{"epoch": gorm.Expr(raisedEpoch, r.Epoch, r.Epoch)}
+	if create {
+		err = tx.Clauses(clause.OnConflict{Columns: []clause.Column{{Name: "kind"}, {Name: "id"}}, DoUpdates: clause.Assignments(raise)}).
+			Create(&actorRow{Kind: r.Kind, ID: r.ID, Bucket: r.Bucket, Epoch: max(r.Epoch, 1), Format: blobFormat}).Error
+	} else {
+		err = actor(tx, r.Kind, r.ID).Updates(raise).Error
+	}
+	if err != nil {
+		return err
+	}
+	if err := actor(tx, r.Kind, r.ID).Take(r).Error; err != nil {
+		return err
+	}
+	return checkFormat(r.Format)
+}
+
+// acquireQuickly is on the way of every login, and takes two round trips for a
+// transaction's four: MySQL's answer to the update carries the new epoch. A newer owner
+// may save before the read, but then this fence is refused whatever was read.
+func (r *actorRow) acquireQuickly(ctx context.Context, pool *sql.DB) error {
+	const raise = "UPDATE muster_actors SET epoch = LAST_INSERT_ID(" + raisedEpoch + ") WHERE kind = ? AND id = ? AND format = ?"
+	raised, err := pool.ExecContext(ctx, raise, r.Epoch, r.Epoch, r.Kind, r.ID, blobFormat)
+	if err != nil {
+		return err
+	}
+	fence, err := raised.LastInsertId()
+	if err != nil {
+		return err
+	}
+	if err := pool.QueryRowContext(ctx, "SELECT format, state FROM muster_actors WHERE kind = ? AND id = ?", r.Kind, r.ID).Scan(&r.Format, &r.State); err != nil {
+		return err
+	}
+	if r.Epoch = uint64(fence); fence == 0 && r.Format == blobFormat { // made since the update
+		return sql.ErrNoRows
+	}
+	return checkFormat(r.Format)
 }
 
 // Write changes rows of the actor's own bucket, in the transaction of its Save. It

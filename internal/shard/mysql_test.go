@@ -5,7 +5,9 @@ package shard_test
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -204,4 +206,54 @@ func TestANodeThatSleptThroughAMoveCannotWriteByTheOldMap(t *testing.T) {
 	must(t, err)
 	_, _, err = sleeper.Acquire(t.Context(), "player", "ann", 1, true)
 	wantText(t, err, "unavailable", "restart the node")
+}
+
+func TestRemovingOriginalsReadsEachStretchOfKeysOnce(t *testing.T) {
+	addr, name := shardtest.Server(t), rand.Text()
+	s := openOne(t, dsn(addr, name))
+	must(t, s.All()[0].Exec("INSERT INTO muster_actors SELECT 'player', seq, seq % 1024, 1, 1, NULL FROM seq_1_to_30000").Error)
+	must(t, s.Close())
+	var (
+		total int
+		reads []int // between two writes to the old shard
+	)
+	counting := quiet.AfterEachWrite(func(database string, conn *sql.Conn) error {
+		if before := total; strings.HasSuffix(database, name) {
+			must(t, conn.QueryRowContext(t.Context(),
+				"SELECT SUM(VARIABLE_VALUE) FROM information_schema.SESSION_STATUS WHERE VARIABLE_NAME LIKE 'HANDLER_READ%NEXT'").Scan(&total))
+			reads = append(reads, total-before)
+		}
+		return nil
+	})
+	_, err := counting.MySQL(t.Context(), shard.Settings{Shards: []string{dsn(addr, name), dsn(addr, name+"_1")}})
+	must(t, err)
+	// The map is written twice before the removal, and once after.
+	if stretches := reads[2 : len(reads)-1]; len(stretches) != 6 || slices.Max(stretches) > 12_000 {
+		t.Errorf("rows read for each stretch of 5,000: %v", stretches)
+	}
+}
+
+func TestRacingOwnersOfARowEachGetAFenceOfTheirOwn(t *testing.T) {
+	s := openOne(t, dsn(shardtest.Server(t), rand.Text()))
+	const high = 1<<62 + 1 // past what a float holds exactly
+	acquire(t, s, "ann", high)
+	fences := make([]uint64, 40)
+	var wg sync.WaitGroup
+	for i := range fences {
+		wg.Go(func() {
+			var err error
+			if fences[i], _, err = s.Acquire(t.Context(), "player", "ann", high, false); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	slices.Sort(fences)
+	for i, fence := range fences {
+		if err := s.Save(t.Context(), "player", "ann", fence, nil, "", nil); fence != high+1+uint64(i) || (err == nil) != (i == len(fences)-1) {
+			t.Errorf("fence %d is %d, and its save gives %v", i, fence, err)
+		}
+	}
+	_, _, err := s.Acquire(t.Context(), "player", "bob", 1, false)
+	wantText(t, err, "not_found")
 }

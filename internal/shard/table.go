@@ -20,6 +20,7 @@ const (
 type table struct {
 	name         string
 	columns, key []string
+	sqlite       bool
 }
 
 func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
@@ -44,7 +45,7 @@ func (e *end) tables(ctx context.Context) ([]table, error) {
 		if !strings.HasPrefix(name, "muster_") || name == "muster_shard" || name == "muster_migrations" {
 			continue
 		}
-		t := table{name: name}
+		t := table{name: name, sqlite: e.sqlite}
 		for query, into := range map[string]*[]string{listColumns: &t.columns, listKey: &t.key} {
 			found, err := e.texts(ctx, query, name)
 			if err != nil {
@@ -64,7 +65,11 @@ func (e *end) tables(ctx context.Context) ([]table, error) {
 
 // query selects columns of the rows that meet a condition, in the order of their keys.
 func (t table) query(columns []string, condition, direction string) string {
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s%s", strings.Join(columns, ","), quote(t.name), condition, strings.Join(t.key, direction+","), direction)
+	from := quote(t.name)
+	if !t.sqlite {
+		from += " FORCE INDEX (PRIMARY)"
+	}
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s%s", strings.Join(columns, ","), from, condition, strings.Join(t.key, direction+","), direction)
 }
 
 // after returns the condition that a row's key comes after this one. Every row does if it is nil.
@@ -73,15 +78,18 @@ func (t table) after(key []any) (string, []any) { return t.compare(key, ">", ">"
 // upTo is the opposite of after, but for nil.
 func (t table) upTo(key []any) (string, []any) { return t.compare(key, "<", "<=") }
 
-// compare spells out (a, b) > (?, ?), for which MariaDB would use no index.
+// compare is (a, b) > (?, ?), in the one form for which each database seeks by the key.
 func (t table) compare(key []any, strict, final string) (condition string, args []any) {
 	if key == nil {
 		return "TRUE", nil
 	}
+	if t.sqlite {
+		return fmt.Sprintf("(%s) %s (%s)", strings.Join(t.key, ","), final, strings.Repeat(",?", len(key))[1:]), slices.Clone(key)
+	}
 	last := len(key) - 1
 	condition, args = t.key[last]+final+"?", []any{key[last]}
 	for i := last - 1; i >= 0; i-- {
-		condition = fmt.Sprintf("%s%s=? AND (%[1]s%[2]s? OR %s)", t.key[i], strict, condition)
+		condition = fmt.Sprintf("(%s%s? OR %[1]s=? AND %[3]s)", t.key[i], strict, condition)
 		args = append([]any{key[i], key[i]}, args...)
 	}
 	return condition, args
