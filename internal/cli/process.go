@@ -40,7 +40,7 @@ func newProcess(s *settings, game *spec.Game) (p *process, err error) {
 		signal.Notify(reloads, syscall.SIGHUP)
 	}
 	p = &process{settings: s}
-	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), ProcessReady: p.ready}
+	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), ProcessReady: p.ready, AdminToken: s.Admin.Token}
 	if p.env.Keys, err = s.keys(); err != nil {
 		return nil, err
 	}

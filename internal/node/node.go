@@ -48,6 +48,8 @@ type Env struct {
 	Log    *slog.Logger
 	// ProcessReady, if set, is what the admin port's /readyz waits for.
 	ProcessReady func() error
+	// AdminToken is admin.token, or empty for the one that the secret gives.
+	AdminToken string
 }
 
 // Role is what makes a node a Login, a Lobby and so on.
@@ -147,6 +149,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.registerMetrics()
 	mux := http.NewServeMux()
 	n.HandleOps(mux, n.Ready)
+	mux.Handle("POST /drain", n.drainHandler())
 	ops.Serve(mux)
 	n.serving.Store(true)
 	return nil

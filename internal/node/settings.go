@@ -59,7 +59,7 @@ type Settings struct {
 	Content string `yaml:"content"`
 	// ConnectTimeout is how long a starting node waits for its stores.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
-	// DrainTimeout is how long a stopping worker lets its battles play on.
+	// DrainTimeout is how long a stopping node waits for its work to move or end.
 	DrainTimeout time.Duration `yaml:"drain_timeout"`
 
 	front.Settings `yaml:",inline"`
