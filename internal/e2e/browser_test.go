@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/muster/muster/cluster"
@@ -29,6 +30,14 @@ func TestChromiumPlaysADuelOnTheDemoPage(t *testing.T) {
 	c := rig.Dev(t, "modes.duel.time_limit=8s")
 	c.StartDev()
 	browse(t, "examples/arena/web/test/duel.mjs", c.Page)
+}
+
+func TestTwoPlayersUseEveryFeatureOfTheDemoPage(t *testing.T) {
+	c := rig.Dev(t, "modes.duel.queue.ready_check=1m", "modes.duel.time_limit=5m", "node.region=local")
+	c.StartDev()
+	t.Setenv("TEST_ADMIN", c.Admin)
+	t.Setenv("TEST_TOKEN", strings.TrimSpace(c.Command([]string{"token"}).Start(t).Succeed(rig.Patience)))
+	browse(t, "examples/arena/web/test/lobby.mjs", c.Page)
 }
 
 func TestChromiumWatchesAndClicksAStreamThroughTheEntrance(t *testing.T) {
