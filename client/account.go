@@ -8,7 +8,7 @@ import (
 
 // Token stands for the account on this device. Keep it in place of a password, and
 // sign in with FromToken. Each sign-in gives a fresh one.
-func (s *Session) Token() *musterv1.Token { return s.signedIn.GetToken() }
+func (s *Session) Token() *musterv1.Token { return s.conn.signIn().GetToken() }
 
 // The functions below ask the Login at addr about the account of a token. They need no session.
 

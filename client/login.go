@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"net"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -58,12 +59,13 @@ func NewDeviceID() string { return rand.Text() }
 type Option func(*options)
 
 type options struct {
-	zone string
+	zone    string
+	relogin time.Duration
 	dialer
 }
 
 func gather(addr string, opts []Option) options {
-	o := options{dialer: dialer{web: isWebSocket(addr), dial: new(net.Dialer).DialContext}}
+	o := options{relogin: time.Minute, dialer: dialer{web: isWebSocket(addr), dial: new(net.Dialer).DialContext}}
 	for _, set := range opts {
 		set(&o)
 	}
@@ -91,6 +93,10 @@ func Zones(ctx context.Context, addr string, opts ...Option) ([]*musterv1.Zone, 
 	return zones.GetZones(), err
 }
 
+// WithRelogin sets for how long a session that has lost its Lobby tries to sign in again by
+// itself. The default is a minute. With zero, it ends at once.
+func WithRelogin(patience time.Duration) Option { return func(o *options) { o.relogin = patience } }
+
 // Login signs in at addr and follows the hop to a Lobby. ctx bounds only that;
 // the session lasts until Close, or until the account logs in again.
 func Login(ctx context.Context, addr string, c Credential, opts ...Option) (*Session, error) {
@@ -100,12 +106,9 @@ func Login(ctx context.Context, addr string, c Credential, opts ...Option) (*Ses
 	o := gather(addr, opts)
 	signIn := &musterv1.SignIn{Zone: o.zone}
 	c.fill(signIn)
-	s := &Session{signedIn: new(musterv1.SignedIn), dialer: o.dialer, settled: make(chan struct{}, 1)}
-	err := askLogin(ctx, addr, s.dialer, signIn, s.signedIn)
-	if err != nil {
-		return nil, err
-	}
-	if s.conn, err = follow(ctx, s.Lobby(), s.dialer, s.receive); err != nil {
+	s := &Session{dialer: o.dialer, settled: make(chan struct{}, 1)}
+	s.conn = &tether{session: s, login: addr, options: o}
+	if err := s.conn.open(ctx, signIn); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -58,7 +58,10 @@ func (s *Session) AnswerReadyCheck(ctx context.Context, matchID string, accept b
 // LeaveQueue gives up the ticket, also the party's. Assignment then fails with CODE_LEFT,
 // unless an assignment came first.
 func (s *Session) LeaveQueue(ctx context.Context) error {
-	return s.call(ctx, &musterv1.LeaveQueue{}, nil, func(proto.Message) { s.stopWaitingLocked() })
+	return s.call(ctx, &musterv1.LeaveQueue{}, nil, func(proto.Message) {
+		s.ticket = ""
+		s.stopWaitingLocked()
+	})
 }
 
 // Assignment waits until the queue or the room leads to a battle, or fails to.
@@ -86,7 +89,7 @@ func (s *Session) Assignment(ctx context.Context) (*musterv1.Assigned, error) {
 }
 
 // BattleID names the battle that the player was still in when it signed in, or is empty.
-func (s *Session) BattleID() string { return s.signedIn.GetBattleId() }
+func (s *Session) BattleID() string { return s.conn.signIn().GetBattleId() }
 
 // FindBattle returns a new way into the player's battle, for Join. It fails with
 // CODE_NOT_FOUND if the player has no place in a running one.

@@ -13,17 +13,18 @@ import (
 // maxEvents limits the events that wait for Session.Next.
 const maxEvents = 1024
 
-// Session is a signed-in player's link to its Lobby. It stays open during battles.
+// Session is a signed-in player's link to its Lobby. It stays open during battles, and follows
+// the player to another Lobby. If its Lobby is lost, it signs in again by itself while requests wait:
+// the ticket, the room and the party then end with CODE_UNAVAILABLE, and a SignedIn event follows.
 type Session struct {
-	conn     *conn
-	signedIn *musterv1.SignedIn
-	dialer   dialer
-	settled  chan struct{} // holds a token when there may be an outcome
+	conn    *tether
+	dialer  dialer
+	settled chan struct{} // holds a token when there may be an outcome
 
 	mu      sync.Mutex // guards the rest
 	room    *musterv1.Room
 	party   *musterv1.Party
-	ticket  string // the id of the newest that was heard of
+	ticket  string // the id of the one that waits, if any
 	outcome *outcome
 	events  []proto.Message
 	missed  int
@@ -31,13 +32,13 @@ type Session struct {
 }
 
 // PlayerID is the same at every login.
-func (s *Session) PlayerID() string { return s.signedIn.GetPlayerId() }
+func (s *Session) PlayerID() string { return s.conn.signIn().GetPlayerId() }
 
-// SessionID names this login.
-func (s *Session) SessionID() string { return s.signedIn.GetSessionId() }
+// SessionID names the newest login.
+func (s *Session) SessionID() string { return s.conn.signIn().GetSessionId() }
 
-// Lobby is the hop that Login gave.
-func (s *Session) Lobby() *musterv1.Hop { return s.signedIn.GetLobby() }
+// Lobby is the door that the session is at now.
+func (s *Session) Lobby() *musterv1.Hop { return s.conn.lobby() }
 
 // Done is closed when the session has ended.
 func (s *Session) Done() <-chan struct{} { return s.conn.done }
@@ -86,7 +87,7 @@ func ask[R proto.Message](ctx context.Context, s *Session, request proto.Message
 
 // Next waits for the Lobby's next event, which is only to be read: a ChatLine, Friend,
 // Invitation, Party, PartyLeft, Room, RoomLeft, Queued, ReadyCheck, QueueFailed, Assigned,
-// Profile, Rewarded, Mail or Announcement of package musterv1, or a message that the game
+// Profile, Rewarded, Mail, Announcement or SignedIn of package musterv1, or a message that the game
 // has pushed. After the last it returns why the session ended.
 //
 // Nobody has to call it: 1024 events wait, and then the oldest gives way.
@@ -134,6 +135,27 @@ func (s *Session) receive(f *musterv1.Frame, _ int) *musterv1.Error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.emitLocked(event)
+	return nil
+}
+
+// lost ends what went with the session's Lobby.
+func (s *Session) lost() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reason := musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the player's Lobby was lost")
+	if s.ticket != "" {
+		s.emitLocked(&musterv1.QueueFailed{TicketId: s.ticket, Error: reason})
+	}
+	if s.room != nil {
+		s.emitLocked(&musterv1.RoomLeft{RoomId: s.room.GetRoomId(), Reason: reason})
+	}
+	if s.party != nil {
+		s.emitLocked(&musterv1.PartyLeft{PartyId: s.party.GetPartyId(), Reason: reason})
+	}
+}
+
+func (s *Session) emitLocked(event proto.Message) {
 	s.followLocked(event)
 	if s.events = append(s.events, event); len(s.events) > maxEvents {
 		s.events[0], s.events = nil, s.events[1:]
@@ -143,7 +165,6 @@ func (s *Session) receive(f *musterv1.Frame, _ int) *musterv1.Error {
 		close(s.news)
 		s.news = nil
 	}
-	return nil
 }
 
 // followLocked keeps track of the room, the party and the ticket, from an event or an answer.
@@ -164,7 +185,7 @@ func (s *Session) followLocked(m proto.Message) {
 			s.ticket, s.outcome = m.GetTicketId(), nil
 		}
 	case *musterv1.Assigned:
-		s.room = nil
+		s.room, s.ticket = nil, ""
 		s.settleLocked(m, nil)
 	case *musterv1.RoomLeft:
 		s.room = nil
@@ -172,7 +193,7 @@ func (s *Session) followLocked(m proto.Message) {
 		s.outcome.of = m.GetRoomId()
 	case *musterv1.QueueFailed:
 		s.settleLocked(nil, m.GetError())
-		s.outcome.of = m.GetTicketId()
+		s.ticket, s.outcome.of = "", m.GetTicketId()
 	}
 }
 

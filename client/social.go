@@ -87,8 +87,7 @@ func DirectChat(playerID string) Chat { return Chat{musterv1.ChatKind_CHAT_KIND_
 
 func (c Chat) message() *musterv1.Chat { return &musterv1.Chat{Kind: c.kind, PlayerId: c.player} }
 
-// JoinWorld enters the world chat for this session, and returns its History. A line that is
-// said just then may also come as an event; its number tells.
+// JoinWorld enters the world chat for this session, and returns its History. Later lines come as events.
 func (s *Session) JoinWorld(ctx context.Context) ([]*musterv1.ChatLine, error) {
 	history, err := ask[*musterv1.ChatHistory](ctx, s, &musterv1.JoinWorld{}, nil)
 	return history.GetLines(), err

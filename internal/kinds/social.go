@@ -33,6 +33,7 @@ var (
 	RoomEnter    = actor.NewMethod[*nodev1.Enter, *musterv1.Room](Room.Kind)
 	RoomDepart   = actor.NewMethod[*nodev1.Depart, actor.None](Room.Kind)
 	RoomAct      = actor.NewMethod[*nodev1.Act, *musterv1.Room](Room.Kind)
+	RoomUpdate   = actor.NewMethod[*nodev1.Fellow, actor.None](Room.Kind)
 	RoomAudience = actor.NewMethod[*nodev1.GetAudience, *nodev1.Audience](Room.Kind)
 	RoomTick     = actor.NewMethod[*nodev1.Tick, actor.None](Room.Kind)
 )
@@ -60,6 +61,9 @@ var (
 	DirectForget = actor.NewMethod[*nodev1.Forget, actor.None](Direct.Kind)
 	DirectErase  = actor.NewMethod[*nodev1.Erase, actor.None](Direct.Kind)
 )
+
+// PlayerLine takes a line to a player who has just left the Lobby that it was sent to.
+var PlayerLine = actor.NewMethod[*musterv1.ChatLine, actor.None](Player.Kind)
 
 // A Lobby's way in for chats, by the node's id. It is an actor for the sake of order.
 var (

@@ -39,10 +39,10 @@ func (n *Node) OpenDoor(s DoorSettings, maxLinks int) (*Door, error) {
 		Front: n.Front, Impairment: n.Settings.Simulate, Origins: n.origins(),
 	}
 	if n.Entry.Role != cluster.Login { // which keeps nothing to resume
-		o.Grace = n.Settings.ResumeGrace
+		o.Grace, o.Movable = n.Settings.ResumeGrace, true
 	}
 	if n.Entry.Role == cluster.Battle {
-		o.Heartbeat, o.Movable = link.BattleHeartbeat, true
+		o.Heartbeat = link.BattleHeartbeat
 	}
 	g, err := gate.Listen(o)
 	if err != nil {

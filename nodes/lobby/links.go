@@ -20,8 +20,9 @@ const maxRepeats = 8
 
 // players leads links to their player's actor.
 type players struct {
-	node  *node.Node
-	relay *chat.Relay
+	node      *node.Node
+	relay     *chat.Relay
+	turnstile *turnstile
 }
 
 func (p players) address(id string) actor.Address {
@@ -37,6 +38,8 @@ func (p players) Attach(ctx context.Context, m *nodev1.Attach) error {
 }
 
 func (p players) Receive(ctx context.Context, l *gate.Link, r *musterv1.Request, m *nodev1.FromClient) {
+	defer p.turnstile.enter(m.GetPlayerId())()
+	defer l.Handled()
 	reply, err := kinds.PlayerRequest.AskAt(ctx, p.address(m.GetPlayerId()), m)
 	for i := 0; i < maxRepeats && err != nil && player.Repeatable(m.GetMessage(), err); i++ {
 		time.Sleep(rand.N(10 * time.Millisecond << i))

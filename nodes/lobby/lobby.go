@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync/atomic"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
@@ -16,6 +18,8 @@ import (
 	"github.com/muster/muster/nodes/lobby/internal/player"
 	"github.com/muster/muster/nodes/lobby/internal/room"
 	"github.com/muster/muster/nodes/lobby/internal/roster"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 // Settings is the `lobby` key. The capacity counts players.
@@ -55,8 +59,12 @@ func rate(perSecond float64) limit.Rate {
 
 // Role implements node.Role.
 type Role struct {
-	settings Settings
-	door     *node.Door
+	settings  Settings
+	node      *node.Node
+	door      *node.Door
+	online    roster.Roster
+	turnstile turnstile
+	closing   atomic.Bool
 }
 
 // New returns a Lobby that has not started.
@@ -70,6 +78,7 @@ func (r *Role) Open(n *node.Node) (err error) {
 	if err := n.NeedShards(); err != nil {
 		return err
 	}
+	r.node = n
 	// A player's new link arrives while its old one is closing.
 	r.door, err = n.OpenDoor(r.settings.DoorSettings, 2*int(r.settings.Capacity)+1000)
 	return err
@@ -77,21 +86,19 @@ func (r *Role) Open(n *node.Node) (err error) {
 
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
-	s, online := r.settings, new(roster.Roster)
-	relay := chat.NewRelay(n, online)
-	own, err := player.Handlers(player.Options{Node: n, Door: r.door, Roster: online, ChatRate: rate(s.ChatRate), RequestRate: rate(s.RequestRate)})
+	s, relay := r.settings, chat.NewRelay(n, &r.online)
+	err := errors.Join(
+		player.Host(player.Options{
+			Node: n, Door: r.door, Roster: &r.online, EnsureRelay: relay.Ensure, Closing: &r.closing, ChatRate: rate(s.ChatRate), RequestRate: rate(s.RequestRate),
+		}),
+		n.Actors.Host(party.Handlers(n, s.PartySize), room.Handlers(n), chat.Handlers(n, rate(s.WorldChatRate)), relay.Handlers()))
 	if err != nil {
 		return err
 	}
-	if err := n.Actors.Host(own, party.Handlers(n, s.PartySize), room.Handlers(n), chat.Handlers(n, rate(s.WorldChatRate)), relay.Handlers()); err != nil {
-		return err
-	}
-	n.Actors.Limit(kinds.Player.Spec.Name, n.Entry.Capacity, n.Member.SetAbility)
-	kinds.Announce.Serve(n.Actors, (&crier{roster: online}).announce)
-	r.door.ServeActor(players{n, relay}, nil)
-	go keepWatch(n, online, relay)
+	kinds.Announce.Serve(n.Actors, func(_ context.Context, m *nodev1.Announce) (actor.None, error) {
+		return nil, r.online.Announce(&musterv1.Announcement{AnnouncementId: m.GetAnnouncementId(), Text: m.GetText()})
+	})
+	r.door.ServeActor(players{n, relay, &r.turnstile}, nil)
+	go keepWatch(n, &r.online, relay)
 	return nil
 }
-
-// Drain implements node.Role. Players are told why, and sign in again elsewhere.
-func (r *Role) Drain(context.Context) { r.door.Shut() }

@@ -49,6 +49,9 @@ func (r *Role) answer(ctx context.Context, by accounts.Caller, request *musterv1
 }
 
 func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (*musterv1.SignedIn, error) {
+	if len(m.GetAfterSession()) > 64 {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "after_session is the id of a session")
+	}
 	zone := cmp.Or(m.GetZone(), r.node.Entry.Zone)
 	closed, err := r.closures.Get()
 	if err != nil {
@@ -71,7 +74,7 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 	if maintenance != nil && !slices.Contains(maintenance.Allow, account.ID) {
 		return nil, maintenance.Refusal()
 	}
-	signedIn, err := kinds.Admit.Call(ctx, r.node.Actors, &nodev1.Admit{AccountId: account.ID, Name: account.Name, Zone: zone})
+	signedIn, err := kinds.Admit.Call(ctx, r.node.Actors, &nodev1.Admit{AccountId: account.ID, Name: account.Name, Zone: zone, AfterSession: m.GetAfterSession()})
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func init() {
 	}
 	muster.Main(contest("duel", 1, 1), contest("pairs", 2, 2), contest("toll", 1, 1), lobby.Boards(wins, spent), enlist.Handle(addMember), lobby.Player(
 		lobby.OnCreate(create), lobby.OnSignIn(signedIn), lobby.OnSignOut(tale("out")), lobby.OnResult(pay),
-		lobby.Handle(show), lobby.Handle(buy), lobby.Handle(give), lobby.Handle(post), lobby.Handle(joinGuild), lobby.Handle(inspect),
+		lobby.Handle(show), lobby.Handle(count), lobby.Handle(buy), lobby.Handle(give), lobby.Handle(post), lobby.Handle(joinGuild), lobby.Handle(inspect),
 		lobby.Receive(show), lobby.Receive(pin),
 		lobby.Before(censor), lobby.Before(takeToll), lobby.Before(note[*musterv1.JoinRoom]), lobby.Before(note[*musterv1.JoinParty]), lobby.After(opened), lobby.After(left)))
 }
@@ -80,6 +80,11 @@ func pay(c *lobby.Context, h *pb.Hero, r lobby.Result) (lobby.Amounts, error) {
 }
 
 func show(_ *lobby.Context, h *pb.Hero, _ *pb.Show) (*pb.Hero, error) { return h, nil }
+
+func count(_ *lobby.Context, h *pb.Hero, _ *pb.Count) (actor.None, error) {
+	h.Count++
+	return nil, nil
+}
 
 func buy(c *lobby.Context, h *pb.Hero, m *pb.Buy) (*pb.Hero, error) {
 	first, err := c.Order(lobby.Order{ID: m.GetOrderId(), Reason: "an item", Change: lobby.Amounts{"gold": -m.GetPrice()}})

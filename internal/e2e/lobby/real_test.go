@@ -3,7 +3,10 @@
 package lobby
 
 import (
+	"context"
 	"fmt"
+	"net"
+	"sync/atomic"
 	"testing"
 
 	"github.com/muster/muster/client"
@@ -26,7 +29,12 @@ func TestOnRealStores(t *testing.T) {
 			}
 		}
 	})
-	t.Run("those on another Lobby hear what went with a dead one", func(t *testing.T) { deadLobby(t, c, nodes[1]) })
+	t.Run("a Lobby that stops hands over all that it has", func(t *testing.T) {
+		node, _ := c.Node(nodes[0])
+		drained(t, c, node.ID, nodes[0].Stop)
+	})
+	c.Run(cluster.Lobby)
+	t.Run("those on another Lobby hear what went with a dead one, and its players come back", func(t *testing.T) { deadLobby(t, c, nodes[1]) })
 }
 
 func withoutMySQL(t *testing.T, c *rig.Cluster) {
@@ -81,9 +89,35 @@ func deadLobby(t *testing.T, c *rig.Cluster, doomed *rig.Process) {
 		must(host.OpenRoom(host.ctx, "duel", client.Listed("open")))(t)
 		hosts = append(hosts, host)
 	}
+	// Cy has lost Login too, and Dee signs in on another device before the first can.
+	cy, dee := ann.apart("Cy"), ann.apart("Dee")
+	var cutOff atomic.Bool
+	for _, p := range []*person{cy, dee} {
+		p.signIn(client.WithDialer(func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if cutOff.Load() && addr == c.Login {
+				return nil, net.ErrClosed
+			}
+			return new(net.Dialer).DialContext(ctx, network, addr)
+		}))
+	}
+	befriend(cy, ann)
+	must(bob.JoinWorld(bob.ctx))(t)
+	battle, _ := duel(cy, bob.apart("Rival"))
+	cutOff.Store(true)
 	doomed.Kill()
 
-	until(ann, func(f *musterv1.Friend) bool { return f.GetPresence() == musterv1.Presence_PRESENCE_UNSPECIFIED })
+	until(ann, func(f *musterv1.Friend) bool { return shown(f) == "Cy mutual offline" })
+	first := dee.Session
+	dee.signIn()
+	cutOff.Store(false)
+	<-first.Done()
+	refused(t, first.Err(), "replaced", "")
+	must(dee.Profile(dee.ctx))(t)
+
+	same(t, next[*musterv1.SignedIn](cy).GetBattleId(), battle.ID())
+	until(ann, func(f *musterv1.Friend) bool { return shown(f) == "Cy mutual in_battle" })
+	check(t, battle.Send(0, &pb.Badge{}))
+	next[*musterv1.Rewarded](cy)
 	eventually(t, func() error {
 		if party := ann.Party(); party != nil && (party.GetLeaderId() != ann.id || len(party.GetMembers()) != 1) {
 			return fmt.Errorf("the party is neither lost nor Ann's alone: %v", party)
@@ -110,9 +144,7 @@ func deadLobby(t *testing.T, c *rig.Cluster, doomed *rig.Process) {
 		}
 	}
 
-	bob.signIn()
-	until(ann, func(f *musterv1.Friend) bool { return f.GetPresence() == musterv1.Presence_PRESENCE_ONLINE })
-	must(bob.JoinWorld(bob.ctx))(t)
+	refused(t, next[*musterv1.PartyLeft](bob).GetReason(), "unavailable", "")
 	bob.say(client.WorldChat(), "after")
 	if after := until(ann, func(l *musterv1.ChatLine) bool { return l.GetText() == "after" }); after.GetNumber() <= before.GetNumber() {
 		t.Fatalf("%v follows %v", after, before)

@@ -59,6 +59,10 @@ func TestInDev(t *testing.T) {
 	c.Binary = gameBinary(t)
 	dev := c.StartDev()
 	features(t, c)
+	t.Run("a drained Lobby hands over all that it has", func(t *testing.T) {
+		id := guest(t, c, "Scout").lobby()
+		drained(t, c, id, func() { c.Command([]string{"drain", id}).Start(t).Succeed(rig.Patience) })
+	})
 	dev.Stop()
 }
 
@@ -85,10 +89,10 @@ func guest(t *testing.T, c *rig.Cluster, name string) *person {
 	return p
 }
 
-func (p *person) signIn() {
+func (p *person) signIn(options ...client.Option) {
 	p.t.Helper()
 	p.ctx = patient(p.t)
-	p.Session = must(client.Login(p.ctx, p.c.Login, p.key))(p.t)
+	p.Session = must(client.Login(p.ctx, p.c.Login, p.key, options...))(p.t)
 	p.id = p.PlayerID()
 	p.t.Cleanup(p.Close)
 }

@@ -338,7 +338,10 @@ type SignIn struct {
 	//	*SignIn_Password
 	//	*SignIn_External
 	//	*SignIn_Token
-	Credential    isSignIn_Credential `protobuf_oneof:"credential"`
+	Credential isSignIn_Credential `protobuf_oneof:"credential"`
+	// For a client that has lost its Lobby and signs in again by itself: the id of that session.
+	// The sign-in then fails with CODE_REPLACED, and replaces nothing, if the player has a newer one.
+	AfterSession  string `protobuf:"bytes,6,opt,name=after_session,json=afterSession,proto3" json:"after_session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -419,6 +422,13 @@ func (x *SignIn) GetToken() string {
 		if x, ok := x.Credential.(*SignIn_Token); ok {
 			return x.Token
 		}
+	}
+	return ""
+}
+
+func (x *SignIn) GetAfterSession() string {
+	if x != nil {
+		return x.AfterSession
 	}
 	return ""
 }
@@ -1151,13 +1161,14 @@ const file_muster_v1_login_proto_rawDesc = "" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.muster.v1.ZoneStateR\x05state\x12\x18\n" +
 	"\aplayers\x18\x03 \x01(\rR\aplayers\x12\x1a\n" +
 	"\bcapacity\x18\x04 \x01(\rR\bcapacity\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xd2\x01\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xf7\x01\n" +
 	"\x06SignIn\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12(\n" +
 	"\x05guest\x18\x02 \x01(\v2\x10.muster.v1.GuestH\x00R\x05guest\x121\n" +
 	"\bpassword\x18\x03 \x01(\v2\x13.muster.v1.PasswordH\x00R\bpassword\x121\n" +
 	"\bexternal\x18\x04 \x01(\v2\x13.muster.v1.ExternalH\x00R\bexternal\x12\x16\n" +
-	"\x05token\x18\x05 \x01(\tH\x00R\x05tokenB\f\n" +
+	"\x05token\x18\x05 \x01(\tH\x00R\x05token\x12#\n" +
+	"\rafter_session\x18\x06 \x01(\tR\fafterSessionB\f\n" +
 	"\n" +
 	"credential\"8\n" +
 	"\x05Guest\x12\x1b\n" +

@@ -29,6 +29,7 @@ type Admit struct {
 	AccountId     string                 `protobuf:"bytes,1,opt,name=account_id,json=accountId,proto3" json:"account_id,omitempty"`
 	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Zone          string                 `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
+	AfterSession  string                 `protobuf:"bytes,4,opt,name=after_session,json=afterSession,proto3" json:"after_session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -80,6 +81,13 @@ func (x *Admit) GetName() string {
 func (x *Admit) GetZone() string {
 	if x != nil {
 		return x.Zone
+	}
+	return ""
+}
+
+func (x *Admit) GetAfterSession() string {
+	if x != nil {
+		return x.AfterSession
 	}
 	return ""
 }
@@ -335,8 +343,13 @@ type Session struct {
 	// When each rate limit is whole again.
 	ChatRestedUnixUs   int64 `protobuf:"varint,13,opt,name=chat_rested_unix_us,json=chatRestedUnixUs,proto3" json:"chat_rested_unix_us,omitempty"`
 	SocialRestedUnixUs int64 `protobuf:"varint,14,opt,name=social_rested_unix_us,json=socialRestedUnixUs,proto3" json:"social_rested_unix_us,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// The lost session that this one stands in for, if any.
+	AfterSession string `protobuf:"bytes,15,opt,name=after_session,json=afterSession,proto3" json:"after_session,omitempty"`
+	// Only while the player moves to another Lobby.
+	SavedLink     *SavedLink `protobuf:"bytes,16,opt,name=saved_link,json=savedLink,proto3" json:"saved_link,omitempty"`
+	Heard         *Heard     `protobuf:"bytes,17,opt,name=heard,proto3" json:"heard,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
@@ -467,18 +480,94 @@ func (x *Session) GetSocialRestedUnixUs() int64 {
 	return 0
 }
 
+func (x *Session) GetAfterSession() string {
+	if x != nil {
+		return x.AfterSession
+	}
+	return ""
+}
+
+func (x *Session) GetSavedLink() *SavedLink {
+	if x != nil {
+		return x.SavedLink
+	}
+	return nil
+}
+
+func (x *Session) GetHeard() *Heard {
+	if x != nil {
+		return x.Heard
+	}
+	return nil
+}
+
+// Heard is the last that a client has had of what goes to many.
+type Heard struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	WorldLine      uint64                 `protobuf:"varint,1,opt,name=world_line,json=worldLine,proto3" json:"world_line,omitempty"`
+	AnnouncementId string                 `protobuf:"bytes,2,opt,name=announcement_id,json=announcementId,proto3" json:"announcement_id,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Heard) Reset() {
+	*x = Heard{}
+	mi := &file_node_v1_player_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Heard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Heard) ProtoMessage() {}
+
+func (x *Heard) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Heard.ProtoReflect.Descriptor instead.
+func (*Heard) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Heard) GetWorldLine() uint64 {
+	if x != nil {
+		return x.WorldLine
+	}
+	return 0
+}
+
+func (x *Heard) GetAnnouncementId() string {
+	if x != nil {
+		return x.AnnouncementId
+	}
+	return ""
+}
+
 // OpenSession replaces a player's session.
 type OpenSession struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Replaces the player's name, unless it is empty.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As in SignIn.
+	AfterSession  string `protobuf:"bytes,2,opt,name=after_session,json=afterSession,proto3" json:"after_session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OpenSession) Reset() {
 	*x = OpenSession{}
-	mi := &file_node_v1_player_proto_msgTypes[4]
+	mi := &file_node_v1_player_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +579,7 @@ func (x *OpenSession) String() string {
 func (*OpenSession) ProtoMessage() {}
 
 func (x *OpenSession) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[4]
+	mi := &file_node_v1_player_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,12 +592,19 @@ func (x *OpenSession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSession.ProtoReflect.Descriptor instead.
 func (*OpenSession) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *OpenSession) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *OpenSession) GetAfterSession() string {
+	if x != nil {
+		return x.AfterSession
 	}
 	return ""
 }
@@ -522,7 +618,7 @@ type Tick struct {
 
 func (x *Tick) Reset() {
 	*x = Tick{}
-	mi := &file_node_v1_player_proto_msgTypes[5]
+	mi := &file_node_v1_player_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -534,7 +630,7 @@ func (x *Tick) String() string {
 func (*Tick) ProtoMessage() {}
 
 func (x *Tick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[5]
+	mi := &file_node_v1_player_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +643,7 @@ func (x *Tick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tick.ProtoReflect.Descriptor instead.
 func (*Tick) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{6}
 }
 
 // Assign gives a player a place in its room's battle.
@@ -561,7 +657,7 @@ type Assign struct {
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_node_v1_player_proto_msgTypes[6]
+	mi := &file_node_v1_player_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +669,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[6]
+	mi := &file_node_v1_player_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +682,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{6}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Assign) GetRoomId() string {
@@ -613,7 +709,7 @@ type Travelled struct {
 
 func (x *Travelled) Reset() {
 	*x = Travelled{}
-	mi := &file_node_v1_player_proto_msgTypes[7]
+	mi := &file_node_v1_player_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +721,7 @@ func (x *Travelled) String() string {
 func (*Travelled) ProtoMessage() {}
 
 func (x *Travelled) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[7]
+	mi := &file_node_v1_player_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +734,7 @@ func (x *Travelled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Travelled.ProtoReflect.Descriptor instead.
 func (*Travelled) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{7}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Travelled) GetBattleId() string {
@@ -658,7 +754,7 @@ type BattleGone struct {
 
 func (x *BattleGone) Reset() {
 	*x = BattleGone{}
-	mi := &file_node_v1_player_proto_msgTypes[8]
+	mi := &file_node_v1_player_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +766,7 @@ func (x *BattleGone) String() string {
 func (*BattleGone) ProtoMessage() {}
 
 func (x *BattleGone) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[8]
+	mi := &file_node_v1_player_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +779,7 @@ func (x *BattleGone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BattleGone.ProtoReflect.Descriptor instead.
 func (*BattleGone) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *BattleGone) GetBattleId() string {
@@ -706,7 +802,7 @@ type GroupGone struct {
 
 func (x *GroupGone) Reset() {
 	*x = GroupGone{}
-	mi := &file_node_v1_player_proto_msgTypes[9]
+	mi := &file_node_v1_player_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +814,7 @@ func (x *GroupGone) String() string {
 func (*GroupGone) ProtoMessage() {}
 
 func (x *GroupGone) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[9]
+	mi := &file_node_v1_player_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +827,7 @@ func (x *GroupGone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupGone.ProtoReflect.Descriptor instead.
 func (*GroupGone) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GroupGone) GetPartyId() string {
@@ -766,7 +862,7 @@ type LobbyNews struct {
 
 func (x *LobbyNews) Reset() {
 	*x = LobbyNews{}
-	mi := &file_node_v1_player_proto_msgTypes[10]
+	mi := &file_node_v1_player_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +874,7 @@ func (x *LobbyNews) String() string {
 func (*LobbyNews) ProtoMessage() {}
 
 func (x *LobbyNews) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[10]
+	mi := &file_node_v1_player_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +887,7 @@ func (x *LobbyNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LobbyNews.ProtoReflect.Descriptor instead.
 func (*LobbyNews) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LobbyNews) GetNodeId() string {
@@ -820,7 +916,7 @@ type Answered struct {
 
 func (x *Answered) Reset() {
 	*x = Answered{}
-	mi := &file_node_v1_player_proto_msgTypes[11]
+	mi := &file_node_v1_player_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +928,7 @@ func (x *Answered) String() string {
 func (*Answered) ProtoMessage() {}
 
 func (x *Answered) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[11]
+	mi := &file_node_v1_player_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +941,7 @@ func (x *Answered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answered.ProtoReflect.Descriptor instead.
 func (*Answered) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Answered) GetRequest() *anypb.Any {
@@ -871,7 +967,7 @@ type SignedOut struct {
 
 func (x *SignedOut) Reset() {
 	*x = SignedOut{}
-	mi := &file_node_v1_player_proto_msgTypes[12]
+	mi := &file_node_v1_player_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +979,7 @@ func (x *SignedOut) String() string {
 func (*SignedOut) ProtoMessage() {}
 
 func (x *SignedOut) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[12]
+	mi := &file_node_v1_player_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +992,7 @@ func (x *SignedOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedOut.ProtoReflect.Descriptor instead.
 func (*SignedOut) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
 }
 
 // Rested tells a player's actor that its last session's rate limits are whole again.
@@ -908,7 +1004,7 @@ type Rested struct {
 
 func (x *Rested) Reset() {
 	*x = Rested{}
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +1016,7 @@ func (x *Rested) String() string {
 func (*Rested) ProtoMessage() {}
 
 func (x *Rested) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1029,44 @@ func (x *Rested) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rested.ProtoReflect.Descriptor instead.
 func (*Rested) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
+}
+
+// Settled tells a player's actor that a move is over, whether it went or stayed.
+type Settled struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Settled) Reset() {
+	*x = Settled{}
+	mi := &file_node_v1_player_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Settled) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Settled) ProtoMessage() {}
+
+func (x *Settled) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Settled.ProtoReflect.Descriptor instead.
+func (*Settled) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
 }
 
 // Push is a message for a player's client, if that is there.
@@ -946,7 +1079,7 @@ type Push struct {
 
 func (x *Push) Reset() {
 	*x = Push{}
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1091,7 @@ func (x *Push) String() string {
 func (*Push) ProtoMessage() {}
 
 func (x *Push) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1104,7 @@ func (x *Push) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push.ProtoReflect.Descriptor instead.
 func (*Push) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Push) GetMessage() *anypb.Any {
@@ -991,7 +1124,7 @@ type ToPlayer struct {
 
 func (x *ToPlayer) Reset() {
 	*x = ToPlayer{}
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1003,7 +1136,7 @@ func (x *ToPlayer) String() string {
 func (*ToPlayer) ProtoMessage() {}
 
 func (x *ToPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1016,7 +1149,7 @@ func (x *ToPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToPlayer.ProtoReflect.Descriptor instead.
 func (*ToPlayer) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ToPlayer) GetMessage() *anypb.Any {
@@ -1038,7 +1171,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1183,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1196,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Grant) GetOrderId() string {
@@ -1097,7 +1230,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1242,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1255,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Kick) GetReason() *v1.Error {
@@ -1142,7 +1275,7 @@ type Silence struct {
 
 func (x *Silence) Reset() {
 	*x = Silence{}
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1287,7 @@ func (x *Silence) String() string {
 func (*Silence) ProtoMessage() {}
 
 func (x *Silence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1300,7 @@ func (x *Silence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Silence.ProtoReflect.Descriptor instead.
 func (*Silence) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Silence) GetUntilUnixMs() int64 {
@@ -1186,7 +1319,7 @@ type Erase struct {
 
 func (x *Erase) Reset() {
 	*x = Erase{}
-	mi := &file_node_v1_player_proto_msgTypes[19]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1331,7 @@ func (x *Erase) String() string {
 func (*Erase) ProtoMessage() {}
 
 func (x *Erase) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[19]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1344,7 @@ func (x *Erase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erase.ProtoReflect.Descriptor instead.
 func (*Erase) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{19}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{21}
 }
 
 // Befriend tells a player whether another wants to be its friend, and is answered in kind.
@@ -1227,7 +1360,7 @@ type Befriend struct {
 
 func (x *Befriend) Reset() {
 	*x = Befriend{}
-	mi := &file_node_v1_player_proto_msgTypes[20]
+	mi := &file_node_v1_player_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1239,7 +1372,7 @@ func (x *Befriend) String() string {
 func (*Befriend) ProtoMessage() {}
 
 func (x *Befriend) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[20]
+	mi := &file_node_v1_player_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1252,7 +1385,7 @@ func (x *Befriend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Befriend.ProtoReflect.Descriptor instead.
 func (*Befriend) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{20}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Befriend) GetFrom() *v1.Member {
@@ -1292,7 +1425,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_node_v1_player_proto_msgTypes[21]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1437,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[21]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1450,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{21}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Sighting) GetPlayerId() string {
@@ -1366,7 +1499,7 @@ type Accost struct {
 
 func (x *Accost) Reset() {
 	*x = Accost{}
-	mi := &file_node_v1_player_proto_msgTypes[22]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1511,7 @@ func (x *Accost) String() string {
 func (*Accost) ProtoMessage() {}
 
 func (x *Accost) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[22]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1524,7 @@ func (x *Accost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accost.ProtoReflect.Descriptor instead.
 func (*Accost) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{22}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Accost) GetFrom() *v1.Member {
@@ -1421,7 +1554,7 @@ type Accosted struct {
 
 func (x *Accosted) Reset() {
 	*x = Accosted{}
-	mi := &file_node_v1_player_proto_msgTypes[23]
+	mi := &file_node_v1_player_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1566,7 @@ func (x *Accosted) String() string {
 func (*Accosted) ProtoMessage() {}
 
 func (x *Accosted) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[23]
+	mi := &file_node_v1_player_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1579,7 @@ func (x *Accosted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accosted.ProtoReflect.Descriptor instead.
 func (*Accosted) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{23}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Accosted) GetPlayer() *v1.Member {
@@ -1480,7 +1613,7 @@ type Forget struct {
 
 func (x *Forget) Reset() {
 	*x = Forget{}
-	mi := &file_node_v1_player_proto_msgTypes[24]
+	mi := &file_node_v1_player_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1625,7 @@ func (x *Forget) String() string {
 func (*Forget) ProtoMessage() {}
 
 func (x *Forget) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[24]
+	mi := &file_node_v1_player_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1638,7 @@ func (x *Forget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forget.ProtoReflect.Descriptor instead.
 func (*Forget) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{24}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Forget) GetPlayerId() string {
@@ -1532,7 +1665,7 @@ type Fellow struct {
 
 func (x *Fellow) Reset() {
 	*x = Fellow{}
-	mi := &file_node_v1_player_proto_msgTypes[25]
+	mi := &file_node_v1_player_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1677,7 @@ func (x *Fellow) String() string {
 func (*Fellow) ProtoMessage() {}
 
 func (x *Fellow) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[25]
+	mi := &file_node_v1_player_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1690,7 @@ func (x *Fellow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fellow.ProtoReflect.Descriptor instead.
 func (*Fellow) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{25}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Fellow) GetSeeker() *Seeker {
@@ -1599,12 +1732,13 @@ var File_node_v1_player_proto protoreflect.FileDescriptor
 
 const file_node_v1_player_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/player.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x14muster/v1/chat.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x16muster/v1/player.proto\x1a\x16muster/v1/social.proto\x1a\x14node/v1/ticket.proto\"N\n" +
+	"\x14node/v1/player.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x14muster/v1/chat.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x16muster/v1/player.proto\x1a\x16muster/v1/social.proto\x1a\x13node/v1/saved.proto\x1a\x14node/v1/ticket.proto\"s\n" +
 	"\x05Admit\x12\x1d\n" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04zone\x18\x03 \x01(\tR\x04zone\"\xf9\x04\n" +
+	"\x04zone\x18\x03 \x01(\tR\x04zone\x12#\n" +
+	"\rafter_session\x18\x04 \x01(\tR\fafterSession\"\xf9\x04\n" +
 	"\x06Player\x12\x1d\n" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12,\n" +
@@ -1629,7 +1763,7 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\bRelation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x16\n" +
-	"\x06theirs\x18\x03 \x01(\bR\x06theirs\"\x95\x05\n" +
+	"\x06theirs\x18\x03 \x01(\bR\x06theirs\"\x93\x06\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04link\x18\x02 \x01(\x04R\x04link\x12'\n" +
@@ -1645,15 +1779,24 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\x05shown\x18\v \x01(\v2\x0f.node.v1.FellowR\x05shown\x12\x1b\n" +
 	"\tbattle_id\x18\f \x01(\tR\bbattleId\x12-\n" +
 	"\x13chat_rested_unix_us\x18\r \x01(\x03R\x10chatRestedUnixUs\x121\n" +
-	"\x15social_rested_unix_us\x18\x0e \x01(\x03R\x12socialRestedUnixUs\x1a<\n" +
+	"\x15social_rested_unix_us\x18\x0e \x01(\x03R\x12socialRestedUnixUs\x12#\n" +
+	"\rafter_session\x18\x0f \x01(\tR\fafterSession\x121\n" +
+	"\n" +
+	"saved_link\x18\x10 \x01(\v2\x12.node.v1.SavedLinkR\tsavedLink\x12$\n" +
+	"\x05heard\x18\x11 \x01(\v2\x0e.node.v1.HeardR\x05heard\x1a<\n" +
 	"\x0eLatenciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aL\n" +
 	"\vOnlineEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
-	"\x05value\x18\x02 \x01(\v2\x11.node.v1.SightingR\x05value:\x028\x01\"!\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.node.v1.SightingR\x05value:\x028\x01\"O\n" +
+	"\x05Heard\x12\x1d\n" +
+	"\n" +
+	"world_line\x18\x01 \x01(\x04R\tworldLine\x12'\n" +
+	"\x0fannouncement_id\x18\x02 \x01(\tR\x0eannouncementId\"F\n" +
 	"\vOpenSession\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\x06\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\rafter_session\x18\x02 \x01(\tR\fafterSession\"\x06\n" +
 	"\x04Tick\"R\n" +
 	"\x06Assign\x12\x17\n" +
 	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12/\n" +
@@ -1674,7 +1817,8 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\arequest\x12\x14\n" +
 	"\x05reply\x18\x02 \x01(\fR\x05reply\"\v\n" +
 	"\tSignedOut\"\b\n" +
-	"\x06Rested\"6\n" +
+	"\x06Rested\"\t\n" +
+	"\aSettled\"6\n" +
 	"\x04Push\x12.\n" +
 	"\amessage\x18\x01 \x01(\v2\x14.google.protobuf.AnyR\amessage\":\n" +
 	"\bToPlayer\x12.\n" +
@@ -1733,83 +1877,88 @@ func file_node_v1_player_proto_rawDescGZIP() []byte {
 	return file_node_v1_player_proto_rawDescData
 }
 
-var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_node_v1_player_proto_goTypes = []any{
 	(*Admit)(nil),           // 0: node.v1.Admit
 	(*Player)(nil),          // 1: node.v1.Player
 	(*Relation)(nil),        // 2: node.v1.Relation
 	(*Session)(nil),         // 3: node.v1.Session
-	(*OpenSession)(nil),     // 4: node.v1.OpenSession
-	(*Tick)(nil),            // 5: node.v1.Tick
-	(*Assign)(nil),          // 6: node.v1.Assign
-	(*Travelled)(nil),       // 7: node.v1.Travelled
-	(*BattleGone)(nil),      // 8: node.v1.BattleGone
-	(*GroupGone)(nil),       // 9: node.v1.GroupGone
-	(*LobbyNews)(nil),       // 10: node.v1.LobbyNews
-	(*Answered)(nil),        // 11: node.v1.Answered
-	(*SignedOut)(nil),       // 12: node.v1.SignedOut
-	(*Rested)(nil),          // 13: node.v1.Rested
-	(*Push)(nil),            // 14: node.v1.Push
-	(*ToPlayer)(nil),        // 15: node.v1.ToPlayer
-	(*Grant)(nil),           // 16: node.v1.Grant
-	(*Kick)(nil),            // 17: node.v1.Kick
-	(*Silence)(nil),         // 18: node.v1.Silence
-	(*Erase)(nil),           // 19: node.v1.Erase
-	(*Befriend)(nil),        // 20: node.v1.Befriend
-	(*Sighting)(nil),        // 21: node.v1.Sighting
-	(*Accost)(nil),          // 22: node.v1.Accost
-	(*Accosted)(nil),        // 23: node.v1.Accosted
-	(*Forget)(nil),          // 24: node.v1.Forget
-	(*Fellow)(nil),          // 25: node.v1.Fellow
-	nil,                     // 26: node.v1.Player.RelationsEntry
-	nil,                     // 27: node.v1.Session.LatenciesEntry
-	nil,                     // 28: node.v1.Session.OnlineEntry
-	nil,                     // 29: node.v1.Grant.ChangeEntry
-	nil,                     // 30: node.v1.Fellow.RatingsEntry
-	(*v1.Profile)(nil),      // 31: muster.v1.Profile
-	(*v1.Mail)(nil),         // 32: muster.v1.Mail
-	(*v1.Conversation)(nil), // 33: muster.v1.Conversation
-	(*Ticket)(nil),          // 34: node.v1.Ticket
-	(v1.Presence)(0),        // 35: muster.v1.Presence
-	(*v1.Assigned)(nil),     // 36: muster.v1.Assigned
-	(*anypb.Any)(nil),       // 37: google.protobuf.Any
-	(*v1.Error)(nil),        // 38: muster.v1.Error
-	(*v1.Member)(nil),       // 39: muster.v1.Member
-	(*Seeker)(nil),          // 40: node.v1.Seeker
-	(*v1.Rating)(nil),       // 41: muster.v1.Rating
+	(*Heard)(nil),           // 4: node.v1.Heard
+	(*OpenSession)(nil),     // 5: node.v1.OpenSession
+	(*Tick)(nil),            // 6: node.v1.Tick
+	(*Assign)(nil),          // 7: node.v1.Assign
+	(*Travelled)(nil),       // 8: node.v1.Travelled
+	(*BattleGone)(nil),      // 9: node.v1.BattleGone
+	(*GroupGone)(nil),       // 10: node.v1.GroupGone
+	(*LobbyNews)(nil),       // 11: node.v1.LobbyNews
+	(*Answered)(nil),        // 12: node.v1.Answered
+	(*SignedOut)(nil),       // 13: node.v1.SignedOut
+	(*Rested)(nil),          // 14: node.v1.Rested
+	(*Settled)(nil),         // 15: node.v1.Settled
+	(*Push)(nil),            // 16: node.v1.Push
+	(*ToPlayer)(nil),        // 17: node.v1.ToPlayer
+	(*Grant)(nil),           // 18: node.v1.Grant
+	(*Kick)(nil),            // 19: node.v1.Kick
+	(*Silence)(nil),         // 20: node.v1.Silence
+	(*Erase)(nil),           // 21: node.v1.Erase
+	(*Befriend)(nil),        // 22: node.v1.Befriend
+	(*Sighting)(nil),        // 23: node.v1.Sighting
+	(*Accost)(nil),          // 24: node.v1.Accost
+	(*Accosted)(nil),        // 25: node.v1.Accosted
+	(*Forget)(nil),          // 26: node.v1.Forget
+	(*Fellow)(nil),          // 27: node.v1.Fellow
+	nil,                     // 28: node.v1.Player.RelationsEntry
+	nil,                     // 29: node.v1.Session.LatenciesEntry
+	nil,                     // 30: node.v1.Session.OnlineEntry
+	nil,                     // 31: node.v1.Grant.ChangeEntry
+	nil,                     // 32: node.v1.Fellow.RatingsEntry
+	(*v1.Profile)(nil),      // 33: muster.v1.Profile
+	(*v1.Mail)(nil),         // 34: muster.v1.Mail
+	(*v1.Conversation)(nil), // 35: muster.v1.Conversation
+	(*Ticket)(nil),          // 36: node.v1.Ticket
+	(v1.Presence)(0),        // 37: muster.v1.Presence
+	(*SavedLink)(nil),       // 38: node.v1.SavedLink
+	(*v1.Assigned)(nil),     // 39: muster.v1.Assigned
+	(*anypb.Any)(nil),       // 40: google.protobuf.Any
+	(*v1.Error)(nil),        // 41: muster.v1.Error
+	(*v1.Member)(nil),       // 42: muster.v1.Member
+	(*Seeker)(nil),          // 43: node.v1.Seeker
+	(*v1.Rating)(nil),       // 44: muster.v1.Rating
 }
 var file_node_v1_player_proto_depIdxs = []int32{
-	31, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
+	33, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
 	3,  // 1: node.v1.Player.session:type_name -> node.v1.Session
-	32, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
-	26, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
-	33, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
-	34, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
-	27, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
-	28, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
-	35, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
-	25, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
-	36, // 10: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
-	37, // 11: node.v1.Answered.request:type_name -> google.protobuf.Any
-	37, // 12: node.v1.Push.message:type_name -> google.protobuf.Any
-	37, // 13: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
-	29, // 14: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
-	38, // 15: node.v1.Kick.reason:type_name -> muster.v1.Error
-	39, // 16: node.v1.Befriend.from:type_name -> muster.v1.Member
-	21, // 17: node.v1.Befriend.sighting:type_name -> node.v1.Sighting
-	35, // 18: node.v1.Sighting.presence:type_name -> muster.v1.Presence
-	39, // 19: node.v1.Accost.from:type_name -> muster.v1.Member
-	39, // 20: node.v1.Accosted.player:type_name -> muster.v1.Member
-	40, // 21: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
-	30, // 22: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
-	2,  // 23: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
-	21, // 24: node.v1.Session.OnlineEntry.value:type_name -> node.v1.Sighting
-	41, // 25: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	34, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
+	28, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
+	35, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
+	36, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
+	29, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
+	30, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
+	37, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
+	27, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
+	38, // 10: node.v1.Session.saved_link:type_name -> node.v1.SavedLink
+	4,  // 11: node.v1.Session.heard:type_name -> node.v1.Heard
+	39, // 12: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
+	40, // 13: node.v1.Answered.request:type_name -> google.protobuf.Any
+	40, // 14: node.v1.Push.message:type_name -> google.protobuf.Any
+	40, // 15: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
+	31, // 16: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
+	41, // 17: node.v1.Kick.reason:type_name -> muster.v1.Error
+	42, // 18: node.v1.Befriend.from:type_name -> muster.v1.Member
+	23, // 19: node.v1.Befriend.sighting:type_name -> node.v1.Sighting
+	37, // 20: node.v1.Sighting.presence:type_name -> muster.v1.Presence
+	42, // 21: node.v1.Accost.from:type_name -> muster.v1.Member
+	42, // 22: node.v1.Accosted.player:type_name -> muster.v1.Member
+	43, // 23: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
+	32, // 24: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
+	2,  // 25: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
+	23, // 26: node.v1.Session.OnlineEntry.value:type_name -> node.v1.Sighting
+	44, // 27: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_player_proto_init() }
@@ -1817,6 +1966,7 @@ func file_node_v1_player_proto_init() {
 	if File_node_v1_player_proto != nil {
 		return
 	}
+	file_node_v1_saved_proto_init()
 	file_node_v1_ticket_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1824,7 +1974,7 @@ func file_node_v1_player_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_player_proto_rawDesc), len(file_node_v1_player_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -56,6 +56,13 @@ func (r *Relay) start(c *actor.Context, _ actor.None) error {
 // Close implements actorsys.Local.
 func (r *Relay) Close(error) { r.running.Store(false) }
 
-func (r *Relay) pass(_ *actor.Context, _ actor.None, m *nodev1.Relay) (actor.None, error) {
-	return nil, r.roster.Say(m.GetLine(), m.GetPlayerIds())
+func (r *Relay) pass(c *actor.Context, _ actor.None, m *nodev1.Relay) (actor.None, error) {
+	if len(m.GetPlayerIds()) == 0 {
+		return nil, r.roster.SayInWorld(m.GetLine())
+	}
+	absent, err := r.roster.Say(m.GetLine(), m.GetPlayerIds())
+	for _, id := range absent {
+		err = errors.Join(err, kinds.PlayerLine.Tell(c, id, m.GetLine()))
+	}
+	return nil, err
 }

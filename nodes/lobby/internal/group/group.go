@@ -112,6 +112,13 @@ func Remove(c *actor.Context, g *nodev1.Group, m *nodev1.Depart) bool {
 // ErrEnded answers a player whose earlier session was the last member.
 var ErrEnded = musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "it has ended")
 
+// Update replaces what is known of a member.
+func Update(g *nodev1.Group, f *nodev1.Fellow) {
+	if i := Index(g, ID(f)); i >= 0 && g.Fellows[i].GetSessionId() == f.GetSessionId() {
+		g.Fellows[i] = f
+	}
+}
+
 // Tell calls tell for each member but one, which may be empty.
 func Tell(c *actor.Context, g *nodev1.Group, except string, tell func(player string) error) {
 	for _, f := range g.GetFellows() {

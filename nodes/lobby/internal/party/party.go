@@ -152,9 +152,7 @@ func (l lobby) kick(c *actor.Context, p *nodev1.Party, player string) error {
 }
 
 func update(_ *actor.Context, p *nodev1.Party, f *nodev1.Fellow) (actor.None, error) {
-	if i := group.Index(p.GetGroup(), group.ID(f)); i >= 0 && p.Group.Fellows[i].GetSessionId() == f.GetSessionId() {
-		p.Group.Fellows[i] = f
-	}
+	group.Update(p.GetGroup(), f)
 	return nil, nil
 }
 

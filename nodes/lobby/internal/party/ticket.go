@@ -23,7 +23,7 @@ func (l lobby) queue(c *actor.Context, p *nodev1.Party, m *nodev1.QueueParty) (*
 	if p.GetTicket() != nil {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "the party is queued for %s; leave the queue first", p.GetTicket().GetMode())
 	}
-	_, _ = update(c, p, m.GetFellow())
+	group.Update(g, m.GetFellow())
 	for _, f := range g.GetFellows() {
 		if f.GetInRoom() {
 			return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "%s is in a room, so the party cannot queue", f.GetSeeker().GetMember().GetName())

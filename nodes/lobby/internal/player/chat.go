@@ -161,17 +161,27 @@ func (t *turn) visible(history *musterv1.ChatHistory, err error) (*musterv1.Chat
 	if err != nil {
 		return nil, err
 	}
-	hidden := t.hidden()
-	history.Lines = slices.DeleteFunc(history.Lines, func(l *musterv1.ChatLine) bool { return hidden[l.GetFrom().GetPlayerId()] })
+	unwanted := hidden(t.p)
+	history.Lines = slices.DeleteFunc(history.Lines, func(l *musterv1.ChatLine) bool { return unwanted[l.GetFrom().GetPlayerId()] })
 	return history, nil
 }
 
-// joinWorld listens before it reads, so a line may be in both the history and an event, but not in neither.
+// joinWorld listens before it reads, so a line is in the history or comes as an event.
 func (t *turn) joinWorld(*musterv1.JoinWorld) (*musterv1.ChatHistory, error) {
 	was := t.session().GetInWorld()
+	t.Roster.Hold(t.ID())
 	t.setInWorld(true)
 	t.own().IfUndone(func() { t.setInWorld(was) })
-	return t.readChat(&musterv1.ReadChat{Chat: &musterv1.Chat{Kind: musterv1.ChatKind_CHAT_KIND_WORLD}})
+	history, err := kinds.ChatRecall.Ask(t, chat.World(t.zone()), &nodev1.Recall{})
+	t.Roster.Release(t.ID(), history.GetLines(), false)
+	return t.visible(history, err)
+}
+
+func (t *turn) strayLine(line *musterv1.ChatLine) error {
+	if !hidden(t.p)[line.GetFrom().GetPlayerId()] {
+		t.event(line)
+	}
+	return nil
 }
 
 func (t *turn) leaveWorld(*musterv1.LeaveWorld) error {

@@ -182,9 +182,9 @@ func (t *turn) hide(list *[]string, id string, on bool) error {
 	return nil
 }
 
-// hidden holds the players whose lines this one does not get.
-func (t *turn) hidden() (ids map[string]bool) {
-	for _, id := range slices.Concat(t.p.GetBlocked(), t.p.GetMuted()) {
+// hidden holds the players whose lines p does not get.
+func hidden(p *nodev1.Player) (ids map[string]bool) {
+	for _, id := range slices.Concat(p.GetBlocked(), p.GetMuted()) {
 		if ids == nil {
 			ids = map[string]bool{}
 		}

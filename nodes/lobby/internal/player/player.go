@@ -9,7 +9,9 @@
 package player
 
 import (
+	"context"
 	"fmt"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/types/known/anypb"
 
@@ -32,6 +34,7 @@ var (
 	playerTick       = actor.NewMethod[*nodev1.Tick, actor.None](kinds.Player.Kind)
 	playerAnswered   = actor.NewMethod[*nodev1.Answered, actor.None](kinds.Player.Kind)
 	playerSignedOut  = actor.NewMethod[*nodev1.SignedOut, actor.None](kinds.Player.Kind)
+	playerSettled    = actor.NewMethod[*nodev1.Settled, actor.None](kinds.Player.Kind)
 	playerRested     = actor.NewMethod[*nodev1.Rested, actor.None](kinds.Player.Kind)
 	playerGroupGone  = actor.NewMethod[*nodev1.GroupGone, actor.None](kinds.Player.Kind)
 	playerBattleGone = actor.NewMethod[*nodev1.BattleGone, actor.None](kinds.Player.Kind)
@@ -50,6 +53,10 @@ type Options struct {
 	Node   *node.Node
 	Door   *node.Door
 	Roster *roster.Roster
+	// EnsureRelay returns once the node takes the chats' lines.
+	EnsureRelay func(context.Context) error
+	// Closing is set once the door takes nobody.
+	Closing *atomic.Bool
 	// ChatRate bounds a player's lines, and RequestRate its requests that cost others work.
 	ChatRate, RequestRate limit.Rate
 }
@@ -63,8 +70,8 @@ type lobby struct {
 	desk     ticket.Desk
 }
 
-// Handlers returns the player's handlers, or what is wrong with the game's hooks.
-func Handlers(o Options) (actor.Part, error) {
+// Host runs players on the node, or says what is wrong with the game's hooks.
+func Host(o Options) error {
 	n := o.Node
 	l := &lobby{
 		Options: o, game: new(spec.Player), ledger: wallet.Ledger{Shards: n.Shards}, desk: ticket.Desk{Node: n},
@@ -74,13 +81,14 @@ func Handlers(o Options) (actor.Part, error) {
 		l.game = games[0]
 	}
 	if err := checkHooks(l.game); err != nil {
-		return actor.Part{}, fmt.Errorf("lobby.Player: %w", err)
+		return fmt.Errorf("lobby.Player: %w", err)
 	}
-	return spec.Group(
+	err := n.Actors.Host(
 		asked(l, kinds.PlayerOpenSession, (*turn).openSession), told(l, kinds.PlayerAttach, (*turn).attach),
 		told(l, kinds.PlayerDetach, (*turn).detach), told(l, playerSignedOut, (*turn).signedOut), told(l, playerRested, (*turn).rested),
 		asked(l, kinds.PlayerRequest, (*turn).request), told(l, playerAnswered, (*turn).answered),
 		told(l, playerPush, (*turn).pushed), asked(l, playerReceive, (*turn).receive),
+		told(l, playerSettled, (*turn).settled), told(l, kinds.PlayerLine, (*turn).strayLine),
 
 		told(l, playerTick, (*turn).remind), told(l, kinds.PlayerTicketNews, (*turn).ticketNews),
 		told(l, kinds.PlayerPartyNews, (*turn).partyNews), told(l, kinds.PlayerPartyLeft, (*turn).partyLeft),
@@ -94,5 +102,10 @@ func Handlers(o Options) (actor.Part, error) {
 
 		told(l, kinds.PlayerMail, (*turn).takeMail), asked(l, kinds.PlayerGrant, (*turn).grant), told(l, kinds.PlayerKick, (*turn).kick),
 		told(l, kinds.PlayerSilence, (*turn).silence), asked(l, kinds.PlayerExport, (*turn).export), told(l, kinds.PlayerErase, (*turn).erase),
-	), nil
+	)
+	if err == nil {
+		n.Actors.Limit(kinds.Player.Spec.Name, n.Entry.Capacity, n.Member.SetAbility)
+		n.Actors.Carry(kinds.Player.Spec.Name, l.unpack)
+	}
+	return err
 }

@@ -77,7 +77,7 @@ func Repeatable(request *anypb.Any, err error) bool {
 }
 
 func (t *turn) request(m *nodev1.FromClient) (*anypb.Any, error) {
-	if t.session().GetId() != m.GetSubject() {
+	if s := t.session(); s.GetId() != m.GetSubject() || s.GetLink() != m.GetLink() { // or it has moved with its link
 		return nil, errReplaced
 	}
 	request, err := m.GetMessage().UnmarshalNew()

@@ -52,8 +52,7 @@ func (t *turn) joinRoom(m *musterv1.JoinRoom) (*musterv1.Room, error) {
 	s := t.session()
 	s.RoomId = code
 	t.own().IfUndone(t.departRoom) // also after a timeout, when it may be in
-	fellow := &nodev1.Fellow{Seeker: &nodev1.Seeker{Member: t.member()}, NodeId: t.Node.Entry.ID, SessionId: s.GetId()}
-	joined, err := kinds.RoomEnter.Ask(t, t.inZone(code), &nodev1.Enter{Fellow: fellow, Password: m.GetPassword()})
+	joined, err := kinds.RoomEnter.Ask(t, t.inZone(code), &nodev1.Enter{Fellow: t.roommate(), Password: m.GetPassword()})
 	switch musterv1.CodeOf(err) {
 	case musterv1.Code_CODE_UNSPECIFIED:
 		return joined, t.watchGroup(kinds.Room.Ref(t.inZone(code)), &nodev1.GroupGone{RoomId: code})
@@ -64,6 +63,11 @@ func (t *turn) joinRoom(m *musterv1.JoinRoom) (*musterv1.Room, error) {
 	default:
 	}
 	return nil, err
+}
+
+// roommate is as much of the player as a room needs.
+func (t *turn) roommate() *nodev1.Fellow {
+	return &nodev1.Fellow{Seeker: &nodev1.Seeker{Member: t.member()}, NodeId: t.Node.Entry.ID, SessionId: t.session().GetId()}
 }
 
 func (t *turn) leaveRoom(*musterv1.LeaveRoom) error {

@@ -23,11 +23,21 @@ type online struct {
 	player  string
 	session *nodev1.Session
 	link    *gate.Link
+
+	entered roster.Entry // what the roster had, during a move
+	moved   bool
 }
 
 // Close implements actorsys.Local. Parties, rooms and queues find out by themselves.
 func (o *online) Close(error) {
+	if o.moved {
+		return
+	}
 	o.end(musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this Lobby no longer holds the player; sign in again"))
+}
+
+func (o *online) entry(p *nodev1.Player) roster.Entry {
+	return roster.Entry{Link: o.link, InWorld: o.session.GetInWorld(), Hidden: hidden(p)}
 }
 
 func (o *online) end(reason *musterv1.Error) {
@@ -37,8 +47,12 @@ func (o *online) end(reason *musterv1.Error) {
 }
 
 func (t *turn) openSession(m *nodev1.OpenSession) (*musterv1.SignedIn, error) {
-	if t.Node.Draining() {
+	if t.Closing.Load() {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the player's Lobby is stopping; sign in again in a moment")
+	}
+	// A repeat of the same sign-in finds the session that it opened before.
+	if s, after := t.session(), m.GetAfterSession(); s != nil && after != "" && after != s.GetId() && after != s.GetAfterSession() {
+		return nil, errReplaced
 	}
 	if name := m.GetName(); name != "" && name != t.Profile().GetName() { // a guest has linked one
 		t.Profile().Name = name
@@ -49,7 +63,7 @@ func (t *turn) openSession(m *nodev1.OpenSession) (*musterv1.SignedIn, error) {
 	last, _ := t.own().Local().(resting)
 	t.own().SetLocal(nil)
 	t.Cancel(restTimer)
-	s := &nodev1.Session{Id: kinds.NewID(), ChatRestedUnixUs: last.chat, SocialRestedUnixUs: last.social}
+	s := &nodev1.Session{Id: kinds.NewID(), AfterSession: m.GetAfterSession(), ChatRestedUnixUs: last.chat, SocialRestedUnixUs: last.social}
 	t.p.Session = s
 	err := kinds.PlayerDetach.After(t.Context, arrivalTimer, pass.Lifetime, &nodev1.Detach{Subject: s.Id})
 	t.own().Unsaved(arrivalTimer)
@@ -69,7 +83,7 @@ func (t *turn) attach(m *nodev1.Attach) error {
 	}
 	s.Link = m.GetLink()
 	own := t.own()
-	own.SetLocal(&online{t.lobby, t.ID(), s, link})
+	own.SetLocal(&online{lobby: t.lobby, player: t.ID(), session: s, link: link})
 	s.Announced = t.presence()
 	own.IfUndone(func() { // the door turns the client away, and the timer ends the session
 		s.Link = 0
@@ -91,7 +105,7 @@ func (t *turn) attach(m *nodev1.Attach) error {
 // enrol tells the roster what the player now listens to.
 func (t *turn) enrol() {
 	if o, ok := t.own().Local().(*online); ok {
-		t.Roster.Set(t.ID(), roster.Entry{Link: o.link, InWorld: t.session().GetInWorld(), Hidden: t.hidden()})
+		t.Roster.Set(t.ID(), o.entry(t.p))
 	}
 }
 

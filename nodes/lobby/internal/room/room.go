@@ -43,7 +43,7 @@ func Handlers(n *node.Node) actor.Part {
 	l := lobby{n}
 	return spec.Group(
 		kinds.RoomEnter.Handle(l.enter), kinds.RoomDepart.Handle(l.depart), kinds.RoomAct.Handle(l.act),
-		kinds.RoomAudience.Handle(audience), kinds.RoomTick.Handle(l.tick),
+		kinds.RoomUpdate.Handle(update), kinds.RoomAudience.Handle(audience), kinds.RoomTick.Handle(l.tick),
 		kinds.RoomListChange.Handle(changeList), kinds.RoomListRead.Handle(readList),
 	)
 }
@@ -214,6 +214,11 @@ func (l lobby) start(c *actor.Context, r *nodev1.Room, caller string) error {
 		err = errors.Join(err, kinds.PlayerAssign.Tell(c, place.GetPlayerId(), &nodev1.Assign{RoomId: group.Code(c), Assigned: place}))
 	}
 	return errors.Join(err, l.end(c, r))
+}
+
+func update(_ *actor.Context, r *nodev1.Room, f *nodev1.Fellow) (actor.None, error) {
+	group.Update(r.GetGroup(), f)
+	return nil, nil
 }
 
 func audience(_ *actor.Context, r *nodev1.Room, m *nodev1.GetAudience) (*nodev1.Audience, error) {

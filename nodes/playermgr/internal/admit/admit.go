@@ -55,10 +55,11 @@ func (d *Desk) admit(ctx context.Context, m *nodev1.Admit) (*musterv1.SignedIn, 
 		return nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "too many players are signing in; try again in a moment")
 	}
 	id := kinds.InZone(m.GetAccountId(), m.GetZone())
-	signedIn, err := kinds.PlayerOpenSession.Ask(ctx, id, &nodev1.OpenSession{Name: m.GetName()})
+	open := &nodev1.OpenSession{Name: m.GetName(), AfterSession: m.GetAfterSession()}
+	signedIn, err := kinds.PlayerOpenSession.Ask(ctx, id, open)
 	if errors.Is(err, actor.ErrNotFound) {
 		if err = d.create(ctx, id, m); err == nil {
-			signedIn, err = kinds.PlayerOpenSession.Ask(ctx, id, &nodev1.OpenSession{Name: m.GetName()})
+			signedIn, err = kinds.PlayerOpenSession.Ask(ctx, id, open)
 		}
 	}
 	if err != nil {

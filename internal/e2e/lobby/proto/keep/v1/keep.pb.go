@@ -27,6 +27,7 @@ type Hero struct {
 	Items []string               `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
 	// The hooks that have run, in order.
 	Story         []string `protobuf:"bytes,2,rep,name=story,proto3" json:"story,omitempty"`
+	Count         int64    `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -75,6 +76,50 @@ func (x *Hero) GetStory() []string {
 	return nil
 }
 
+func (x *Hero) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+// Count raises the count, each time that it is handled.
+type Count struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Count) Reset() {
+	*x = Count{}
+	mi := &file_keep_v1_keep_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Count) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Count) ProtoMessage() {}
+
+func (x *Count) ProtoReflect() protoreflect.Message {
+	mi := &file_keep_v1_keep_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Count.ProtoReflect.Descriptor instead.
+func (*Count) Descriptor() ([]byte, []int) {
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{1}
+}
+
 // Show is answered with Hero.
 type Show struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -84,7 +129,7 @@ type Show struct {
 
 func (x *Show) Reset() {
 	*x = Show{}
-	mi := &file_keep_v1_keep_proto_msgTypes[1]
+	mi := &file_keep_v1_keep_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -96,7 +141,7 @@ func (x *Show) String() string {
 func (*Show) ProtoMessage() {}
 
 func (x *Show) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[1]
+	mi := &file_keep_v1_keep_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -109,7 +154,7 @@ func (x *Show) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Show.ProtoReflect.Descriptor instead.
 func (*Show) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{1}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{2}
 }
 
 // Buy is answered with Hero.
@@ -126,7 +171,7 @@ type Buy struct {
 
 func (x *Buy) Reset() {
 	*x = Buy{}
-	mi := &file_keep_v1_keep_proto_msgTypes[2]
+	mi := &file_keep_v1_keep_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -138,7 +183,7 @@ func (x *Buy) String() string {
 func (*Buy) ProtoMessage() {}
 
 func (x *Buy) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[2]
+	mi := &file_keep_v1_keep_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -151,7 +196,7 @@ func (x *Buy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Buy.ProtoReflect.Descriptor instead.
 func (*Buy) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{2}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Buy) GetOrderId() string {
@@ -194,7 +239,7 @@ type Give struct {
 
 func (x *Give) Reset() {
 	*x = Give{}
-	mi := &file_keep_v1_keep_proto_msgTypes[3]
+	mi := &file_keep_v1_keep_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -206,7 +251,7 @@ func (x *Give) String() string {
 func (*Give) ProtoMessage() {}
 
 func (x *Give) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[3]
+	mi := &file_keep_v1_keep_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -219,7 +264,7 @@ func (x *Give) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Give.ProtoReflect.Descriptor instead.
 func (*Give) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{3}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Give) GetPlayerId() string {
@@ -254,7 +299,7 @@ type Post struct {
 
 func (x *Post) Reset() {
 	*x = Post{}
-	mi := &file_keep_v1_keep_proto_msgTypes[4]
+	mi := &file_keep_v1_keep_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -266,7 +311,7 @@ func (x *Post) String() string {
 func (*Post) ProtoMessage() {}
 
 func (x *Post) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[4]
+	mi := &file_keep_v1_keep_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -279,7 +324,7 @@ func (x *Post) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Post.ProtoReflect.Descriptor instead.
 func (*Post) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{4}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Post) GetPlayerId() string {
@@ -306,7 +351,7 @@ type Enlist struct {
 
 func (x *Enlist) Reset() {
 	*x = Enlist{}
-	mi := &file_keep_v1_keep_proto_msgTypes[5]
+	mi := &file_keep_v1_keep_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -318,7 +363,7 @@ func (x *Enlist) String() string {
 func (*Enlist) ProtoMessage() {}
 
 func (x *Enlist) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[5]
+	mi := &file_keep_v1_keep_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -331,7 +376,7 @@ func (x *Enlist) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enlist.ProtoReflect.Descriptor instead.
 func (*Enlist) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{5}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Enlist) GetPlayerId() string {
@@ -350,7 +395,7 @@ type Guild struct {
 
 func (x *Guild) Reset() {
 	*x = Guild{}
-	mi := &file_keep_v1_keep_proto_msgTypes[6]
+	mi := &file_keep_v1_keep_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +407,7 @@ func (x *Guild) String() string {
 func (*Guild) ProtoMessage() {}
 
 func (x *Guild) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[6]
+	mi := &file_keep_v1_keep_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +420,7 @@ func (x *Guild) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guild.ProtoReflect.Descriptor instead.
 func (*Guild) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{6}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Guild) GetMembers() []string {
@@ -394,7 +439,7 @@ type Badge struct {
 
 func (x *Badge) Reset() {
 	*x = Badge{}
-	mi := &file_keep_v1_keep_proto_msgTypes[7]
+	mi := &file_keep_v1_keep_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -406,7 +451,7 @@ func (x *Badge) String() string {
 func (*Badge) ProtoMessage() {}
 
 func (x *Badge) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[7]
+	mi := &file_keep_v1_keep_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -419,7 +464,7 @@ func (x *Badge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Badge.ProtoReflect.Descriptor instead.
 func (*Badge) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{7}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Badge) GetName() string {
@@ -439,7 +484,7 @@ type Inspect struct {
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_keep_v1_keep_proto_msgTypes[8]
+	mi := &file_keep_v1_keep_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +496,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_keep_v1_keep_proto_msgTypes[8]
+	mi := &file_keep_v1_keep_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +509,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_keep_v1_keep_proto_rawDescGZIP(), []int{8}
+	return file_keep_v1_keep_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Inspect) GetPlayerId() string {
@@ -478,10 +523,12 @@ var File_keep_v1_keep_proto protoreflect.FileDescriptor
 
 const file_keep_v1_keep_proto_rawDesc = "" +
 	"\n" +
-	"\x12keep/v1/keep.proto\x12\akeep.v1\"2\n" +
+	"\x12keep/v1/keep.proto\x12\akeep.v1\"H\n" +
 	"\x04Hero\x12\x14\n" +
 	"\x05items\x18\x01 \x03(\tR\x05items\x12\x14\n" +
-	"\x05story\x18\x02 \x03(\tR\x05story\"\x06\n" +
+	"\x05story\x18\x02 \x03(\tR\x05story\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\"\a\n" +
+	"\x05Count\"\x06\n" +
 	"\x04Show\"^\n" +
 	"\x03Buy\x12\x19\n" +
 	"\border_id\x18\x01 \x01(\tR\aorderId\x12\x12\n" +
@@ -516,17 +563,18 @@ func file_keep_v1_keep_proto_rawDescGZIP() []byte {
 	return file_keep_v1_keep_proto_rawDescData
 }
 
-var file_keep_v1_keep_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_keep_v1_keep_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_keep_v1_keep_proto_goTypes = []any{
 	(*Hero)(nil),    // 0: keep.v1.Hero
-	(*Show)(nil),    // 1: keep.v1.Show
-	(*Buy)(nil),     // 2: keep.v1.Buy
-	(*Give)(nil),    // 3: keep.v1.Give
-	(*Post)(nil),    // 4: keep.v1.Post
-	(*Enlist)(nil),  // 5: keep.v1.Enlist
-	(*Guild)(nil),   // 6: keep.v1.Guild
-	(*Badge)(nil),   // 7: keep.v1.Badge
-	(*Inspect)(nil), // 8: keep.v1.Inspect
+	(*Count)(nil),   // 1: keep.v1.Count
+	(*Show)(nil),    // 2: keep.v1.Show
+	(*Buy)(nil),     // 3: keep.v1.Buy
+	(*Give)(nil),    // 4: keep.v1.Give
+	(*Post)(nil),    // 5: keep.v1.Post
+	(*Enlist)(nil),  // 6: keep.v1.Enlist
+	(*Guild)(nil),   // 7: keep.v1.Guild
+	(*Badge)(nil),   // 8: keep.v1.Badge
+	(*Inspect)(nil), // 9: keep.v1.Inspect
 }
 var file_keep_v1_keep_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -547,7 +595,7 @@ func file_keep_v1_keep_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_keep_v1_keep_proto_rawDesc), len(file_keep_v1_keep_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
