@@ -24,7 +24,7 @@ var errTimeUp = errors.New("the run is over")
 
 // journey is one bot's way through one battle.
 type journey struct {
-	addr       string
+	entry      *entry
 	credential client.Credential
 	mode       string
 	roomID     string
@@ -92,7 +92,7 @@ func (j *journey) login(ctx context.Context) (*client.Session, time.Duration, er
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	start := time.Now()
-	s, err := client.Login(ctx, j.addr, j.credential)
+	s, err := j.entry.login(ctx, j.credential)
 	return s, time.Since(start), err
 }
 

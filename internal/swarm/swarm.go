@@ -53,7 +53,9 @@ func BrainFor(g *spec.Game, mode string) (Brain, bool) {
 // Options describe a run.
 type Options struct {
 	// Addr is Login's address, as for client.Login.
-	Addr    string
+	Addr string
+	// Find, unless it is nil, names a serving Login, for when the one at Addr has gone.
+	Find    func(context.Context) (string, error)
 	Players int
 	Mode    string
 	// Duration makes bots play battle after battle. At its end, those still queued
@@ -132,7 +134,7 @@ func Run(ctx context.Context, o Options) Report {
 	}
 	start := time.Now()
 	template := journey{
-		addr: o.Addr, mode: o.Mode, brain: o.Brain, tally: t,
+		entry: &entry{addr: o.Addr, find: o.Find}, mode: o.Mode, brain: o.Brain, tally: t,
 		logins: make(chan struct{}, maxLogins), patience: cmp.Or(o.MatchTimeout, defaultMatchTimeout),
 	}
 	if o.Duration > 0 {
@@ -183,7 +185,7 @@ func runBot(ctx context.Context, j journey, name string) {
 // empty. It gives up after a minute in the queue or ten in a room.
 func Play(ctx context.Context, addr string, c client.Credential, mode, roomID string, brain Brain) error {
 	j := journey{
-		addr: addr, credential: c, mode: mode, roomID: roomID, brain: brain, tally: newTally(),
+		entry: &entry{addr: addr}, credential: c, mode: mode, roomID: roomID, brain: brain, tally: newTally(),
 		logins: make(chan struct{}, 1), patience: defaultMatchTimeout,
 	}
 	if roomID != "" {

@@ -77,6 +77,9 @@ func Serve(o Options) error {
 
 // begin readies the battle and returns each player's way in. If it fails, the battle is gone.
 func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *nodev1.Allocated, err error) {
+	if g := gameOf(c); g != nil { // the first answer was lost
+		return w.places(c, g, b.GetRoster()), nil
+	}
 	if actorsys.Of(c).Local() != nil || b.GetOrphan() {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "the battle has begun already")
 	}

@@ -72,11 +72,15 @@ func (w *worker) fill(c *actor.Context, b *nodev1.Battle, m *nodev1.Fill) (*node
 	maps.Copy(origins, m.GetOrigins())
 	maps.DeleteFunc(origins, func(id string, _ *nodev1.Origin) bool { return !g.sim.MayJoin(id) })
 	b.Origins = origins
-	filled := &nodev1.Allocated{}
-	for _, p := range m.GetRoster() {
-		filled.Places = append(filled.Places, w.place(c, g, p.GetPlayerId()))
+	return w.places(c, g, m.GetRoster()), w.settle(c, g)
+}
+
+func (w *worker) places(c *actor.Context, g *game, roster []*musterv1.Participant) *nodev1.Allocated {
+	all := &nodev1.Allocated{}
+	for _, p := range roster {
+		all.Places = append(all.Places, w.place(c, g, p.GetPlayerId()))
 	}
-	return filled, w.settle(c, g)
+	return all
 }
 
 // advertise tells the battle's queue what it must know of the free places.
