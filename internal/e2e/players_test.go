@@ -63,7 +63,7 @@ func newGuest() client.Credential { return client.Guest(client.NewDeviceID(), ""
 
 func signIn(t *testing.T, addr string, c client.Credential) *client.Session {
 	t.Helper()
-	s := must(client.Login(patient(t), addr, c))(t)
+	s := must(client.Login(patient(t), addr, c, client.WithRelogin(0)))(t)
 	t.Cleanup(s.Close)
 	return s
 }

@@ -24,6 +24,7 @@ var (
 	PartyAudience   = actor.NewMethod[*nodev1.GetAudience, *nodev1.Audience](Party.Kind)
 	PartyQueue      = actor.NewMethod[*nodev1.QueueParty, *musterv1.Queued](Party.Kind)
 	PartyTicketNews = actor.NewMethod[*nodev1.TicketNews, actor.None](Party.Kind)
+	PartyHere       = actor.NewMethod[*nodev1.Here, actor.None](Party.Kind)
 	PartyTick       = actor.NewMethod[*nodev1.Tick, actor.None](Party.Kind)
 )
 

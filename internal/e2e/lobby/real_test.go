@@ -103,8 +103,12 @@ func deadLobby(t *testing.T, c *rig.Cluster, doomed *rig.Process) {
 	befriend(cy, ann)
 	must(bob.JoinWorld(bob.ctx))(t)
 	battle, _ := duel(cy, bob.apart("Rival"))
+	check(t, bob.Queue(bob.ctx, "pairs"))
+	rivals := []*person{bob.apart("Rival"), bob.apart("Rival")}
+	gather(rivals[0], rivals[1])
 	cutOff.Store(true)
 	doomed.Kill()
+	_ = rivals[0].Queue(rivals[0].ctx, "pairs") // it fails if their party was on that Lobby
 
 	until(ann, func(f *musterv1.Friend) bool { return shown(f) == "Cy mutual offline" })
 	first := dee.Session
@@ -118,6 +122,10 @@ func deadLobby(t *testing.T, c *rig.Cluster, doomed *rig.Process) {
 	until(ann, func(f *musterv1.Friend) bool { return shown(f) == "Cy mutual in_battle" })
 	check(t, battle.Send(0, &pb.Badge{}))
 	next[*musterv1.Rewarded](cy)
+	refused(t, failure(bob.Assignment(bob.ctx)), "unavailable", "")
+	if assigned, err := ann.Assignment(ann.ctx); err == nil {
+		t.Fatalf("the party was matched although Bob had gone: %v", assigned)
+	}
 	eventually(t, func() error {
 		if party := ann.Party(); party != nil && (party.GetLeaderId() != ann.id || len(party.GetMembers()) != 1) {
 			return fmt.Errorf("the party is neither lost nor Ann's alone: %v", party)

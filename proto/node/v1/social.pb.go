@@ -102,7 +102,9 @@ type Party struct {
 	// Its Seekers are as they were when it queued.
 	Ticket *Ticket `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// The id of the last ticket that was given a battle.
-	Placed        string `protobuf:"bytes,4,opt,name=placed,proto3" json:"placed,omitempty"`
+	Placed string `protobuf:"bytes,4,opt,name=placed,proto3" json:"placed,omitempty"`
+	// The members who have been heard from since the ticket was last repeated.
+	Here          []string `protobuf:"bytes,5,rep,name=here,proto3" json:"here,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -165,6 +167,58 @@ func (x *Party) GetPlaced() string {
 	return ""
 }
 
+func (x *Party) GetHere() []string {
+	if x != nil {
+		return x.Here
+	}
+	return nil
+}
+
+// Here is a member's answer to its party's RollCall.
+type Here struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	PlayerId      string                 `protobuf:"bytes,1,opt,name=player_id,json=playerId,proto3" json:"player_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Here) Reset() {
+	*x = Here{}
+	mi := &file_node_v1_social_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Here) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Here) ProtoMessage() {}
+
+func (x *Here) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_social_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Here.ProtoReflect.Descriptor instead.
+func (*Here) Descriptor() ([]byte, []int) {
+	return file_node_v1_social_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Here) GetPlayerId() string {
+	if x != nil {
+		return x.PlayerId
+	}
+	return ""
+}
+
 // Room is the state of a room's actor.
 type Room struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -183,7 +237,7 @@ type Room struct {
 
 func (x *Room) Reset() {
 	*x = Room{}
-	mi := &file_node_v1_social_proto_msgTypes[2]
+	mi := &file_node_v1_social_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -195,7 +249,7 @@ func (x *Room) String() string {
 func (*Room) ProtoMessage() {}
 
 func (x *Room) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[2]
+	mi := &file_node_v1_social_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -208,7 +262,7 @@ func (x *Room) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Room.ProtoReflect.Descriptor instead.
 func (*Room) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{2}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Room) GetGroup() *Group {
@@ -278,7 +332,7 @@ type Enter struct {
 
 func (x *Enter) Reset() {
 	*x = Enter{}
-	mi := &file_node_v1_social_proto_msgTypes[3]
+	mi := &file_node_v1_social_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -290,7 +344,7 @@ func (x *Enter) String() string {
 func (*Enter) ProtoMessage() {}
 
 func (x *Enter) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[3]
+	mi := &file_node_v1_social_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -303,7 +357,7 @@ func (x *Enter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enter.ProtoReflect.Descriptor instead.
 func (*Enter) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{3}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Enter) GetFellow() *Fellow {
@@ -331,7 +385,7 @@ type Depart struct {
 
 func (x *Depart) Reset() {
 	*x = Depart{}
-	mi := &file_node_v1_social_proto_msgTypes[4]
+	mi := &file_node_v1_social_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +397,7 @@ func (x *Depart) String() string {
 func (*Depart) ProtoMessage() {}
 
 func (x *Depart) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[4]
+	mi := &file_node_v1_social_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +410,7 @@ func (x *Depart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Depart.ProtoReflect.Descriptor instead.
 func (*Depart) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Depart) GetPlayerId() string {
@@ -392,7 +446,7 @@ type Act struct {
 
 func (x *Act) Reset() {
 	*x = Act{}
-	mi := &file_node_v1_social_proto_msgTypes[5]
+	mi := &file_node_v1_social_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +458,7 @@ func (x *Act) String() string {
 func (*Act) ProtoMessage() {}
 
 func (x *Act) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[5]
+	mi := &file_node_v1_social_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +471,7 @@ func (x *Act) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Act.ProtoReflect.Descriptor instead.
 func (*Act) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Act) GetPlayerId() string {
@@ -542,7 +596,7 @@ type QueueParty struct {
 
 func (x *QueueParty) Reset() {
 	*x = QueueParty{}
-	mi := &file_node_v1_social_proto_msgTypes[6]
+	mi := &file_node_v1_social_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +608,7 @@ func (x *QueueParty) String() string {
 func (*QueueParty) ProtoMessage() {}
 
 func (x *QueueParty) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[6]
+	mi := &file_node_v1_social_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +621,7 @@ func (x *QueueParty) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueParty.ProtoReflect.Descriptor instead.
 func (*QueueParty) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{6}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *QueueParty) GetFellow() *Fellow {
@@ -600,7 +654,7 @@ type PartyNews struct {
 
 func (x *PartyNews) Reset() {
 	*x = PartyNews{}
-	mi := &file_node_v1_social_proto_msgTypes[7]
+	mi := &file_node_v1_social_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -612,7 +666,7 @@ func (x *PartyNews) String() string {
 func (*PartyNews) ProtoMessage() {}
 
 func (x *PartyNews) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[7]
+	mi := &file_node_v1_social_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -625,7 +679,7 @@ func (x *PartyNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartyNews.ProtoReflect.Descriptor instead.
 func (*PartyNews) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{7}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PartyNews) GetPartyId() string {
@@ -702,7 +756,7 @@ type GetAudience struct {
 
 func (x *GetAudience) Reset() {
 	*x = GetAudience{}
-	mi := &file_node_v1_social_proto_msgTypes[8]
+	mi := &file_node_v1_social_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +768,7 @@ func (x *GetAudience) String() string {
 func (*GetAudience) ProtoMessage() {}
 
 func (x *GetAudience) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[8]
+	mi := &file_node_v1_social_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +781,7 @@ func (x *GetAudience) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAudience.ProtoReflect.Descriptor instead.
 func (*GetAudience) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetAudience) GetPlayerId() string {
@@ -747,7 +801,7 @@ type Audience struct {
 
 func (x *Audience) Reset() {
 	*x = Audience{}
-	mi := &file_node_v1_social_proto_msgTypes[9]
+	mi := &file_node_v1_social_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +813,7 @@ func (x *Audience) String() string {
 func (*Audience) ProtoMessage() {}
 
 func (x *Audience) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[9]
+	mi := &file_node_v1_social_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +826,7 @@ func (x *Audience) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audience.ProtoReflect.Descriptor instead.
 func (*Audience) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Audience) GetNodes() map[string]*Listeners {
@@ -791,7 +845,7 @@ type Listeners struct {
 
 func (x *Listeners) Reset() {
 	*x = Listeners{}
-	mi := &file_node_v1_social_proto_msgTypes[10]
+	mi := &file_node_v1_social_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +857,7 @@ func (x *Listeners) String() string {
 func (*Listeners) ProtoMessage() {}
 
 func (x *Listeners) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[10]
+	mi := &file_node_v1_social_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +870,7 @@ func (x *Listeners) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Listeners.ProtoReflect.Descriptor instead.
 func (*Listeners) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Listeners) GetPlayerIds() []string {
@@ -836,7 +890,7 @@ type RoomList struct {
 
 func (x *RoomList) Reset() {
 	*x = RoomList{}
-	mi := &file_node_v1_social_proto_msgTypes[11]
+	mi := &file_node_v1_social_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +902,7 @@ func (x *RoomList) String() string {
 func (*RoomList) ProtoMessage() {}
 
 func (x *RoomList) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[11]
+	mi := &file_node_v1_social_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +915,7 @@ func (x *RoomList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoomList.ProtoReflect.Descriptor instead.
 func (*RoomList) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RoomList) GetRooms() map[string]*ListedRoom {
@@ -884,7 +938,7 @@ type ListedRoom struct {
 
 func (x *ListedRoom) Reset() {
 	*x = ListedRoom{}
-	mi := &file_node_v1_social_proto_msgTypes[12]
+	mi := &file_node_v1_social_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +950,7 @@ func (x *ListedRoom) String() string {
 func (*ListedRoom) ProtoMessage() {}
 
 func (x *ListedRoom) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[12]
+	mi := &file_node_v1_social_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +963,7 @@ func (x *ListedRoom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedRoom.ProtoReflect.Descriptor instead.
 func (*ListedRoom) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListedRoom) GetRoomId() string {
@@ -947,7 +1001,7 @@ type Chat struct {
 
 func (x *Chat) Reset() {
 	*x = Chat{}
-	mi := &file_node_v1_social_proto_msgTypes[13]
+	mi := &file_node_v1_social_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +1013,7 @@ func (x *Chat) String() string {
 func (*Chat) ProtoMessage() {}
 
 func (x *Chat) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[13]
+	mi := &file_node_v1_social_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +1026,7 @@ func (x *Chat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chat.ProtoReflect.Descriptor instead.
 func (*Chat) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Chat) GetLines() []*v1.ChatLine {
@@ -1008,7 +1062,7 @@ type Speak struct {
 
 func (x *Speak) Reset() {
 	*x = Speak{}
-	mi := &file_node_v1_social_proto_msgTypes[14]
+	mi := &file_node_v1_social_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1074,7 @@ func (x *Speak) String() string {
 func (*Speak) ProtoMessage() {}
 
 func (x *Speak) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[14]
+	mi := &file_node_v1_social_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1087,7 @@ func (x *Speak) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Speak.ProtoReflect.Descriptor instead.
 func (*Speak) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Speak) GetLine() *v1.ChatLine {
@@ -1059,7 +1113,7 @@ type Recall struct {
 
 func (x *Recall) Reset() {
 	*x = Recall{}
-	mi := &file_node_v1_social_proto_msgTypes[15]
+	mi := &file_node_v1_social_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1125,7 @@ func (x *Recall) String() string {
 func (*Recall) ProtoMessage() {}
 
 func (x *Recall) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[15]
+	mi := &file_node_v1_social_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1138,7 @@ func (x *Recall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recall.ProtoReflect.Descriptor instead.
 func (*Recall) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{16}
 }
 
 // Relay is a line for one Lobby to pass on to these players, or with none to all in its world chat.
@@ -1098,7 +1152,7 @@ type Relay struct {
 
 func (x *Relay) Reset() {
 	*x = Relay{}
-	mi := &file_node_v1_social_proto_msgTypes[16]
+	mi := &file_node_v1_social_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1164,7 @@ func (x *Relay) String() string {
 func (*Relay) ProtoMessage() {}
 
 func (x *Relay) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[16]
+	mi := &file_node_v1_social_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1177,7 @@ func (x *Relay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relay.ProtoReflect.Descriptor instead.
 func (*Relay) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Relay) GetLine() *v1.ChatLine {
@@ -1151,7 +1205,7 @@ type Announce struct {
 
 func (x *Announce) Reset() {
 	*x = Announce{}
-	mi := &file_node_v1_social_proto_msgTypes[17]
+	mi := &file_node_v1_social_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1217,7 @@ func (x *Announce) String() string {
 func (*Announce) ProtoMessage() {}
 
 func (x *Announce) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_social_proto_msgTypes[17]
+	mi := &file_node_v1_social_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1230,7 @@ func (x *Announce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Announce.ProtoReflect.Descriptor instead.
 func (*Announce) Descriptor() ([]byte, []int) {
-	return file_node_v1_social_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_social_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Announce) GetAnnouncementId() string {
@@ -1205,12 +1259,15 @@ const file_node_v1_social_proto_rawDesc = "" +
 	"\achatted\x18\x04 \x01(\bR\achatted\x1a:\n" +
 	"\fInvitedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x8b\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x9f\x01\n" +
 	"\x05Party\x12$\n" +
 	"\x05group\x18\x01 \x01(\v2\x0e.node.v1.GroupR\x05group\x12\x1b\n" +
 	"\tleader_id\x18\x02 \x01(\tR\bleaderId\x12'\n" +
 	"\x06ticket\x18\x03 \x01(\v2\x0f.node.v1.TicketR\x06ticket\x12\x16\n" +
-	"\x06placed\x18\x04 \x01(\tR\x06placed\"\xcc\x01\n" +
+	"\x06placed\x18\x04 \x01(\tR\x06placed\x12\x12\n" +
+	"\x04here\x18\x05 \x03(\tR\x04here\"#\n" +
+	"\x04Here\x12\x1b\n" +
+	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"\xcc\x01\n" +
 	"\x04Room\x12$\n" +
 	"\x05group\x18\x01 \x01(\v2\x0e.node.v1.GroupR\x05group\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x14\n" +
@@ -1299,60 +1356,61 @@ func file_node_v1_social_proto_rawDescGZIP() []byte {
 	return file_node_v1_social_proto_rawDescData
 }
 
-var file_node_v1_social_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_node_v1_social_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_node_v1_social_proto_goTypes = []any{
 	(*Group)(nil),        // 0: node.v1.Group
 	(*Party)(nil),        // 1: node.v1.Party
-	(*Room)(nil),         // 2: node.v1.Room
-	(*Enter)(nil),        // 3: node.v1.Enter
-	(*Depart)(nil),       // 4: node.v1.Depart
-	(*Act)(nil),          // 5: node.v1.Act
-	(*QueueParty)(nil),   // 6: node.v1.QueueParty
-	(*PartyNews)(nil),    // 7: node.v1.PartyNews
-	(*GetAudience)(nil),  // 8: node.v1.GetAudience
-	(*Audience)(nil),     // 9: node.v1.Audience
-	(*Listeners)(nil),    // 10: node.v1.Listeners
-	(*RoomList)(nil),     // 11: node.v1.RoomList
-	(*ListedRoom)(nil),   // 12: node.v1.ListedRoom
-	(*Chat)(nil),         // 13: node.v1.Chat
-	(*Speak)(nil),        // 14: node.v1.Speak
-	(*Recall)(nil),       // 15: node.v1.Recall
-	(*Relay)(nil),        // 16: node.v1.Relay
-	(*Announce)(nil),     // 17: node.v1.Announce
-	nil,                  // 18: node.v1.Group.InvitedEntry
-	nil,                  // 19: node.v1.Audience.NodesEntry
-	nil,                  // 20: node.v1.RoomList.RoomsEntry
-	(*Fellow)(nil),       // 21: node.v1.Fellow
-	(*Ticket)(nil),       // 22: node.v1.Ticket
-	(*v1.StartRoom)(nil), // 23: muster.v1.StartRoom
-	(*v1.JoinQueue)(nil), // 24: muster.v1.JoinQueue
-	(*v1.Party)(nil),     // 25: muster.v1.Party
-	(*TicketNews)(nil),   // 26: node.v1.TicketNews
-	(*v1.Listing)(nil),   // 27: muster.v1.Listing
-	(*v1.ChatLine)(nil),  // 28: muster.v1.ChatLine
+	(*Here)(nil),         // 2: node.v1.Here
+	(*Room)(nil),         // 3: node.v1.Room
+	(*Enter)(nil),        // 4: node.v1.Enter
+	(*Depart)(nil),       // 5: node.v1.Depart
+	(*Act)(nil),          // 6: node.v1.Act
+	(*QueueParty)(nil),   // 7: node.v1.QueueParty
+	(*PartyNews)(nil),    // 8: node.v1.PartyNews
+	(*GetAudience)(nil),  // 9: node.v1.GetAudience
+	(*Audience)(nil),     // 10: node.v1.Audience
+	(*Listeners)(nil),    // 11: node.v1.Listeners
+	(*RoomList)(nil),     // 12: node.v1.RoomList
+	(*ListedRoom)(nil),   // 13: node.v1.ListedRoom
+	(*Chat)(nil),         // 14: node.v1.Chat
+	(*Speak)(nil),        // 15: node.v1.Speak
+	(*Recall)(nil),       // 16: node.v1.Recall
+	(*Relay)(nil),        // 17: node.v1.Relay
+	(*Announce)(nil),     // 18: node.v1.Announce
+	nil,                  // 19: node.v1.Group.InvitedEntry
+	nil,                  // 20: node.v1.Audience.NodesEntry
+	nil,                  // 21: node.v1.RoomList.RoomsEntry
+	(*Fellow)(nil),       // 22: node.v1.Fellow
+	(*Ticket)(nil),       // 23: node.v1.Ticket
+	(*v1.StartRoom)(nil), // 24: muster.v1.StartRoom
+	(*v1.JoinQueue)(nil), // 25: muster.v1.JoinQueue
+	(*v1.Party)(nil),     // 26: muster.v1.Party
+	(*TicketNews)(nil),   // 27: node.v1.TicketNews
+	(*v1.Listing)(nil),   // 28: muster.v1.Listing
+	(*v1.ChatLine)(nil),  // 29: muster.v1.ChatLine
 }
 var file_node_v1_social_proto_depIdxs = []int32{
-	21, // 0: node.v1.Group.fellows:type_name -> node.v1.Fellow
-	18, // 1: node.v1.Group.invited:type_name -> node.v1.Group.InvitedEntry
+	22, // 0: node.v1.Group.fellows:type_name -> node.v1.Fellow
+	19, // 1: node.v1.Group.invited:type_name -> node.v1.Group.InvitedEntry
 	0,  // 2: node.v1.Party.group:type_name -> node.v1.Group
-	22, // 3: node.v1.Party.ticket:type_name -> node.v1.Ticket
+	23, // 3: node.v1.Party.ticket:type_name -> node.v1.Ticket
 	0,  // 4: node.v1.Room.group:type_name -> node.v1.Group
-	21, // 5: node.v1.Enter.fellow:type_name -> node.v1.Fellow
-	23, // 6: node.v1.Act.start:type_name -> muster.v1.StartRoom
-	21, // 7: node.v1.QueueParty.fellow:type_name -> node.v1.Fellow
-	24, // 8: node.v1.QueueParty.request:type_name -> muster.v1.JoinQueue
-	25, // 9: node.v1.PartyNews.changed:type_name -> muster.v1.Party
-	22, // 10: node.v1.PartyNews.ticket:type_name -> node.v1.Ticket
-	26, // 11: node.v1.PartyNews.ticket_news:type_name -> node.v1.TicketNews
-	19, // 12: node.v1.Audience.nodes:type_name -> node.v1.Audience.NodesEntry
-	20, // 13: node.v1.RoomList.rooms:type_name -> node.v1.RoomList.RoomsEntry
-	27, // 14: node.v1.ListedRoom.listing:type_name -> muster.v1.Listing
-	28, // 15: node.v1.Chat.lines:type_name -> muster.v1.ChatLine
-	28, // 16: node.v1.Speak.line:type_name -> muster.v1.ChatLine
-	9,  // 17: node.v1.Speak.audience:type_name -> node.v1.Audience
-	28, // 18: node.v1.Relay.line:type_name -> muster.v1.ChatLine
-	10, // 19: node.v1.Audience.NodesEntry.value:type_name -> node.v1.Listeners
-	12, // 20: node.v1.RoomList.RoomsEntry.value:type_name -> node.v1.ListedRoom
+	22, // 5: node.v1.Enter.fellow:type_name -> node.v1.Fellow
+	24, // 6: node.v1.Act.start:type_name -> muster.v1.StartRoom
+	22, // 7: node.v1.QueueParty.fellow:type_name -> node.v1.Fellow
+	25, // 8: node.v1.QueueParty.request:type_name -> muster.v1.JoinQueue
+	26, // 9: node.v1.PartyNews.changed:type_name -> muster.v1.Party
+	23, // 10: node.v1.PartyNews.ticket:type_name -> node.v1.Ticket
+	27, // 11: node.v1.PartyNews.ticket_news:type_name -> node.v1.TicketNews
+	20, // 12: node.v1.Audience.nodes:type_name -> node.v1.Audience.NodesEntry
+	21, // 13: node.v1.RoomList.rooms:type_name -> node.v1.RoomList.RoomsEntry
+	28, // 14: node.v1.ListedRoom.listing:type_name -> muster.v1.Listing
+	29, // 15: node.v1.Chat.lines:type_name -> muster.v1.ChatLine
+	29, // 16: node.v1.Speak.line:type_name -> muster.v1.ChatLine
+	10, // 17: node.v1.Speak.audience:type_name -> node.v1.Audience
+	29, // 18: node.v1.Relay.line:type_name -> muster.v1.ChatLine
+	11, // 19: node.v1.Audience.NodesEntry.value:type_name -> node.v1.Listeners
+	13, // 20: node.v1.RoomList.RoomsEntry.value:type_name -> node.v1.ListedRoom
 	21, // [21:21] is the sub-list for method output_type
 	21, // [21:21] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
@@ -1367,7 +1425,7 @@ func file_node_v1_social_proto_init() {
 	}
 	file_node_v1_player_proto_init()
 	file_node_v1_ticket_proto_init()
-	file_node_v1_social_proto_msgTypes[5].OneofWrappers = []any{
+	file_node_v1_social_proto_msgTypes[6].OneofWrappers = []any{
 		(*Act_Invite)(nil),
 		(*Act_Kick)(nil),
 		(*Act_HandOver)(nil),
@@ -1375,7 +1433,7 @@ func file_node_v1_social_proto_init() {
 		(*Act_Start)(nil),
 		(*Act_LeaveQueue)(nil),
 	}
-	file_node_v1_social_proto_msgTypes[7].OneofWrappers = []any{
+	file_node_v1_social_proto_msgTypes[8].OneofWrappers = []any{
 		(*PartyNews_Changed)(nil),
 		(*PartyNews_Ticket)(nil),
 		(*PartyNews_TicketNews)(nil),
@@ -1386,7 +1444,7 @@ func file_node_v1_social_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_social_proto_rawDesc), len(file_node_v1_social_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

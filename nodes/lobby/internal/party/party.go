@@ -31,7 +31,7 @@ func Handlers(n *node.Node, size int) actor.Part {
 	return spec.Group(
 		kinds.PartyEnter.Handle(l.enter), kinds.PartyDepart.Handle(l.depart), kinds.PartyAct.Handle(l.act),
 		kinds.PartyUpdate.Handle(update), kinds.PartyAudience.Handle(audience),
-		kinds.PartyQueue.Handle(l.queue), kinds.PartyTicketNews.Handle(l.ticketNews), kinds.PartyTick.Handle(l.remind),
+		kinds.PartyQueue.Handle(l.queue), kinds.PartyTicketNews.Handle(ticketNews), kinds.PartyTick.Handle(callRoll), kinds.PartyHere.Handle(l.here),
 	)
 }
 

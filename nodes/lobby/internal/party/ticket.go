@@ -1,7 +1,7 @@
 package party
 
 import (
-	"errors"
+	"slices"
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/kinds"
@@ -47,11 +47,26 @@ func remindLater(c *actor.Context) error {
 	return kinds.PartyTick.After(c, reminderTimer, kinds.TicketReminder, &nodev1.Tick{})
 }
 
-func (l lobby) remind(c *actor.Context, p *nodev1.Party, _ *nodev1.Tick) (actor.None, error) {
+// callRoll asks who is there. The ticket is repeated only once all have answered, so a
+// member whose Lobby has just died is not matched.
+func callRoll(c *actor.Context, p *nodev1.Party, _ *nodev1.Tick) (actor.None, error) {
 	if p.GetTicket() == nil {
 		return nil, nil
 	}
-	return nil, errors.Join(remindLater(c), l.desk().Remind(c, p.GetTicket(), p.GetGroup().GetFellows()...))
+	p.Here = nil
+	call := &nodev1.TicketNews{TicketId: p.GetTicket().GetId(), News: &nodev1.TicketNews_RollCall{RollCall: &nodev1.RollCall{}}}
+	tell(c, p, "", &nodev1.PartyNews{News: &nodev1.PartyNews_TicketNews{TicketNews: call}})
+	return nil, remindLater(c)
+}
+
+func (l lobby) here(c *actor.Context, p *nodev1.Party, m *nodev1.Here) (actor.None, error) {
+	if p.GetTicket() == nil || slices.Contains(p.GetHere(), m.GetPlayerId()) {
+		return nil, nil
+	}
+	if p.Here = append(p.Here, m.GetPlayerId()); len(p.Here) != len(p.GetTicket().GetPlayers()) {
+		return nil, nil
+	}
+	return nil, l.desk().Remind(c, p.GetTicket(), p.GetGroup().GetFellows()...)
 }
 
 // leaveQueue fails if the ticket has been given a battle.
@@ -64,16 +79,16 @@ func (l lobby) leaveQueue(c *actor.Context, p *nodev1.Party, why string) error {
 		return err
 	}
 	failure := &nodev1.TicketNews_Failure{Failure: musterv1.Errorf(musterv1.Code_CODE_LEFT, "%s", why)}
-	_, err := l.ticketNews(c, p, &nodev1.TicketNews{TicketId: t.GetId(), News: failure})
+	_, err := ticketNews(c, p, &nodev1.TicketNews{TicketId: t.GetId(), News: failure})
 	return err
 }
 
-func (l lobby) ticketNews(c *actor.Context, p *nodev1.Party, news *nodev1.TicketNews) (actor.None, error) {
+func ticketNews(c *actor.Context, p *nodev1.Party, news *nodev1.TicketNews) (actor.None, error) {
 	if p.GetTicket() == nil || p.GetTicket().GetId() != news.GetTicketId() {
 		return nil, nil
 	}
 	if news.GetRollCall() != nil {
-		return l.remind(c, p, nil)
+		return callRoll(c, p, nil)
 	}
 	if news.GetPlaces() != nil {
 		p.Placed = news.GetTicketId()

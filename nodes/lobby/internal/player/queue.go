@@ -127,6 +127,9 @@ func (t *turn) ticketNews(m *nodev1.TicketNews) error {
 	case *nodev1.TicketNews_ReadyCheck:
 		t.event(news.ReadyCheck)
 	case *nodev1.TicketNews_RollCall:
+		if party := t.session().GetTicket().GetPartyId(); party != "" {
+			return kinds.PartyHere.Tell(t.now(), party, &nodev1.Here{PlayerId: t.ID()})
+		}
 		return t.remind(nil)
 	case *nodev1.TicketNews_Failure:
 		t.failTicket(news.Failure)
