@@ -1,12 +1,38 @@
 /** What a Lobby tells a session unasked. */
 import { ChatLine } from "./chat.js";
+import { MusterError } from "./error.js";
 import { Queued, QueueFailed, ReadyCheck } from "./match.js";
 import { Announcement, Mail, Profile, Rewarded } from "./player.js";
 import { Room, RoomLeft } from "./room.js";
 import { Friend, Invitation, Party, PartyLeft } from "./social.js";
 import { Assigned } from "./wire.js";
-/** Brings the whereabouts up to date, and then emits the message's event. */
-export function dispatch(message, where, emit) {
+/** Turns what a tether reports into events. The whereabouts are up to date before each. */
+export function holder(where, emit) {
+    return {
+        event: (message) => dispatch(message, where, emit),
+        suspended: (suspended) => emit("suspended", suspended),
+        moved: (lobby) => emit("moved", lobby),
+        signedIn: (signedIn) => emit("signedIn", signedIn),
+        lost() {
+            const { party, room, ticket } = where;
+            const reason = new MusterError("unavailable", "the player's Lobby was lost");
+            where.party = undefined;
+            if (room ?? ticket)
+                where.settle(reason);
+            if (ticket)
+                emit("queueFailed", reason);
+            if (room)
+                emit("roomLeft", { roomId: room.roomId, reason });
+            if (party)
+                emit("partyLeft", { partyId: party.partyId, reason });
+        },
+        close(reason) {
+            where.end(reason);
+            emit("close", reason);
+        },
+    };
+}
+function dispatch(message, where, emit) {
     const { fields } = message;
     switch (message.type) {
         case Profile.name:

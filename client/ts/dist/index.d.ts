@@ -19,4 +19,5 @@ export type { Board, Ranked, Ranking, RankingQuery, Score } from "./rank.js";
 export type { Listing, Mode, Room, RoomLeft, RoomOptions } from "./room.js";
 export type { Session } from "./session.js";
 export type { Friend, Friends, Invitation, Member, Party, PartyLeft } from "./social.js";
+export type { SignedIn } from "./tether.js";
 export type { Assigned, Ending, Hop, Participant, Result, Standing } from "./wire.js";

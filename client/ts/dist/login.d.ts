@@ -7,6 +7,8 @@ export interface Options {
 export interface LoginOptions extends Options {
     /** By default the Login node's own zone. */
     zone?: string;
+    /** How long a session that has lost its Lobby tries to sign in again: by default a minute, and 0 for not at all. */
+    reloginMs?: number;
 }
 /** A group of nodes with characters of its own. */
 export interface Zone {

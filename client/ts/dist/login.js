@@ -2,7 +2,10 @@ import { MusterError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link } from "./link.js";
 import { Session } from "./session.js";
-import { SignedIn } from "./wire.js";
+import { astray } from "./trail.js";
+import { SignedIn as Answer } from "./wire.js";
+/** A first login is repeated this often if its Lobby goes just as the client comes. */
+const hopRetries = 2;
 /** Signs in with a secret that the device keeps. The name is read when the player is created. */
 export function guest(deviceId, name = "") {
     return { guest: { deviceId, name } };
@@ -42,11 +45,32 @@ export async function zones(address, options = {}) {
  * ws:// or http:// URL, or HOST:PORT. A page that Login serves passes location.origin.
  */
 export async function login(address, credential, options = {}) {
-    const [answer, first] = await askLogin(address, "SignIn", { zone: options.zone, ...credential }, options);
-    const { playerId, sessionId, lobby } = SignedIn.fill(answer);
-    const [link, second] = await follow("lobby", lobby, options.WebSocket);
+    const entry = await enter(address, { zone: options.zone, ...credential }, options, hopRetries);
+    const entrance = {
+        patienceMs: options.reloginMs ?? 60_000,
+        enter: (lost) => enter(address, successor(lost), options, 0),
+        probe: () => zones(address, options),
+    };
+    return new Session(entry, entrance, options.WebSocket);
+}
+async function enter(address, request, options, retries) {
+    const [answer, login] = await askLogin(address, "SignIn", request, options);
+    const { playerId, sessionId, lobby: hop } = Answer.fill(answer);
     const { battleId = "", token } = answer;
-    return new Session(link, { playerId, sessionId, battleId, token: toToken(token) }, [first, second], options.WebSocket);
+    const signedIn = { playerId, sessionId, battleId, token: toToken(token) };
+    try {
+        const [link, lobby] = await follow("lobby", hop, options.WebSocket);
+        return { signedIn, link, login, lobby };
+    }
+    catch (error) {
+        if (retries === 0 || !astray(error))
+            throw error;
+        // The first failure names the node.
+        return enter(address, successor(signedIn), options, retries - 1).catch(() => Promise.reject(error));
+    }
+}
+function successor({ playerId, sessionId, token }) {
+    return { zone: playerId.split("@")[1], token: token.token, afterSession: sessionId };
 }
 /** Returns a token's account. Like the functions below it asks Login, and needs no session. */
 export async function account(address, token, options = {}) {

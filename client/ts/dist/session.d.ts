@@ -4,7 +4,7 @@ import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
 import { type SessionEvents } from "./events.js";
 import { type Export } from "./export.js";
-import type { Link, LinkStats, SocketConstructor, Visit } from "./link.js";
+import type { LinkStats, SocketConstructor, Visit } from "./link.js";
 import type { Token } from "./login.js";
 import { Queued, type SearchFields } from "./match.js";
 import type { MessageType } from "./message.js";
@@ -12,18 +12,20 @@ import { Profile, type Mail, type Order } from "./player.js";
 import { Ranking, type Board, type RankingQuery } from "./rank.js";
 import { Room, type Listing, type Mode, type RoomOptions } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
+import { type Entrance, type Entry } from "./tether.js";
 import { Assigned } from "./wire.js";
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export declare class Session extends Emitter<SessionEvents> {
     #private;
-    /** The same at every login. */
-    readonly playerId: string;
-    readonly sessionId: string;
-    /** The battle that the player was still in when it signed in, or "". findBattle leads back to it. */
-    readonly battleId: string;
-    readonly token: Token;
     /** Use login. */
-    constructor(link: Link, signedIn: Pick<Session, "playerId" | "sessionId" | "battleId" | "token">, hops: Visit[], Socket?: SocketConstructor);
+    constructor(entry: Entry, entrance: Entrance, Socket?: SocketConstructor);
+    /** The same at every login. */
+    get playerId(): string;
+    /** Names the newest login. */
+    get sessionId(): string;
+    /** The battle that the player was still in at the newest login, or "". findBattle leads back to it. */
+    get battleId(): string;
+    get token(): Token;
     /** The hops taken: Login, the Lobby, and the newest battle's worker. */
     get hops(): readonly Visit[];
     /** The newest state of the party that the player is in. */

@@ -2,7 +2,7 @@ import { Battle } from "./battle.js";
 import { ChatHistory, ChatLine, Conversations, nameChat } from "./chat.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
-import { dispatch } from "./events.js";
+import { holder } from "./events.js";
 import { gather } from "./export.js";
 import { follow } from "./hop.js";
 import { Queued } from "./match.js";
@@ -11,43 +11,41 @@ import { Boards, Ranking } from "./rank.js";
 import { measure, Regions } from "./regions.js";
 import { Modes, Room, Rooms } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
+import { Tether } from "./tether.js";
 import { Trail } from "./trail.js";
 import { Whereabouts } from "./whereabouts.js";
 import { Assigned } from "./wire.js";
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export class Session extends Emitter {
-    /** The same at every login. */
-    playerId;
-    sessionId;
-    /** The battle that the player was still in when it signed in, or "". findBattle leads back to it. */
-    battleId;
-    token;
-    #link;
+    #tether;
     #Socket;
     #where = new Whereabouts();
-    #hops;
+    #worker;
     /** Use login. */
-    constructor(link, signedIn, hops, Socket) {
+    constructor(entry, entrance, Socket) {
         super();
-        this.playerId = signedIn.playerId;
-        this.sessionId = signedIn.sessionId;
-        this.battleId = signedIn.battleId;
-        this.token = signedIn.token;
-        this.#link = link;
-        this.#hops = hops;
         this.#Socket = Socket;
-        link.receiver = {
-            suspended: (suspended) => this.emit("suspended", suspended),
-            event: (message) => dispatch(message, this.#where, (name, value) => this.emit(name, value)),
-            close: (reason) => {
-                this.#where.end(reason);
-                this.emit("close", reason);
-            },
-        };
+        this.#tether = new Tether(entry, entrance, holder(this.#where, (name, value) => this.emit(name, value)));
+    }
+    /** The same at every login. */
+    get playerId() {
+        return this.#tether.entry.signedIn.playerId;
+    }
+    /** Names the newest login. */
+    get sessionId() {
+        return this.#tether.entry.signedIn.sessionId;
+    }
+    /** The battle that the player was still in at the newest login, or "". findBattle leads back to it. */
+    get battleId() {
+        return this.#tether.entry.signedIn.battleId;
+    }
+    get token() {
+        return this.#tether.entry.signedIn.token;
     }
     /** The hops taken: Login, the Lobby, and the newest battle's worker. */
     get hops() {
-        return this.#hops;
+        const { login, lobby } = this.#tether.entry;
+        return this.#worker ? [login, lobby, this.#worker] : [login, lobby];
     }
     /** The newest state of the party that the player is in. */
     get party() {
@@ -63,22 +61,22 @@ export class Session extends Emitter {
     }
     /** Why the session ended, once it has. */
     get error() {
-        return this.#link.error;
+        return this.#tether.error;
     }
     /** The traffic of the link to the Lobby. */
     get stats() {
-        return this.#link.stats;
+        return this.#tether.stats;
     }
     /** Estimates the Lobby's clock, in milliseconds since 1970. */
     serverTime() {
-        return this.#link.serverTime();
+        return this.#tether.entry.link.serverTime();
     }
     /** Ends the session. A battle has a link of its own and goes on. */
     close() {
-        this.#link.close();
+        this.#tether.close();
     }
     async call(type, fields = {}, reply) {
-        const answer = await this.#link.request({ type: type.name, fields });
+        const answer = await this.#tether.request({ type: type.name, fields });
         return reply?.fill(answer);
     }
     /** Listens for what the game pushes of one type, and returns the function that stops it. */
@@ -267,13 +265,13 @@ export class Session extends Emitter {
         if (assigned.streamUrl) {
             throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
         }
-        const visited = (visit) => void (this.#hops = [...this.#hops.slice(0, 2), visit]);
+        const visited = (visit) => void (this.#worker = visit);
         const enter = async (hop) => {
             const [link, visit] = await follow("battle", hop, this.#Socket);
             visited(visit);
             return [link, visit];
         };
-        const battle = await Battle.join(enter, assigned.battle, new Trail(this.#link, assigned.battleId, assigned.playerId !== this.playerId));
+        const battle = await Battle.join(enter, assigned.battle, new Trail(this.#tether, assigned.battleId, assigned.playerId !== this.playerId));
         battle.on("moved", visited);
         return battle;
     }
@@ -282,7 +280,7 @@ export class Session extends Emitter {
         return this.join(await this.#ask(Assigned, "WatchBattle", { battleId }));
     }
     #request(name, fields) {
-        return this.#link.request({ type: `muster.v1.${name}`, fields });
+        return this.#tether.request({ type: `muster.v1.${name}`, fields });
     }
     async #ask(reply, name, fields = {}) {
         return reply.fill(await this.#request(name, fields));

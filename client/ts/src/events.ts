@@ -1,11 +1,13 @@
 /** What a Lobby tells a session unasked. */
 import { ChatLine } from "./chat.js";
-import type { MusterError } from "./error.js";
+import { MusterError } from "./error.js";
+import type { Visit } from "./link.js";
 import { Queued, QueueFailed, ReadyCheck } from "./match.js";
 import type { Message } from "./message.js";
 import { Announcement, Mail, Profile, Rewarded } from "./player.js";
 import { Room, RoomLeft } from "./room.js";
 import { Friend, Invitation, Party, PartyLeft } from "./social.js";
+import type { Holder, SignedIn } from "./tether.js";
 import type { Whereabouts } from "./whereabouts.js";
 import { Assigned } from "./wire.js";
 
@@ -36,16 +38,42 @@ export interface SessionEvents {
   assigned: Assigned;
   /** A message of the game's own; onEvent picks one type. */
   event: Message;
-  /** The link has lost its socket and dials again (true), or has one again (false). */
+  /** The session has lost its socket or its Lobby and requests wait (true), or it has one again (false). */
   suspended: boolean;
+  /** The player has moved to another Lobby, and nothing was lost. */
+  moved: Visit;
+  /** The Lobby was lost, and the session has signed in again by itself. Events may have been missed, so read again what is shown. */
+  signedIn: SignedIn;
   /** The last event. The code "replaced" means that the account has logged in elsewhere. */
   close: MusterError;
 }
 
 type Emit = <K extends keyof SessionEvents>(name: K, value: SessionEvents[K]) => void;
 
-/** Brings the whereabouts up to date, and then emits the message's event. */
-export function dispatch(message: Message, where: Whereabouts, emit: Emit): void {
+/** Turns what a tether reports into events. The whereabouts are up to date before each. */
+export function holder(where: Whereabouts, emit: Emit): Holder {
+  return {
+    event: (message) => dispatch(message, where, emit),
+    suspended: (suspended) => emit("suspended", suspended),
+    moved: (lobby) => emit("moved", lobby),
+    signedIn: (signedIn) => emit("signedIn", signedIn),
+    lost() {
+      const { party, room, ticket } = where;
+      const reason = new MusterError("unavailable", "the player's Lobby was lost");
+      where.party = undefined;
+      if (room ?? ticket) where.settle(reason);
+      if (ticket) emit("queueFailed", reason);
+      if (room) emit("roomLeft", { roomId: room.roomId, reason });
+      if (party) emit("partyLeft", { partyId: party.partyId, reason });
+    },
+    close(reason) {
+      where.end(reason);
+      emit("close", reason);
+    },
+  };
+}
+
+function dispatch(message: Message, where: Whereabouts, emit: Emit): void {
   const { fields } = message;
   switch (message.type) {
     case Profile.name:

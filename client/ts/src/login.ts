@@ -2,7 +2,12 @@ import { MusterError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link, type SocketConstructor, type Visit } from "./link.js";
 import { Session } from "./session.js";
-import { SignedIn } from "./wire.js";
+import type { Entry, SignedIn } from "./tether.js";
+import { astray } from "./trail.js";
+import { SignedIn as Answer } from "./wire.js";
+
+/** A first login is repeated this often if its Lobby goes just as the client comes. */
+const hopRetries = 2;
 
 export interface Options {
   /** For a runtime without a global WebSocket, such as Node.js 20 with the package ws. */
@@ -12,6 +17,8 @@ export interface Options {
 export interface LoginOptions extends Options {
   /** By default the Login node's own zone. */
   zone?: string;
+  /** How long a session that has lost its Lobby tries to sign in again: by default a minute, and 0 for not at all. */
+  reloginMs?: number;
 }
 
 /** A group of nodes with characters of its own. */
@@ -95,11 +102,32 @@ export async function zones(address: string, options: Options = {}): Promise<Zon
  * ws:// or http:// URL, or HOST:PORT. A page that Login serves passes location.origin.
  */
 export async function login(address: string, credential: Credential, options: LoginOptions = {}): Promise<Session> {
-  const [answer, first] = await askLogin(address, "SignIn", { zone: options.zone, ...credential }, options);
-  const { playerId, sessionId, lobby } = SignedIn.fill(answer);
-  const [link, second] = await follow("lobby", lobby, options.WebSocket);
+  const entry = await enter(address, { zone: options.zone, ...credential }, options, hopRetries);
+  const entrance = {
+    patienceMs: options.reloginMs ?? 60_000,
+    enter: (lost: SignedIn) => enter(address, successor(lost), options, 0),
+    probe: () => zones(address, options),
+  };
+  return new Session(entry, entrance, options.WebSocket);
+}
+
+async function enter(address: string, request: object, options: Options, retries: number): Promise<Entry> {
+  const [answer, login] = await askLogin(address, "SignIn", request, options);
+  const { playerId, sessionId, lobby: hop } = Answer.fill(answer);
   const { battleId = "", token } = answer as { battleId?: string; token?: object };
-  return new Session(link, { playerId, sessionId, battleId, token: toToken(token) }, [first, second], options.WebSocket);
+  const signedIn = { playerId, sessionId, battleId, token: toToken(token) };
+  try {
+    const [link, lobby] = await follow("lobby", hop, options.WebSocket);
+    return { signedIn, link, login, lobby };
+  } catch (error) {
+    if (retries === 0 || !astray(error)) throw error;
+    // The first failure names the node.
+    return enter(address, successor(signedIn), options, retries - 1).catch(() => Promise.reject(error as MusterError));
+  }
+}
+
+function successor({ playerId, sessionId, token }: SignedIn): object {
+  return { zone: playerId.split("@")[1], token: token.token, afterSession: sessionId };
 }
 
 /** Returns a token's account. Like the functions below it asks Login, and needs no session. */

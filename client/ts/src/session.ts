@@ -2,7 +2,7 @@ import { Battle } from "./battle.js";
 import { ChatHistory, ChatLine, Conversations, nameChat, type Chat, type Conversation } from "./chat.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
-import { dispatch, type SessionEvents } from "./events.js";
+import { holder, type SessionEvents } from "./events.js";
 import { gather, type Export } from "./export.js";
 import { follow } from "./hop.js";
 import type { Link, LinkStats, SocketConstructor, Visit } from "./link.js";
@@ -14,47 +14,48 @@ import { Boards, Ranking, type Board, type RankingQuery } from "./rank.js";
 import { measure, Regions } from "./regions.js";
 import { Modes, Room, Rooms, type Listing, type Mode, type RoomOptions } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
+import { Tether, type Entrance, type Entry } from "./tether.js";
 import { Trail } from "./trail.js";
 import { Whereabouts } from "./whereabouts.js";
 import { Assigned, type Hop } from "./wire.js";
 
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export class Session extends Emitter<SessionEvents> {
-  /** The same at every login. */
-  readonly playerId: string;
-  readonly sessionId: string;
-  /** The battle that the player was still in when it signed in, or "". findBattle leads back to it. */
-  readonly battleId: string;
-  readonly token: Token;
-
-  readonly #link: Link;
+  readonly #tether: Tether;
   readonly #Socket: SocketConstructor | undefined;
   readonly #where = new Whereabouts();
-  #hops: readonly Visit[];
+  #worker: Visit | undefined;
 
   /** Use login. */
-  constructor(link: Link, signedIn: Pick<Session, "playerId" | "sessionId" | "battleId" | "token">, hops: Visit[], Socket?: SocketConstructor) {
+  constructor(entry: Entry, entrance: Entrance, Socket?: SocketConstructor) {
     super();
-    this.playerId = signedIn.playerId;
-    this.sessionId = signedIn.sessionId;
-    this.battleId = signedIn.battleId;
-    this.token = signedIn.token;
-    this.#link = link;
-    this.#hops = hops;
     this.#Socket = Socket;
-    link.receiver = {
-      suspended: (suspended) => this.emit("suspended", suspended),
-      event: (message) => dispatch(message, this.#where, (name, value) => this.emit(name, value)),
-      close: (reason) => {
-        this.#where.end(reason);
-        this.emit("close", reason);
-      },
-    };
+    this.#tether = new Tether(entry, entrance, holder(this.#where, (name, value) => this.emit(name, value)));
+  }
+
+  /** The same at every login. */
+  get playerId(): string {
+    return this.#tether.entry.signedIn.playerId;
+  }
+
+  /** Names the newest login. */
+  get sessionId(): string {
+    return this.#tether.entry.signedIn.sessionId;
+  }
+
+  /** The battle that the player was still in at the newest login, or "". findBattle leads back to it. */
+  get battleId(): string {
+    return this.#tether.entry.signedIn.battleId;
+  }
+
+  get token(): Token {
+    return this.#tether.entry.signedIn.token;
   }
 
   /** The hops taken: Login, the Lobby, and the newest battle's worker. */
   get hops(): readonly Visit[] {
-    return this.#hops;
+    const { login, lobby } = this.#tether.entry;
+    return this.#worker ? [login, lobby, this.#worker] : [login, lobby];
   }
 
   /** The newest state of the party that the player is in. */
@@ -74,29 +75,29 @@ export class Session extends Emitter<SessionEvents> {
 
   /** Why the session ended, once it has. */
   get error(): MusterError | undefined {
-    return this.#link.error;
+    return this.#tether.error;
   }
 
   /** The traffic of the link to the Lobby. */
   get stats(): LinkStats {
-    return this.#link.stats;
+    return this.#tether.stats;
   }
 
   /** Estimates the Lobby's clock, in milliseconds since 1970. */
   serverTime(): number {
-    return this.#link.serverTime();
+    return this.#tether.entry.link.serverTime();
   }
 
   /** Ends the session. A battle has a link of its own and goes on. */
   close(): void {
-    this.#link.close();
+    this.#tether.close();
   }
 
   /** Sends one of the game's own requests, and reads its answer as reply if that is given. */
   call<T>(type: MessageType<T>, fields?: Partial<NoInfer<T>>): Promise<void>;
   call<T, R>(type: MessageType<T>, fields: Partial<NoInfer<T>>, reply: MessageType<R>): Promise<R>;
   async call(type: MessageType<unknown>, fields: object = {}, reply?: MessageType<unknown>): Promise<unknown> {
-    const answer = await this.#link.request({ type: type.name, fields });
+    const answer = await this.#tether.request({ type: type.name, fields });
     return reply?.fill(answer);
   }
 
@@ -326,13 +327,13 @@ export class Session extends Emitter<SessionEvents> {
     if (assigned.streamUrl) {
       throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
     }
-    const visited = (visit: Visit) => void (this.#hops = [...this.#hops.slice(0, 2), visit]);
+    const visited = (visit: Visit) => void (this.#worker = visit);
     const enter = async (hop: Hop): Promise<[Link, Visit]> => {
       const [link, visit] = await follow("battle", hop, this.#Socket);
       visited(visit);
       return [link, visit];
     };
-    const battle = await Battle.join(enter, assigned.battle, new Trail(this.#link, assigned.battleId, assigned.playerId !== this.playerId));
+    const battle = await Battle.join(enter, assigned.battle, new Trail(this.#tether, assigned.battleId, assigned.playerId !== this.playerId));
     battle.on("moved", visited);
     return battle;
   }
@@ -343,7 +344,7 @@ export class Session extends Emitter<SessionEvents> {
   }
 
   #request(name: string, fields: object): Promise<object | undefined> {
-    return this.#link.request({ type: `muster.v1.${name}`, fields });
+    return this.#tether.request({ type: `muster.v1.${name}`, fields });
   }
 
   async #ask<R>(reply: MessageType<R>, name: string, fields: object = {}): Promise<R> {

@@ -6,19 +6,20 @@ import { forgetGuest, tab } from "./memory.js";
 import { toast } from "./toast.js";
 
 export class Account {
-  readonly #token: string;
+  readonly #session: Session;
 
   constructor(session: Session) {
-    const token = (this.#token = session.token.token);
+    this.#session = session;
     const leave = async (revoke: typeof signOut) => {
       tab.set("token", "");
       session.close();
-      await revoke(location.origin, token);
+      await revoke(location.origin, session.token.token);
     };
     onClick("sign-out", () => leave(signOut));
     onClick("sign-out-everywhere", () => leave(signOutEverywhere));
     onSubmit("link-form", async () => {
-      const { name } = await linkAccount(location.origin, token, register(input("link-name").value, input("link-password").value));
+      const credential = register(input("link-name").value, input("link-password").value);
+      const { name } = await linkAccount(location.origin, session.token.token, credential);
       input("link-password").value = "";
       forgetGuest();
       toast("linked", ["From now on, sign in as ", words(name), "."]);
@@ -33,7 +34,7 @@ export class Account {
   }
 
   async load(): Promise<void> {
-    const { name, methods, zones, createdUnixMs } = await account(location.origin, this.#token);
+    const { name, methods, zones, createdUnixMs } = await account(location.origin, this.#session.token.token);
     setText("account-title", name || "Guest");
     setText("account-facts", `Signs in by ${methods.join(" or ")}. Plays in ${zones.join(", ")}. Since ${date(createdUnixMs)}.`);
     byId("link-form").hidden = methods.includes("password");

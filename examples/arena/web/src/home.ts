@@ -42,15 +42,20 @@ export async function openHome(session: Session, onEnd: () => void): Promise<Lob
     byId("person", HTMLDialogElement).close();
   });
 
-  try {
+  const loadProfile = async () => {
     const [profile] = await Promise.all([session.profile(), store.loadShop()]);
     showProfile(profile);
     store.showWallet(profile);
+  };
+  const loadPanels = () => [people, chats, inbox].forEach((panel) => attempt(panel.load()));
+  session.on("signedIn", () => (attempt(loadProfile()), loadPanels()));
+  try {
+    await loadProfile();
     await lobby.open();
   } catch (error) {
     session.close();
     throw error;
   }
-  for (const panel of [people, chats, inbox]) attempt(panel.load());
+  loadPanels();
   return lobby;
 }

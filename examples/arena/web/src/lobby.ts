@@ -30,7 +30,8 @@ export class Lobby {
   #screen: Screen | undefined;
   /** The battle that is being played. */
   #stay: AbortController | undefined;
-  #battleId = "";
+  /** The newest battle, and where it runs. */
+  #battle: { id: string; nodeId: string; address: string } | undefined;
   /** It may come before the battle's own result, or after. */
   #reward: Rewarded | undefined;
 
@@ -42,7 +43,12 @@ export class Lobby {
     this.#queue = new Queue(session, () => this.#follow());
     session.on("assigned", (assigned) => void this.#enter(assigned));
     session.on("rewarded", (reward) => {
-      if (reward.battleId === this.#battleId) showReward((this.#reward = reward));
+      if (reward.battleId === this.#battle?.id) showReward((this.#reward = reward));
+    });
+    session.on("moved", () => showHops(session, this.#battle));
+    session.on("signedIn", () => {
+      showHops(session, this.#battle);
+      if (!this.#stay) void this.#return();
     });
     session.on("close", () => this.#stay ?? hooks.ended());
     onClick("duel-bot", () => this.rooms.duelBot());
@@ -65,9 +71,14 @@ export class Lobby {
     showHops(session);
     this.#show("lobby");
     attempt(this.#queue.measure());
-    if (!session.battleId) return;
+    await this.#return();
+  }
+
+  /** Goes back into the battle that the player is still in, if any. */
+  async #return(): Promise<void> {
+    if (!this.#session.battleId) return;
     try {
-      void this.#enter(await session.findBattle());
+      void this.#enter(await this.#session.findBattle());
     } catch (error) {
       if (!(error instanceof MusterError && error.code === "not_found")) showError(error);
     }
@@ -106,19 +117,19 @@ export class Lobby {
     this.#stay?.abort(); // the party's leader has queued meanwhile
     this.#stay = this.#screen = undefined;
     this.#hooks.moved();
-    showHops(session, { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr });
+    showHops(session, (this.#battle = { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr }));
     if (assigned.streamUrl) {
       byId("stream-link", HTMLAnchorElement).href = assigned.streamUrl;
       return this.#show("stream");
     }
     const stay = (this.#stay = new AbortController());
     let next: Screen = "result";
-    [this.#battleId, this.#reward] = [assigned.battleId, undefined];
+    this.#reward = undefined;
     try {
       const battle = await session.join(assigned);
       if (stay.signal.aborted) battle.close();
       stay.signal.onabort = () => battle.close();
-      for (const event of ["moved", "restored"] as const) battle.on(event, (visit) => showHops(session, { id: battle.id, ...visit }));
+      for (const event of ["moved", "restored"] as const) battle.on(event, (visit) => showHops(session, (this.#battle = { id: battle.id, ...visit })));
       byId("person", HTMLDialogElement).close();
       show("battle");
       const { result, decidedBy } = await play(battle, this.#hooks.paint());

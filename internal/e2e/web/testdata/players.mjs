@@ -5,11 +5,11 @@ import { eventually } from "./operator.mjs";
 
 export const address = process.env.TEST_LOGIN;
 
-const events = "profile rewarded mail announcement friend invitation line party partyLeft room roomLeft queued readyCheck queueFailed event close";
+const events = "profile rewarded mail announcement friend invitation line party partyLeft room roomLeft queued readyCheck queueFailed event moved signedIn close";
 
 /** Returns a Session with `credential`, `member`, `heard` (events by name) and `hear` added. */
-export async function signIn(t, name, credential = guest(newDeviceId(), name)) {
-  const session = await login(address, credential);
+export async function signIn(t, name, credential = guest(newDeviceId(), name), options = {}) {
+  const session = await login(address, credential, options);
   t.after(() => session.close());
   const heard = Object.fromEntries(events.split(" ").map((event) => [event, []]));
   for (const [event, list] of Object.entries(heard)) session.on(event, (value) => list.push(value));

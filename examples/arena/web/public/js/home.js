@@ -36,17 +36,21 @@ export async function openHome(session, onEnd) {
         fill("toasts", []);
         byId("person", HTMLDialogElement).close();
     });
-    try {
+    const loadProfile = async () => {
         const [profile] = await Promise.all([session.profile(), store.loadShop()]);
         showProfile(profile);
         store.showWallet(profile);
+    };
+    const loadPanels = () => [people, chats, inbox].forEach((panel) => attempt(panel.load()));
+    session.on("signedIn", () => (attempt(loadProfile()), loadPanels()));
+    try {
+        await loadProfile();
         await lobby.open();
     }
     catch (error) {
         session.close();
         throw error;
     }
-    for (const panel of [people, chats, inbox])
-        attempt(panel.load());
+    loadPanels();
     return lobby;
 }

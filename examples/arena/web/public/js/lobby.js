@@ -17,7 +17,8 @@ export class Lobby {
     #screen;
     /** The battle that is being played. */
     #stay;
-    #battleId = "";
+    /** The newest battle, and where it runs. */
+    #battle;
     /** It may come before the battle's own result, or after. */
     #reward;
     constructor(session, people, hooks) {
@@ -28,8 +29,14 @@ export class Lobby {
         this.#queue = new Queue(session, () => this.#follow());
         session.on("assigned", (assigned) => void this.#enter(assigned));
         session.on("rewarded", (reward) => {
-            if (reward.battleId === this.#battleId)
+            if (reward.battleId === this.#battle?.id)
                 showReward((this.#reward = reward));
+        });
+        session.on("moved", () => showHops(session, this.#battle));
+        session.on("signedIn", () => {
+            showHops(session, this.#battle);
+            if (!this.#stay)
+                void this.#return();
         });
         session.on("close", () => this.#stay ?? hooks.ended());
         onClick("duel-bot", () => this.rooms.duelBot());
@@ -50,10 +57,14 @@ export class Lobby {
         showHops(session);
         this.#show("lobby");
         attempt(this.#queue.measure());
-        if (!session.battleId)
+        await this.#return();
+    }
+    /** Goes back into the battle that the player is still in, if any. */
+    async #return() {
+        if (!this.#session.battleId)
             return;
         try {
-            void this.#enter(await session.findBattle());
+            void this.#enter(await this.#session.findBattle());
         }
         catch (error) {
             if (!(error instanceof MusterError && error.code === "not_found"))
@@ -98,21 +109,21 @@ export class Lobby {
         this.#stay?.abort(); // the party's leader has queued meanwhile
         this.#stay = this.#screen = undefined;
         this.#hooks.moved();
-        showHops(session, { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr });
+        showHops(session, (this.#battle = { id: assigned.battleId, nodeId: assigned.battle.nodeId, address: assigned.battle.publicAddr }));
         if (assigned.streamUrl) {
             byId("stream-link", HTMLAnchorElement).href = assigned.streamUrl;
             return this.#show("stream");
         }
         const stay = (this.#stay = new AbortController());
         let next = "result";
-        [this.#battleId, this.#reward] = [assigned.battleId, undefined];
+        this.#reward = undefined;
         try {
             const battle = await session.join(assigned);
             if (stay.signal.aborted)
                 battle.close();
             stay.signal.onabort = () => battle.close();
             for (const event of ["moved", "restored"])
-                battle.on(event, (visit) => showHops(session, { id: battle.id, ...visit }));
+                battle.on(event, (visit) => showHops(session, (this.#battle = { id: battle.id, ...visit })));
             byId("person", HTMLDialogElement).close();
             show("battle");
             const { result, decidedBy } = await play(battle, this.#hooks.paint());

@@ -32,6 +32,7 @@ async function signIn(credential, device) {
         tab.set("zone", zone);
         tab.set("device", device);
         tab.set("token", session.token.token);
+        session.on("signedIn", ({ token }) => tab.set("token", token.token));
         session.on("close", (reason) => {
             if (reason.code === "replaced" || reason.code === "deleted")
                 tab.set("token", "");
