@@ -48,7 +48,7 @@ func TestALinkThatDroppedARequestWhileFrozenHasItsClientResume(t *testing.T) {
 	s.link.Freeze()
 	p.request(1, note("dropped"))
 	p.send(link.PingFrame(7))
-	if got := p.readAny(); got.GetPong().GetToken() != 7 || got.GetAck() != 0 {
+	if got := p.readAny(); got.GetPong().GetToken() != 7 || got.GetAck() != 0 || p.readAny().GetPing() == nil {
 		t.Fatalf("got %v", got)
 	}
 	p.again().wantClose(musterv1.Code_CODE_FULL)

@@ -43,7 +43,7 @@ type CheckpointSettings struct {
 
 // Defaults sets what holds when nothing is configured.
 func (s *Settings) Defaults() {
-	s.Capacity, s.JoinTimeout, s.MoveRate, s.Checkpoint.Every = 200, 10*time.Second, 50, time.Second
+	s.Capacity, s.JoinTimeout, s.MoveRate, s.Checkpoint.Every = 200, 10*time.Second, 20, time.Second
 }
 
 // Validate checks the keys that are the worker's own.

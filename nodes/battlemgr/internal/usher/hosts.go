@@ -165,6 +165,11 @@ func (u *Usher) advanceHosts(due func(time.Time) bool) {
 // forget leaves it to the caller to take h out of u.hosts.
 func (u *Usher) forget(h *host) {
 	if h.worker != nil {
+		for visitor, s := range u.held {
+			if s.host == h {
+				u.owed[visitor] = u.deadline(h.heard, owedFor)
+			}
+		}
 		u.unindex(h)
 		u.setDrained(h.name, false) // no node's id comes twice
 	} else {

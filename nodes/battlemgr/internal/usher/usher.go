@@ -12,6 +12,7 @@
 package usher
 
 import (
+	"maps"
 	"math/rand/v2"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	maxCalled = 4096
 	// The mean length of a session follows about this many of the latest.
 	sessionMemory = 16
+	// owedFor is how long the viewers of a dead worker have to come back and go first.
+	owedFor = 2 * time.Minute
 )
 
 // Usher is not safe for concurrent use.
@@ -41,6 +44,8 @@ type Usher struct {
 	claims map[string]*claim // by visitor
 	held   map[string]*stay  // by visitor
 	rooms  map[string]*stay  // of workers, by room
+	// owed holds the visitors whose worker died under them, and until when they go first.
+	owed map[string]time.Time
 	// awaited are the workers that a new usher has not heard from, until awaitedUntil.
 	awaited      map[string]bool
 	awaitedUntil time.Time
@@ -57,7 +62,7 @@ func New(settings seat.AppEntrance, random *rand.Rand) *Usher {
 	return &Usher{
 		settings: settings, random: random, line: newLine(), session: settings.Queue.TypicalSession,
 		byKey: map[string]*host{}, drained: map[string]bool{}, changes: map[string]*nodev1.Kept{},
-		claims: map[string]*claim{}, held: map[string]*stay{}, rooms: map[string]*stay{},
+		claims: map[string]*claim{}, held: map[string]*stay{}, rooms: map[string]*stay{}, owed: map[string]time.Time{},
 		revision: random.Uint64(), // so that no successor repeats it
 	}
 }
@@ -79,6 +84,9 @@ func (u *Usher) Visit(m *nodev1.Visit, now time.Time) (*nodev1.Standing, error) 
 	if way := u.wayBack(visitor); way != nil && m.GetParty() == 0 {
 		u.dropPlace(visitor)
 		return u.standing(0, way), nil
+	}
+	if _, owed := u.owed[visitor]; owed && (m.GetQueue() || m.GetResume()) {
+		u.putFirst(m, now)
 	}
 	p := u.line.byVisitor[visitor]
 	if len(u.awaited) > 0 {
@@ -108,6 +116,16 @@ func (u *Usher) Visit(m *nodev1.Visit, now time.Time) (*nodev1.Standing, error) 
 	}
 	p.until = u.deadline(now, u.settings.Queue.PlaceTimeout)
 	return u.standing(u.line.ahead(p)+1, nil), nil
+}
+
+// putFirst gives a visitor who is owed a seat the head of the queue, whatever its limits.
+func (u *Usher) putFirst(m *nodev1.Visit, now time.Time) {
+	delete(u.owed, m.GetVisitor())
+	u.dropPlace(m.GetVisitor())
+	p := &place{visitor: m.GetVisitor(), address: m.GetAddress(), until: u.deadline(now, u.settings.Queue.PlaceTimeout)}
+	u.line.insert(p)
+	u.keepPlace(p)
+	u.revision++
 }
 
 func (u *Usher) standing(position int, way *nodev1.Way) *nodev1.Standing {
@@ -246,6 +264,7 @@ func (u *Usher) Advance(now time.Time) {
 			u.endClaim(visitor, c, !c.seated, now)
 		}
 	}
+	maps.DeleteFunc(u.owed, func(_ string, until time.Time) bool { return due(until) })
 	if len(u.awaited) > 0 && due(u.awaitedUntil) {
 		u.awaited = nil
 	}

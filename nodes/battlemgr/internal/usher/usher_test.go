@@ -341,6 +341,21 @@ func TestADeadWorkersRoomsGoWithIt(t *testing.T) {
 	h.gets(queued("host"), "#1")
 }
 
+func TestADeadWorkersViewersGoToTheHeadOfTheQueueOnceAndForAWhile(t *testing.T) {
+	h := newHall(t)
+	h.worker("w", 0, 0, occupied(&nodev1.Way{Battle: "b", Room: "r"}, "back", "resumes", "late"))
+	h.gets(queued("waiting"), "#1")
+	h.KeepWorkers(func(string) bool { return false })
+	h.gets(queued("back"), "#1")
+	h.gets(&nodev1.Visit{Visitor: "resumes", Resume: true}, "#2")
+	h.gets(queued("waiting"), "#3")
+	h.Leave("back", h.now)
+	h.gets(queued("back"), "#3")
+	h.pass(owedFor)
+	h.gets(queued("waiting"), "#1")
+	h.gets(queued("late"), "#2")
+}
+
 func TestTheEstimateFollowsTheSessionsThatEnded(t *testing.T) {
 	h := newHall(t)
 	if _, known := Wait(h.Board(h.now), 1); known {
