@@ -29,16 +29,20 @@ const (
 )
 
 func init() {
-	parts = append(parts, part{"openmatch", "api", apiRatio})
+	// A ticket waits for about two cycles, so at the default interval these clients could not
+	// pass 8,000 a second on any server. Both are measured.
+	parts = append(parts,
+		part{"openmatch", "api", func(r *run) { apiRatio(r, "", 25*time.Millisecond) }},
+		part{"openmatch", "default-interval", func(r *run) { apiRatio(r, "default_interval_", 250*time.Millisecond) }})
 	children["bare-frontend"], children["director"] = serveBareFrontend, direct
 }
 
-// apiRatio runs a BattleMgr with Open Match's shipped intervals, on real ZooKeeper and Redis.
-func apiRatio(r *run) {
+// apiRatio runs a BattleMgr with this registration interval on real ZooKeeper and Redis, and
+// puts the prefix before its figures.
+func apiRatio(r *run, prefix string, registration time.Duration) {
 	r.needStores()
 	set, api, _ := outside.Ports(r)
-	rig.StreamStores(r, "open-match.yaml", set...).Run(cluster.BattleMgr)
-	testenv.Spawn(r, r.child("director", api.Backend, api.Query))
+	rig.StreamStores(r, "open-match.yaml", append(set, fmt.Sprint("openmatch.registration_interval=", registration))...).Run(cluster.BattleMgr)
 	bare := outside.Addrs{Frontend: fmt.Sprint("127.0.0.1:", testenv.FreePort(r))}
 	testenv.Spawn(r, r.child("bare-frontend", bare.Frontend))
 	testenv.Eventually(r, rig.Patience, func() error {
@@ -51,10 +55,17 @@ func apiRatio(r *run) {
 
 	var ours, theirs []float64
 	for range apiRounds {
-		theirs, ours = append(theirs, assignedPerSecond(r, bare)), append(ours, assignedPerSecond(r, api))
+		theirs = append(theirs, assignedPerSecond(r, bare))
+		// The director runs only now, since even its empty cycles would slow the baseline.
+		director := r.child("director", api.Backend, api.Query)
+		exited := testenv.Spawn(r, director)
+		ours = append(ours, assignedPerSecond(r, api))
+		r.check(director.Process.Kill())
+		<-exited
 	}
 	rate, baseline := percentile(ours, 0.5), percentile(theirs, 0.5)
-	r.figures["assigned_per_s"], r.figures["bare_per_s"], r.figures["api_ratio"] = math.Round(rate), math.Round(baseline), math.Round(100*rate/baseline)/100
+	r.figures[prefix+"assigned_per_s"], r.figures[prefix+"bare_per_s"] = math.Round(rate), math.Round(baseline)
+	r.figures[prefix+"api_ratio"] = math.Round(100*rate/baseline) / 100
 }
 
 // assignedPerSecond has each client create a ticket and watch it until it is assigned, over and over.
@@ -97,7 +108,6 @@ func assignedPerSecond(r *run, at outside.Addrs) float64 {
 	for _, err := range faults {
 		r.check(err)
 	}
-	time.Sleep(time.Second) // the director clears what is left, before the baseline's next turn
 	return rate
 }
 
