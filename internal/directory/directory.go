@@ -84,10 +84,21 @@ func (d *Directory) Lists(ctx context.Context, keys []string) ([]bool, error) {
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	entries, err := d.client.HMGet(ctx, d.keys[1], keys...).Result()
-	if err != nil {
+	var (
+		open  *redis.StringCmd
+		found *redis.SliceCmd
+	)
+	_, err := d.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
+		open, found = p.HGet(ctx, d.keys[0], "open"), p.HMGet(ctx, d.keys[1], keys...)
+		return nil
+	})
+	if err != nil && !errors.Is(err, redis.Nil) {
 		return nil, fmt.Errorf("look up %d actors: %w", len(keys), err)
 	}
+	if open.Val() == "" {
+		return nil, ErrNotReady
+	}
+	entries := found.Val()
 	listed := make([]bool, len(entries))
 	for i, entry := range entries {
 		listed[i] = entry != nil

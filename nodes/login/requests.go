@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/actor"
+	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/accounts"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/nodes/login/internal/zones"
@@ -64,6 +66,8 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 		return nil, maintenance.Refusal()
 	case maintenance != nil:
 		by.NoNew = maintenance.Refusal()
+	case offline != nil && m.GetAfterSession() != "": // the zone was there, and its last Lobby may be restarting
+		return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no lobby node is serving in zone %.64s", zone)
 	case offline != nil:
 		return nil, offline
 	}
@@ -78,8 +82,24 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 	if err != nil {
 		return nil, err
 	}
+	if err := r.stillWelcome(ctx, m, zone, account.ID); err != nil {
+		return nil, err // without its pass, the session lapses
+	}
 	signedIn.Token = r.tokens.Issue(account)
 	return signedIn, nil
+}
+
+// stillWelcome looks again once the session is open. Whoever revokes a token or closes a
+// zone does that first and ends sessions second, so one of the two sees the other's work.
+func (r *Role) stillWelcome(ctx context.Context, m *musterv1.SignIn, zone, account string) error {
+	closed, err := r.closures.Get()
+	if maintenance := closed[zone]; maintenance != nil && !slices.Contains(maintenance.Allow, account) {
+		return maintenance.Refusal()
+	}
+	if err == nil && m.GetToken() != "" {
+		_, err = r.tokens.Check(ctx, m.GetToken())
+	}
+	return err
 }
 
 func (r *Role) identify(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (none accounts.Account, _ error) {
@@ -139,15 +159,21 @@ func (r *Role) signOut(ctx context.Context, m *musterv1.SignOut) error {
 	if err != nil {
 		return err
 	}
-	// The token is spent, so the client could not repeat what it cut short or what fails from here on.
+	// The token is spent, so the client could not repeat what it cut short.
 	ctx = context.WithoutCancel(ctx)
-	account, err := r.accounts.Get(ctx, id)
-	r.node.Report("sign out", err)
+	account, failure := r.accounts.Get(ctx, id)
 	for _, zone := range account.GetZones() {
+		if !slices.ContainsFunc(r.node.Member.Nodes(), func(e cluster.Entry) bool { return e.Role == cluster.Lobby && e.Zone == zone }) {
+			continue
+		}
 		kick := &nodev1.Kick{Reason: musterv1.Errorf(musterv1.Code_CODE_TOKEN_INVALID, "the account has been signed out everywhere")}
 		if _, err := kinds.PlayerKick.Ask(ctx, kinds.InZone(id, zone), kick); !errors.Is(err, actor.ErrNotFound) {
-			r.node.Report("sign out", err)
+			failure = errors.Join(failure, err)
 		}
+	}
+	if failure != nil {
+		unsure := musterv1.Errorf(musterv1.Code_CODE_OUTCOME_UNKNOWN, "the tokens are revoked, but a session may remain; sign in and repeat this")
+		return fmt.Errorf("%w: %w", unsure, failure)
 	}
 	return nil
 }

@@ -70,6 +70,7 @@ func TestAGameCanTakeOnlyItsOwnProvider(t *testing.T) {
 func newGuest() client.Credential { return client.Guest(client.NewDeviceID(), "") }
 
 func (w *world) accounts(t *testing.T) {
+	t.Run("a sign-in that is under way does not outlive a revocation", w.revocationRace)
 	t.Run("a guest links a name and an identity", w.linking)
 	t.Run("tokens are refreshed and revoked", w.tokens)
 	t.Run("guesses are counted across Logins", w.guesses)
@@ -113,6 +114,32 @@ func (w *world) tokens(t *testing.T) {
 	wantEnd(t, s, musterv1.Code_CODE_TOKEN_INVALID)
 	_ = wantCode(t, second(client.Account(ctx, w.logins[1], token(s))), musterv1.Code_CODE_TOKEN_INVALID)
 	w.signIn(t, 1, client.FromToken(token(w.signIn(t, 0, guest))))
+}
+
+func (w *world) revocationRace(t *testing.T) {
+	for range 10 {
+		stolen := token(w.signIn(t, 0, newGuest()))
+		entered, last := make(chan struct{}, 1), make(chan *client.Session)
+		go func() {
+			var kept *client.Session
+			for {
+				s, err := w.try(t, 1, client.FromToken(stolen))
+				if err != nil {
+					close(entered)
+					last <- kept
+					return
+				}
+				if kept = s; len(entered) == 0 {
+					entered <- struct{}{}
+				}
+			}
+		}()
+		<-entered
+		check(t, client.SignOutEverywhere(patient(t), w.logins[0], stolen))
+		if _, err := (<-last).Profile(patient(t)); err == nil {
+			t.Fatal("a session of the revoked token goes on")
+		}
+	}
 }
 
 func (w *world) guesses(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	pb "github.com/muster/muster/internal/e2e/lobby/proto/keep/v1"
 	"github.com/muster/muster/internal/kinds"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 const gameName = "keep"
@@ -35,14 +36,14 @@ func init() {
 	}
 	muster.Main(contest("duel", 1, 1), contest("pairs", 2, 2), contest("toll", 1, 1), lobby.Boards(wins, spent), enlist.Handle(addMember), lobby.Player(
 		lobby.OnCreate(create), lobby.OnSignIn(signedIn), lobby.OnSignOut(tale("out")), lobby.OnResult(pay),
-		lobby.Handle(show), lobby.Handle(count), lobby.Handle(buy), lobby.Handle(give), lobby.Handle(post), lobby.Handle(joinGuild), lobby.Handle(inspect),
+		lobby.Handle(show), lobby.Handle(count), lobby.Handle(kick), lobby.Handle(buy), lobby.Handle(give), lobby.Handle(post), lobby.Handle(joinGuild), lobby.Handle(inspect),
 		lobby.Receive(show), lobby.Receive(pin),
 		lobby.Before(censor), lobby.Before(takeToll), lobby.Before(note[*musterv1.JoinRoom]), lobby.Before(note[*musterv1.JoinParty]), lobby.After(opened), lobby.After(left)))
 }
 
 // contest is won by the team of whoever first sends a Badge.
 func contest(name string, teams ...int) muster.Part {
-	return battle.Define(name, battle.Config{Teams: teams},
+	return battle.Define(name, battle.Config{Teams: teams, Spectators: 1},
 		battle.OnCall(func(b *battle.Battle, _ *pb.Guild, p battle.PlayerID, _ *pb.Badge) error {
 			b.AddScore(p, 1)
 			b.Finish(b.RankByScore())
@@ -84,6 +85,10 @@ func show(_ *lobby.Context, h *pb.Hero, _ *pb.Show) (*pb.Hero, error) { return h
 func count(_ *lobby.Context, h *pb.Hero, _ *pb.Count) (actor.None, error) {
 	h.Count++
 	return nil, nil
+}
+
+func kick(c *lobby.Context, _ *pb.Hero, m *musterv1.Member) (actor.None, error) {
+	return kinds.PlayerKick.Ask(c, m.GetPlayerId(), &nodev1.Kick{})
 }
 
 func buy(c *lobby.Context, h *pb.Hero, m *pb.Buy) (*pb.Hero, error) {

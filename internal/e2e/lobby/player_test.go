@@ -174,6 +174,23 @@ func ledBack(t *testing.T, c *rig.Cluster) {
 	refused(t, failure(ann.FindBattle(ann.ctx)), "not_found", "no running battle")
 }
 
+func kicks(t *testing.T, c *rig.Cluster) {
+	ann, bob := pair(t, c)
+	cy := guest(t, c, "Cy")
+	played, _ := duel(ann, bob)
+	watched := must(cy.Watch(cy.ctx, played.ID()))(t)
+	defer watched.Close()
+	cy.leave(bob)
+	for p, battle := range map[*person]*client.Battle{cy: watched, ann: played} {
+		check(t, bob.Call(bob.ctx, &musterv1.Member{PlayerId: p.id}, nil))
+		var err error
+		for err == nil {
+			_, err = battle.Next(bob.ctx)
+		}
+		refused(t, err, "kicked", "")
+	}
+}
+
 func exportAndDelete(t *testing.T, c *rig.Cluster) {
 	ann, bob := pair(t, c)
 	befriend(ann, bob)

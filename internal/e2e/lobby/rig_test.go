@@ -39,6 +39,7 @@ func features(t *testing.T, c *rig.Cluster) {
 		{"a result pays, ranks and rates, online or not", results},
 		{"a result that the game fails on comes again", failedResult},
 		{"a new login is led back to its battle", ledBack},
+		{"a kick reaches into the battles that a player plays and watches", kicks},
 		{"friends see each other come, play and go", friends},
 		{"two who ask each other at once become friends", crossedRequests},
 		{"a blocked player reaches nobody and is not told", blocks},

@@ -119,7 +119,9 @@ type Player struct {
 	BattleId       string `protobuf:"bytes,13,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
 	BattleStreamed bool   `protobuf:"varint,14,opt,name=battle_streamed,json=battleStreamed,proto3" json:"battle_streamed,omitempty"`
 	// Counts the scores that it has submitted, so that each changes this row.
-	Scores        uint64 `protobuf:"varint,15,opt,name=scores,proto3" json:"scores,omitempty"`
+	Scores uint64 `protobuf:"varint,15,opt,name=scores,proto3" json:"scores,omitempty"`
+	// The last battles that it has asked to watch, newest first.
+	Watched       []string `protobuf:"bytes,16,rep,name=watched,proto3" json:"watched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -257,6 +259,13 @@ func (x *Player) GetScores() uint64 {
 		return x.Scores
 	}
 	return 0
+}
+
+func (x *Player) GetWatched() []string {
+	if x != nil {
+		return x.Watched
+	}
+	return nil
 }
 
 // Relation is one side of a friendship. The two are friends while both want it.
@@ -1738,7 +1747,7 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x12#\n" +
-	"\rafter_session\x18\x04 \x01(\tR\fafterSession\"\xf9\x04\n" +
+	"\rafter_session\x18\x04 \x01(\tR\fafterSession\"\x93\x05\n" +
 	"\x06Player\x12\x1d\n" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12,\n" +
@@ -1756,7 +1765,8 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\x14silent_until_unix_ms\x18\f \x01(\x03R\x11silentUntilUnixMs\x12\x1b\n" +
 	"\tbattle_id\x18\r \x01(\tR\bbattleId\x12'\n" +
 	"\x0fbattle_streamed\x18\x0e \x01(\bR\x0ebattleStreamed\x12\x16\n" +
-	"\x06scores\x18\x0f \x01(\x04R\x06scores\x1aO\n" +
+	"\x06scores\x18\x0f \x01(\x04R\x06scores\x12\x18\n" +
+	"\awatched\x18\x10 \x03(\tR\awatched\x1aO\n" +
 	"\x0eRelationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
 	"\x05value\x18\x02 \x01(\v2\x11.node.v1.RelationR\x05value:\x028\x01\"J\n" +

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -104,21 +105,39 @@ func (t *turn) findBattle(*musterv1.FindBattle) (*musterv1.Assigned, error) {
 	return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "you are in no running battle")
 }
 
-// expel puts the player out of its battle.
-func (t *turn) expel(reason *musterv1.Error) error {
-	id := t.battle()
-	if id == "" {
-		return nil
+// expel puts the player out of its battle, and of those that it watches.
+func (t *turn) expel(reason *musterv1.Error) (err error) {
+	for _, id := range append([]string{t.battle()}, t.p.GetWatched()...) {
+		if id != "" {
+			err = errors.Join(err, t.expelFrom(id, reason))
+		}
 	}
-	t.forgetBattle(id)
-	return kinds.BattleExpel.Tell(t.now(), id, &nodev1.Expel{PlayerId: t.ID(), Reason: reason})
+	t.forgetBattle(t.battle())
+	t.p.Watched = nil
+	return err
 }
+
+func (t *turn) expelFrom(battle string, reason *musterv1.Error) error {
+	return kinds.BattleExpel.Tell(t.now(), battle, &nodev1.Expel{PlayerId: t.ID(), Reason: reason})
+}
+
+// maxWatched is how many battles a player can watch at once.
+const maxWatched = 16
 
 // watchBattle gets a spectator's pass from the battle, whose mode decides.
 func (t *turn) watchBattle(m *musterv1.WatchBattle) (*musterv1.Assigned, error) {
 	place, err := askBattle(t, kinds.BattleWatch, m.GetBattleId(), t.member())
 	if notFound(err) {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no running battle %.64q", m.GetBattleId())
+	} else if err != nil || slices.Contains(t.p.GetWatched(), m.GetBattleId()) {
+		return place, err
 	}
-	return place, err
+	if t.p.Watched = slices.Insert(t.p.Watched, 0, m.GetBattleId()); len(t.p.Watched) <= maxWatched {
+		return place, nil
+	}
+	oldest := t.p.Watched[maxWatched]
+	if t.p.Watched = t.p.Watched[:maxWatched]; oldest == t.battle() {
+		return place, nil
+	}
+	return place, t.expelFrom(oldest, musterv1.Errorf(musterv1.Code_CODE_REPLACED, "a player can watch %d battles at once", maxWatched))
 }

@@ -22,7 +22,7 @@ const (
 	maxReason     = 100
 )
 
-var currencyName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
+var currencyName = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
 
 func invalid(format string, args ...any) error {
 	return musterv1.Errorf(musterv1.Code_CODE_INVALID, format, args...)
@@ -44,7 +44,7 @@ func NewOrder(source, id, reason string, change map[string]int64) (*musterv1.Ord
 	for currency, amount := range change {
 		switch {
 		case !currencyName.MatchString(currency):
-			return nil, invalid("%.40q is no currency: a name is up to 32 lower-case letters, digits and underscores, starting with a letter", currency)
+			return nil, invalid("%.40q is no currency: a name is up to 32 lower-case letters, digits and underscores", currency)
 		case amount < -MaxBalance || amount > MaxBalance:
 			return nil, invalid("an amount of %s is past the limit of %d", currency, int64(MaxBalance))
 		case amount != 0:

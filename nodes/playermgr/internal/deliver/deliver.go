@@ -9,6 +9,7 @@ package deliver
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -65,6 +66,8 @@ func (c courier) sweep(*actor.Context) {
 	ctx, cancel := context.WithTimeout(c.node.Context(), sweepTimeout)
 	defer cancel()
 	pending, err := c.results.Pending(ctx, time.Now().Add(-sweepAfter), perSweep)
+	// Or the same few that hang would use up every sweep.
+	rand.Shuffle(len(pending), func(i, j int) { pending[i], pending[j] = pending[j], pending[i] })
 	var deliveries errgroup.Group
 	deliveries.SetLimit(32)
 	for _, r := range pending {

@@ -19,6 +19,8 @@ const (
 	atOnce = 16
 	// maxRefusals bounds those that a run lists by name.
 	maxRefusals = 20
+	// brokenAfter is how often a player is tried who fails as no outage would, as with an unreadable row.
+	brokenAfter = 5
 	// mailFor is how long a step starts new deliveries. The rest of its page waits for the next.
 	mailFor = 2 * time.Second
 )
@@ -49,7 +51,7 @@ func (d *desk) mail(ctx context.Context, t *task) (more time.Time, err error) {
 			break
 		}
 		deliveries.Go(func() error {
-			_, outcomes[i] = kinds.PlayerMail.Ask(actor.WithOperation(ctx, "mail:"+t.operation()), id, t.letter())
+			_, outcomes[i] = kinds.PlayerMail.Ask(actor.WithOperation(ctx, "mail:"+t.operation()), id, t.letter(time.Now()))
 			return nil
 		})
 	}
@@ -61,10 +63,11 @@ func (d *desk) mail(ctx context.Context, t *task) (more time.Time, err error) {
 	return began.Add(time.Second * time.Duration(len(players)) / time.Duration(pace)), nil
 }
 
-func (t *task) letter() *musterv1.Mail {
+// letter dates from its delivery, so that the last players of a long run have as much time as the first.
+func (t *task) letter(now time.Time) *musterv1.Mail {
 	m := t.Job.GetMail()
-	letter := &musterv1.Mail{MailId: t.operation(), Subject: m.GetSubject(), Text: m.GetText(), Reward: maps.Clone(m.GetReward()), SentUnixMs: t.started().UnixMilli()}
-	if expires := after(t.started(), m.GetExpiresAfter()); !expires.IsZero() {
+	letter := &musterv1.Mail{MailId: t.operation(), Subject: m.GetSubject(), Text: m.GetText(), Reward: maps.Clone(m.GetReward()), SentUnixMs: now.UnixMilli()}
+	if expires := after(now, m.GetExpiresAfter()); !expires.IsZero() {
 		letter.ExpiresUnixMs = expires.UnixMilli()
 	}
 	return letter
@@ -74,7 +77,7 @@ func (t *task) letter() *musterv1.Mail {
 func (t *task) delivered(players []string, outcomes []error) error {
 	for i, id := range players {
 		switch err := outcomes[i]; {
-		case passes(err):
+		case passes(err) && (musterv1.CodeOf(err) != musterv1.Code_CODE_INTERNAL || t.Run.Retries < brokenAfter):
 			return err
 		case err == nil:
 			t.Run.Reached++
