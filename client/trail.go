@@ -51,7 +51,8 @@ func (t trail) locate(ctx context.Context) (hop *musterv1.Hop, sure bool) {
 	switch code := musterv1.CodeOf(err); {
 	case err == nil && place.GetBattleId() == t.battle:
 		return place.GetBattle(), true
-	case astray(err), code == musterv1.Code_CODE_OUTCOME_UNKNOWN, code == musterv1.Code_CODE_RATE_LIMITED, code == musterv1.Code_CODE_MAILBOX_FULL:
+	case astray(err), code == musterv1.Code_CODE_OUTCOME_UNKNOWN, code == musterv1.Code_CODE_INTERNAL,
+		code == musterv1.Code_CODE_RATE_LIMITED, code == musterv1.Code_CODE_MAILBOX_FULL:
 		return nil, t.session.Err() != nil
 	}
 	return nil, true
@@ -124,8 +125,11 @@ func (l *leg) outlive() {
 		next   *leg
 		result *musterv1.Result
 	)
-	if hop := t.search(ctx); hop != nil {
-		next, _ = b.reach(ctx, hop, t) // Next tells why the first link ended
+	for hop := t.search(ctx); hop != nil; hop = t.search(ctx) {
+		var err error // Next tells why the first link ended, and not this
+		if next, err = b.enter(ctx, hop, t); !astray(err) || !pause(ctx) {
+			break
+		}
 	}
 	if next == nil {
 		result = t.result(ctx)

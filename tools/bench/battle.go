@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,6 +35,7 @@ const (
 // measurePlay runs the arena's 5v5 on one worker. This process is the clients, each
 // of which sends a Step for every tick.
 func measurePlay(r *run) {
+	spareClients(r)
 	r.needStores()
 	bareCPU := measureBareUDP(r)
 
@@ -96,6 +98,13 @@ func measurePlay(r *run) {
 		r.Fatalf("%.0f deltas were sent for %.0f changes of the clock", deltas, clocks)
 	}
 	r.figures["still_entity_bytes"] = grown.sum(`muster_battle_message_bytes_total{kind="class"`) - grown.sum("muster_battle_message_bytes_total"+board)
+}
+
+// spareClients has this process collect its garbage seldom. A thousand clients share one
+// heap and two cores with the server, and would otherwise fall behind together.
+func spareClients(r *run) {
+	was := debug.SetGCPercent(1000)
+	r.Cleanup(func() { debug.SetGCPercent(was) })
 }
 
 func round(v float64) float64 { return math.Round(100*v) / 100 }

@@ -88,12 +88,14 @@ type witness struct {
 	*client.Battle
 	longest  atomic.Int64
 	restored atomic.Bool
+	failure  atomic.Value
 }
 
 func (w *witness) watch(ctx context.Context) {
 	for last := time.Now(); ; last = time.Now() {
 		update, err := w.Next(ctx)
 		if err != nil {
+			w.failure.Store(err.Error())
 			return
 		}
 		w.longest.Store(max(w.longest.Load(), int64(time.Since(last))))
@@ -103,10 +105,12 @@ func (w *witness) watch(ctx context.Context) {
 
 // measureSurvival drains a worker that has all the battles, and then kills the one that took them.
 func measureSurvival(r *run) {
+	spareClients(r)
 	r.needStores()
 	c := rig.Stores(r, "battle.capacity="+strconv.Itoa(2*playBattles), "battle.join_timeout=1m")
 	c.Binary = survive.Binary(r)
-	c.Ready(c.Command([]string{"run", "login", "playermgr", "lobby", "battlemgr"}).Start(r))
+	front := c.Command([]string{"run", "login", "playermgr", "lobby", "battlemgr"}).Start(r)
+	c.Ready(front)
 	first := c.Run(cluster.Battle)
 	ctx, cancel := context.WithCancel(context.Background())
 	r.Cleanup(cancel)
@@ -114,6 +118,9 @@ func measureSurvival(r *run) {
 	every := func(what string, holds func(*witness) bool) {
 		testenv.Eventually(r, rig.Patience, func() error {
 			if i := slices.IndexFunc(witnesses, func(w *witness) bool { return !holds(w) }); i >= 0 {
+				if failure := witnesses[i].failure.Load(); failure != nil {
+					r.Fatalf("client %d is not %s: %v\n%s", i, what, failure, front.Log())
+				}
 				return fmt.Errorf("client %d is not %s", i, what)
 			}
 			return nil

@@ -5,7 +5,7 @@ const searchMs = 60_000;
 const resultMs = 5000;
 const pauseMs = 500;
 const astrayCodes = ["connection_lost", "timed_out", "resume_failed", "unavailable", "shutting_down", "pass_expired"];
-const busyCodes = [...astrayCodes, "outcome_unknown", "rate_limited", "mailbox_full"];
+const busyCodes = [...astrayCodes, "outcome_unknown", "internal", "rate_limited", "mailbox_full"];
 /** Whether a battle may still run although its door or its link failed so. */
 export function astray(error) {
     return error instanceof MusterError && astrayCodes.includes(error.code);

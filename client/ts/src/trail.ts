@@ -7,7 +7,7 @@ const resultMs = 5000;
 const pauseMs = 500;
 
 const astrayCodes: Code[] = ["connection_lost", "timed_out", "resume_failed", "unavailable", "shutting_down", "pass_expired"];
-const busyCodes: Code[] = [...astrayCodes, "outcome_unknown", "rate_limited", "mailbox_full"];
+const busyCodes: Code[] = [...astrayCodes, "outcome_unknown", "internal", "rate_limited", "mailbox_full"];
 
 /** Whether a battle may still run although its door or its link failed so. */
 export function astray(error: unknown): boolean {
