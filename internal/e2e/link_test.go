@@ -57,7 +57,7 @@ func signInWith(t *testing.T, addr string, c client.Credential, options ...clien
 func signInShakily(t *testing.T, addr string, c client.Credential) (*client.Session, *gatetest.Network) {
 	t.Helper()
 	network := new(gatetest.Network)
-	return signInWith(t, addr, c, client.WithDialer(network.Dial)), network
+	return signInWith(t, addr, c, client.WithDialer(network.Dial), client.WithRelogin(0)), network
 }
 
 func awaitLink(t *testing.T, b *client.Battle, holds func(client.Stats) bool) {

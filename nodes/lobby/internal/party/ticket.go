@@ -63,7 +63,7 @@ func (l lobby) here(c *actor.Context, p *nodev1.Party, m *nodev1.Here) (actor.No
 	if p.GetTicket() == nil || slices.Contains(p.GetHere(), m.GetPlayerId()) {
 		return nil, nil
 	}
-	if p.Here = append(p.Here, m.GetPlayerId()); len(p.Here) != len(p.GetTicket().GetPlayers()) {
+	if p.Here = append(p.Here, m.GetPlayerId()); len(p.Here) != len(p.GetGroup().GetFellows()) {
 		return nil, nil
 	}
 	return nil, l.desk().Remind(c, p.GetTicket(), p.GetGroup().GetFellows()...)

@@ -71,14 +71,15 @@ func (d Desk) Remind(ctx context.Context, t *nodev1.Ticket, fellows ...*nodev1.F
 }
 
 // Cancel fails only if the ticket has been given a battle, whose assignment is on the way.
-// A queue that was not reached drops the ticket for want of reminders.
 func (d Desk) Cancel(ctx context.Context, t *nodev1.Ticket) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_, err := kinds.QueueCancel.Ask(ctx, d.queue(t), &nodev1.CancelTicket{TicketId: t.GetId()})
-	if musterv1.CodeOf(err) == musterv1.Code_CODE_CONFLICT {
+	_, err := kinds.QueueCancel.Ask(asking, d.queue(t), &nodev1.CancelTicket{TicketId: t.GetId()})
+	if err == nil || musterv1.CodeOf(err) == musterv1.Code_CODE_CONFLICT {
 		return err
 	}
+	// Reminders may be waiting for the queue's next BattleMgr, and this waits behind them.
+	d.Node.Report("cancel a ticket", d.Drop(d.Node.Context(), t))
 	return nil
 }
 
