@@ -32,6 +32,7 @@ test("an address may be a URL or HOST:PORT, and zero values are filled in", asyn
 test("a player follows the hops and sees a battle in order, missing nothing", async (t) => {
   const session = await signIn(t, "a");
   const battle = await session.play("solo");
+  t.after(() => battle.close());
   const story = [];
   const scores = () => battle.entities(Standing).map((e) => `${e.owner} has ${e.state.score} on ${e.id}`);
   battle.on("tick", (tick) => story.push([tick, ...scores()]));
@@ -44,7 +45,7 @@ test("a player follows the hops and sees a battle in order, missing nothing", as
     ["login login-1", "lobby lobby-1", `battle ${battle.hop.nodeId}`],
   );
   for (const hop of session.hops) assert.match(hop.address, /^127\.0\.0\.1:\d+$/);
-  assert.deepEqual(battle.roster, [{ playerId: "p-a", name: "", team: 0 }]);
+  assert.deepEqual(battle.roster, [{ playerId: "p-a", name: "", team: 0, role: "" }]);
 
   await battle.call(1, Standing, { score: 3 });
   await assert.rejects(battle.call(2, Standing), { code: "rejected", reason: "not_yours", message: /another's/ });
