@@ -36,11 +36,12 @@ func (s *session) handle(kind cluster.EventKind, name string) {
 		s.setWatched(name, false)
 	}
 	event := cluster.Event{Kind: kind}
-	if name == s.nodes {
+	switch {
+	case name == s.nodes:
 		event.Kind = cluster.NamesChanged
-	} else if path.Dir(name) == s.published {
+	case path.Dir(name) == s.published:
 		event.Kind = cluster.DocumentChanged
-	} else if name != "" {
+	case name != "":
 		event.Name = path.Base(name)
 	}
 	s.client.Notify(event)

@@ -24,12 +24,12 @@ import (
 type Settings struct {
 	// Capacity counts waiting tickets.
 	Capacity node.Capacity `yaml:"capacity"`
-	// WorkerWait is how long matched players wait for a worker with room.
+	// WorkerWait is how long matched players wait for a worker with room. Zero leaves it to the queue's timeout.
 	WorkerWait time.Duration `yaml:"worker_wait"`
 }
 
 // Defaults sets what holds when nothing is configured.
-func (s *Settings) Defaults() { s.Capacity, s.WorkerWait = 20_000, 15*time.Second }
+func (s *Settings) Defaults() { s.Capacity = 20_000 }
 
 // Validate refuses a negative wait.
 func (s Settings) Validate() error {

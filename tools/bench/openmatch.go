@@ -131,7 +131,7 @@ func serveBareFrontend(args []string) {
 	server, created := grpc.NewServer(), timestamppb.Now()
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: "openmatch.FrontendService",
-		Methods: []grpc.MethodDesc{{MethodName: "CreateTicket", Handler: func(_ any, _ context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+		Methods: []grpc.MethodDesc{{MethodName: "CreateTicket", Handler: func(_ any, _ context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 			request := new(pb.CreateTicketRequest)
 			err := read(request)
 			return &pb.Ticket{Id: id, SearchFields: request.GetTicket().GetSearchFields(), CreateTime: created}, err

@@ -124,6 +124,7 @@ func TestBotsInPartiesEachPlayOneBattleWhileTheirBattleMgrIsKilled(t *testing.T)
 		mu            sync.Mutex
 		played        = map[string]int{}
 	)
+	slow := len(parties) / 2 // the parties around this one accept nothing until after the kill
 	for i, party := range parties {
 		playing.Go(func() error {
 			if wave := []chan struct{}{nil, begun, killed}[3*i/len(parties)]; wave != nil {
@@ -137,6 +138,9 @@ func TestBotsInPartiesEachPlayOneBattleWhileTheirBattleMgrIsKilled(t *testing.T)
 		})
 		for _, s := range party {
 			playing.Go(func() error {
+				if i >= slow-3 && i <= slow+3 {
+					<-killed
+				}
 				place, err := accepting(ctx, s)
 				if err != nil {
 					return fmt.Errorf("%s in the queue: %w", s.PlayerID(), err)
@@ -165,8 +169,9 @@ func TestBotsInPartiesEachPlayOneBattleWhileTheirBattleMgrIsKilled(t *testing.T)
 		}
 		return nil
 	})
+	had := await(t, victim.admin, "/v1/queues/arena", func(r queueReport) bool { return r.Node == victim.id && r.Waiting > 0 && r.Matches > 0 })
 	victim.Kill()
-	t.Logf("killed the BattleMgr when %d of %d bots had a battle", assigned.Load(), bots)
+	t.Logf("killed the BattleMgr with %d tickets and %d matches, when %d of %d bots had a battle", had.Waiting, had.Matches, assigned.Load(), bots)
 	close(killed)
 	check(t, playing.Wait())
 
@@ -195,7 +200,7 @@ func (c distant) Write(p []byte) (int, error) {
 }
 
 func TestQueuesOnRealStores(t *testing.T) {
-	c := stores(t, "node.content=v1", "battlemgr.worker_wait=10m", "battle.join_timeout=10m", "modes.duel.match.latency.within=300")
+	c := stores(t, "node.content=v1", "battle.join_timeout=10m", "modes.duel.match.latency.within=300")
 	c.RunAll(cluster.Login, cluster.PlayerMgr, cluster.Lobby)
 	east, west := c.Ready(c.Run(cluster.Battle, "node.region=east")), c.Ready(c.Run(cluster.Battle, "node.region=west", "battle.capacity=1"))
 	c.Run(cluster.Battle, "node.region=west", "node.content=v2")

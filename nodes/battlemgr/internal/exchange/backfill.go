@@ -76,6 +76,11 @@ func (b *book) updateBackfill(given *openmatch.Backfill) *exchangev1.Result {
 }
 
 func (b *book) acknowledge(r *openmatch.AcknowledgeBackfillRequest) *exchangev1.Result {
+	if f := b.backfills[r.GetBackfillId()]; f != nil {
+		if full := b.roomFor(f.GetTicketIds(), r.GetAssignment()); full != nil {
+			return full
+		}
+	}
 	return b.withBackfill(r.GetBackfillId(), true, func(f *backfill) []string {
 		assigned, _ := b.assignAll(slices.Compact(slices.Sorted(slices.Values(f.GetTicketIds()))), r.GetAssignment())
 		f.TicketIds, f.ExpiresUnixMs = nil, b.backfillDeadline()
@@ -103,6 +108,8 @@ func (b *book) deleteExpiredBackfills() {
 func (b *book) accept(m *exchangev1.Accept) *exchangev1.Result {
 	ids, given, result := m.GetTicketIds(), m.GetBackfill(), &exchangev1.Result{}
 	switch f := b.backfills[given.GetId()]; {
+	case m.GetNode() != b.node:
+		return refusal(codes.FailedPrecondition, "the tickets have changed hands between BattleMgrs; try again")
 	case given == nil:
 	case len(ids) > maxWaiting || f != nil && len(ids)+len(f.GetTicketIds()) > maxWaiting:
 		return refusal(codes.ResourceExhausted, "at most %d tickets may wait for a backfill", maxWaiting)

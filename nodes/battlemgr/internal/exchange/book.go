@@ -2,8 +2,10 @@ package exchange
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -13,8 +15,12 @@ import (
 	"github.com/muster/muster/proto/openmatch"
 )
 
-// maxBytes bounds all tickets and backfills together.
-const maxBytes = 512 << 20
+const (
+	// maxBytes bounds all tickets and backfills together.
+	maxBytes = 512 << 20
+	// maxAssigned bounds the tickets of one op with their new assignments, which Redis takes at once.
+	maxAssigned = 16 << 20
+)
 
 // Settings are the part of the `openmatch` key that says how long things last.
 type Settings struct {
@@ -25,12 +31,13 @@ type Settings struct {
 }
 
 // book is the tickets and backfills with their rules. It does no I/O and reads no clock:
-// its caller sets now, and carries out what gathers in the last four fields.
+// its caller sets now, and carries out what gathers in the last five fields.
 //
 // A Ticket or Backfill message is never changed once it is here, so results share them.
 type book struct {
 	Settings
-	now time.Time
+	node string // that has it
+	now  time.Time
 
 	tickets   map[string]*ticket
 	backfills map[string]*backfill
@@ -45,14 +52,16 @@ type book struct {
 	bytes    int
 
 	dirty            map[string]bool // the keys of records to write
+	written          int             // about how many bytes assignments have added to them
 	changed          []string        // tickets whose watchers must look again
 	submits, cancels []*ticket       // for the modes' queues
 }
 
 type ticket struct {
 	*exchangev1.StoredTicket
-	size int
-	open bool
+	size    int
+	open    bool
+	pending int64 // until this Unix millisecond
 }
 
 func (t *ticket) id() string { return t.GetTicket().GetId() }
@@ -92,6 +101,9 @@ func (b *book) apply(op *exchangev1.Op) *exchangev1.Result {
 			b.delete(t)
 		}
 	case *exchangev1.Op_Assign:
+		if full := b.roomFor(op.Assign.GetTicketIds(), op.Assign.GetAssignment()); full != nil {
+			return full
+		}
 		_, missing := b.assignAll(op.Assign.GetTicketIds(), op.Assign.GetAssignment())
 		return &exchangev1.Result{Ids: missing}
 	case *exchangev1.Op_Release:
@@ -185,7 +197,7 @@ func (b *book) resize(size *int, m proto.Message) {
 func (b *book) withdraw(t *ticket) {
 	b.dirty[ticketKey+t.id()], b.changed = true, append(b.changed, t.id())
 	delete(b.bridged, t.id())
-	if !t.open {
+	if b.setPending(t, 0); !t.open {
 		return
 	}
 	if t.open, b.left = false, b.left+1; 2*b.left > len(b.open) {
@@ -200,6 +212,22 @@ func (b *book) delete(t *ticket) {
 	b.withdraw(t)
 	b.bytes -= t.size
 	delete(b.tickets, t.id())
+}
+
+// roomFor returns nil if these tickets can each be given a copy of the assignment.
+func (b *book) roomFor(ids []string, a *openmatch.Assignment) *exchangev1.Result {
+	size, growth, written := proto.Size(a), 0, 0
+	for _, id := range ids {
+		if t := b.tickets[id]; t != nil {
+			growth, written = growth+size-proto.Size(t.GetTicket().GetAssignment()), written+size+t.size
+		}
+	}
+	if written > maxAssigned {
+		return refusal(codes.ResourceExhausted, "the tickets that are assigned at once may take %d MiB with their assignments", maxAssigned>>20)
+	} else if growth > 0 && b.bytes+growth > maxBytes+maxBytes/4 { // so that a book that takes no more tickets can be emptied
+		return refusal(codes.ResourceExhausted, "tickets and their assignments take %d MiB, which is the limit; delete some", b.bytes>>20)
+	}
+	return nil
 }
 
 // assignAll passes over bridged tickets, which only their queue assigns.
@@ -221,9 +249,10 @@ func (b *book) assign(t *ticket, a *openmatch.Assignment) {
 		Id: was.GetId(), Assignment: a, SearchFields: was.GetSearchFields(), Extensions: was.GetExtensions(),
 		PersistentField: was.GetPersistentField(), CreateTime: was.GetCreateTime(),
 	}
-	t.PendingUnixMs, t.ExpiresUnixMs = 0, b.now.Add(b.AssignedDeleteTimeout).UnixMilli()
+	t.ExpiresUnixMs = b.now.Add(b.AssignedDeleteTimeout).UnixMilli()
 	b.expiring = append(b.expiring, expiry{t.id(), t.GetExpiresUnixMs()})
 	b.resize(&t.size, t.GetTicket())
+	b.written += t.size
 	b.withdraw(t)
 }
 
@@ -237,8 +266,8 @@ func (b *book) hold(ids []string, until int64) {
 }
 
 func (b *book) setPending(t *ticket, until int64) {
-	if t.open && t.GetPendingUnixMs() != until {
-		t.PendingUnixMs, b.dirty[ticketKey+t.id()] = until, true
+	if t.open && t.pending != until {
+		t.pending, b.dirty[pendingKey+t.id()] = until, true
 	}
 }
 
@@ -260,6 +289,7 @@ func (b *book) expire() {
 // A record's key is one of these and an id.
 const (
 	ticketKey   = "t:" // a StoredTicket
+	pendingKey  = "p:" // until when a ticket is pending, as a varint
 	backfillKey = "b:" // a StoredBackfill
 )
 
@@ -270,6 +300,8 @@ func (b *book) changes() (records map[string][]byte, err error) {
 		records[key] = nil
 		if kind, id := key[:len(ticketKey)], key[len(ticketKey):]; kind == ticketKey && b.tickets[id] != nil {
 			records[key], err = proto.Marshal(b.tickets[id].StoredTicket)
+		} else if kind == pendingKey && b.tickets[id] != nil && b.tickets[id].pending != 0 {
+			records[key] = binary.AppendVarint(nil, b.tickets[id].pending)
 		} else if kind == backfillKey && b.backfills[id] != nil {
 			records[key], err = proto.Marshal(b.backfills[id].StoredBackfill)
 		}
@@ -285,18 +317,20 @@ func (b *book) restore(records map[string][]byte) (unreadable []string) {
 	var tickets []*exchangev1.StoredTicket
 	for key, record := range records {
 		t, f := new(exchangev1.StoredTicket), new(exchangev1.StoredBackfill)
-		if proto.Unmarshal(record, t) == nil && key == ticketKey+t.GetTicket().GetId() {
+		switch {
+		case strings.HasPrefix(key, pendingKey):
+		case proto.Unmarshal(record, t) == nil && key == ticketKey+t.GetTicket().GetId():
 			tickets, b.serial = append(tickets, t), max(b.serial, t.GetSerial())
-		} else if proto.Unmarshal(record, f) == nil && key == backfillKey+f.GetBackfill().GetId() {
+		case proto.Unmarshal(record, f) == nil && key == backfillKey+f.GetBackfill().GetId():
 			b.insertBackfill(f)
 			b.serial = max(b.serial, f.GetSerial())
-		} else {
+		default:
 			unreadable = append(unreadable, key)
 		}
 	}
 	slices.SortFunc(tickets, func(x, y *exchangev1.StoredTicket) int { return cmp.Compare(x.GetSerial(), y.GetSerial()) })
 	for _, t := range tickets {
-		b.insert(t)
+		b.insert(t).pending, _ = binary.Varint(records[pendingKey+t.GetTicket().GetId()])
 	}
 	slices.SortFunc(b.expiring, func(x, y expiry) int { return cmp.Compare(x.at, y.at) })
 	return unreadable

@@ -263,6 +263,32 @@ func TestTicketsAndBackfillsMeetTheirLimits(t *testing.T) {
 	d.do(codes.OK, another)
 }
 
+func TestAssignmentsMeetTheLimitsOnBytes(t *testing.T) {
+	d := newDesk(t, "a")
+	large := &pb.Assignment{Connection: strings.Repeat("x", 64<<10)}
+	assign := func(ids ...string) *exchangev1.Op {
+		return &exchangev1.Op{Op: &exchangev1.Op_Assign{Assign: &pb.AssignmentGroup{TicketIds: ids, Assignment: large}}}
+	}
+	many := slices.Repeat([]string{"a"}, 300)
+	d.do(codes.ResourceExhausted, assign(many...))
+	d.open("b")
+	d.match(codes.OK, &pb.Backfill{Id: "b", Generation: 1}, many...)
+	d.do(codes.ResourceExhausted, &exchangev1.Op{Op: &exchangev1.Op_Acknowledge{Acknowledge: &pb.AcknowledgeBackfillRequest{BackfillId: "b", Assignment: large}}})
+	d.bytes += maxBytes + maxBytes/4
+	d.do(codes.ResourceExhausted, assign("a"))
+	d.bytes -= maxBytes / 4
+	if d.do(codes.OK, assign("a")); len(d.stored) != 2 {
+		t.Errorf("%d records are left of a ticket and a backfill", len(d.stored))
+	}
+}
+
+func TestACycleOfAnotherNodeAcceptsNothing(t *testing.T) {
+	d := newDesk(t, "a")
+	d.node = "successor"
+	d.match(codes.FailedPrecondition, nil, "a")
+	d.wantActive("a")
+}
+
 func TestABridgedTicketIsItsQueuesAlone(t *testing.T) {
 	d := newDesk(t)
 	for _, id := range []string{"a", "b", "c"} {

@@ -110,7 +110,7 @@ func (a *activation) batch(c *actor.Context, m *exchangev1.Batch) (*exchangev1.R
 	results := new(exchangev1.Results)
 	return results, a.do(c, false, func(b *book) {
 		results.Results = nil
-		for i, size := 0, 0; i < len(m.GetOps()) && size < batchBytes; i++ {
+		for i, size := 0, 0; i < len(m.GetOps()) && size < batchBytes && b.written < maxAssigned/4; i++ {
 			result := b.apply(m.GetOps()[i])
 			results.Results, size = append(results.Results, result), size+proto.Size(result)+4
 		}
@@ -164,6 +164,7 @@ func (a *activation) load() error {
 		return a.failed(err)
 	}
 	a.book = newBook(a.settings)
+	a.book.node = a.node.Entry.ID
 	if unreadable := a.book.restore(records); len(unreadable) > 0 {
 		a.node.Log.Warn("some of Open Match's records cannot be read", "records", len(unreadable), "first", unreadable[0])
 	}
@@ -181,7 +182,7 @@ func (a *activation) save(b *book, evenNothing bool) error {
 	ctx, cancel := context.WithTimeout(a.node.Context(), storeTimeout)
 	defer cancel()
 	change := journal.Change{Records: records, Notice: strings.Join(b.changed, " ")}
-	b.dirty, b.changed = map[string]bool{}, nil
+	b.dirty, b.written, b.changed = map[string]bool{}, 0, nil
 	return a.journal.Write(ctx, change)
 }
 

@@ -99,7 +99,7 @@ func (b *book) query(q *exchangev1.Query) *exchangev1.Result {
 	p, now := newPage(q), b.now.UnixMilli()
 	first, _ := slices.BinarySearchFunc(b.open, q.GetAfter()+1, func(t *ticket, serial uint64) int { return cmp.Compare(t.GetSerial(), serial) })
 	for _, t := range b.open[first:] {
-		if t.open && t.GetPendingUnixMs() <= now {
+		if t.open && t.pending <= now {
 			p.offer(t.GetTicket(), t.size)
 		}
 		if p.ends(t.GetSerial()) {

@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/muster/muster/nodes/battlemgr/internal/exchange"
 	exchangev1 "github.com/muster/muster/proto/node/exchange/v1"
 	pb "github.com/muster/muster/proto/openmatch"
 )
 
-// idsPerOp keeps an op within the exchange's limit.
-const idsPerOp = 1000
+// idsPerOp keeps an op within the exchange's limits, with the largest tickets and assignments.
+const idsPerOp = 100
 
 // splitIDs parts those that could be tickets' ids from the rest.
 func splitIDs(ids []string) (possible, impossible []string) {
@@ -53,6 +54,9 @@ func (a *API) assignTickets(ctx context.Context, r *pb.AssignTicketsRequest) (*p
 	}
 	results, err := a.exchange.DoAll(ctx, ops)
 	for _, result := range results {
+		if err := exchange.Refusal(result); err != nil {
+			return nil, err
+		}
 		missing = append(missing, result.GetIds()...)
 	}
 	response := new(pb.AssignTicketsResponse)

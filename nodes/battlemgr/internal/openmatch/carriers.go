@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -45,7 +46,7 @@ func (a *API) grpcServer(s service) *grpc.Server {
 			}})
 			continue
 		}
-		desc.Methods = append(desc.Methods, grpc.MethodDesc{MethodName: m.name, Handler: func(_ any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) { //nolint:revive // gRPC's signature
+		desc.Methods = append(desc.Methods, grpc.MethodDesc{MethodName: m.name, Handler: func(_ any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (reply any, err error) {
 			err = a.call(ctx, m, caller(ctx), func(r proto.Message) error { return read(r) }, func(r proto.Message) error {
 				reply = r
 				return nil
@@ -53,8 +54,10 @@ func (a *API) grpcServer(s service) *grpc.Server {
 			return reply, err
 		}})
 	}
-	// Open Match's own clients ping an idle connection more often than gRPC allows by default.
 	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequest),
+		// This comes before gRPC buffers a stranger's request.
+		grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) { return ctx, a.admit(caller(ctx)) }),
+		// Open Match's own clients ping an idle connection more often than gRPC allows by default.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}))
 	server.RegisterService(&desc, nil)

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/muster/muster/nodes/battlemgr/internal/exchange"
 	"github.com/muster/muster/nodes/battlemgr/internal/pipeline"
 	exchangev1 "github.com/muster/muster/proto/node/exchange/v1"
 	pb "github.com/muster/muster/proto/openmatch"
@@ -21,6 +21,7 @@ import (
 // come while it registers join it.
 type cycles struct {
 	life                     context.Context
+	node                     string // its id
 	registration, collection time.Duration
 	// evaluate returns the ids of the proposals to accept.
 	evaluate func(context.Context, []*pb.Match) ([]string, error)
@@ -40,6 +41,7 @@ type cycle struct {
 
 // fetch is one call's share of a cycle.
 type fetch struct {
+	caller             context.Context
 	proposals, matches []*pb.Match
 	err                error
 }
@@ -67,7 +69,7 @@ func (s *cycles) join(ctx context.Context, propose func(context.Context) ([]*pb.
 		s.current = &cycle{deadline: time.Now().Add(s.registration + s.collection), done: make(chan struct{})}
 		go s.conduct(s.current)
 	}
-	c, own := s.current, new(fetch)
+	c, own := s.current, &fetch{caller: ctx}
 	if c.closed {
 		return c, nil
 	}
@@ -114,7 +116,7 @@ func (s *cycles) choose(calls []*fetch) (accepted []*pb.Match, owners map[string
 	var all []*pb.Match
 	byID, owners := map[string]*pb.Match{}, map[string]*fetch{}
 	for _, call := range calls {
-		if call.err != nil {
+		if call.err != nil || call.caller.Err() != nil { // one that has gone would assign nothing
 			continue
 		}
 		for _, m := range call.proposals {
@@ -145,7 +147,7 @@ func (s *cycles) choose(calls []*fetch) (accepted []*pb.Match, owners map[string
 func (s *cycles) accept(matches []*pb.Match, owners map[string]*fetch) error {
 	ops := make([]*exchangev1.Op, 0, len(matches)+1)
 	for _, m := range matches {
-		accept := &exchangev1.Accept{Backfill: m.GetBackfill(), Create: m.GetBackfill() != nil && m.GetBackfill().GetId() == ""}
+		accept := &exchangev1.Accept{Node: s.node, Backfill: m.GetBackfill(), Create: m.GetBackfill() != nil && m.GetBackfill().GetId() == ""}
 		if accept.GetCreate() {
 			renew(m.GetBackfill())
 		}
@@ -161,7 +163,9 @@ func (s *cycles) accept(matches []*pb.Match, owners map[string]*fetch) error {
 		return err
 	}
 	for i, m := range matches {
-		if call := owners[m.GetMatchId()]; exchange.Refusal(results[i]) != nil {
+		if call, code := owners[m.GetMatchId()], codes.Code(results[i].GetCode()); code == codes.FailedPrecondition {
+			call.err = status.Error(codes.Unavailable, results[i].GetMessage())
+		} else if code != codes.OK {
 			call.err = unknown("match %.100q cannot be accepted: %s", m.GetMatchId(), results[i].GetMessage())
 		} else if !results[i].GetDropped() {
 			call.matches = append(call.matches, m)

@@ -119,3 +119,15 @@ func TestADuplicateIDOrAnyFaultOfTheEvaluatorFailsEveryCallOfTheCycle(t *testing
 		return nil, ctx.Err()
 	}, both("b", "11s", "the evaluator failed")...)
 }
+
+func TestTheProposalsOfACallerThatHasGoneWinNothing(t *testing.T) {
+	gone, leave := context.WithCancel(t.Context())
+	leave()
+	s := &cycles{life: t.Context(), collection: time.Minute, evaluate: byDefault}
+	accepted, _, err := s.choose([]*fetch{
+		{caller: gone, proposals: []*pb.Match{scored("high", 2, "t")}}, {caller: t.Context(), proposals: []*pb.Match{scored("low", 1, "t")}},
+	})
+	if err != nil || len(accepted) != 1 || accepted[0].GetMatchId() != "low" {
+		t.Errorf("got %v, %v", accepted, err)
+	}
+}

@@ -175,6 +175,9 @@ func (a *API) beginFetch(id string, r *pb.FetchMatchesRequest) error {
 		call.matches, call.err = a.cycles.run(ctx, func(ctx context.Context) ([]*pb.Match, error) {
 			return a.remotes.propose(ctx, function, r.GetProfile())
 		})
+		if call.err != nil && a.node.Draining() { // which breaks off its calls of functions
+			call.err = status.Error(codes.Unavailable, "the BattleMgr that ran the cycle is stopping; try again")
+		}
 	}()
 	return nil
 }

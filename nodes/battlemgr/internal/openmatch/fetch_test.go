@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/internal/e2e/openmatch/outside"
+	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/testenv"
 	pb "github.com/muster/muster/proto/openmatch"
 )
@@ -132,6 +133,25 @@ func TestACallerThatGoesCancelsItsFunction(t *testing.T) {
 	s.fetch() // the next cycle need not wait for it
 }
 
+func TestACycleThatItsNodeLeavesBehindIsUnavailableAndHoldsNoTicket(t *testing.T) {
+	overBoth(t, func(s *site) {
+		all := s.tickets(2)
+		_, err := s.fetchFrom(s.far, s.serve(func(ctx context.Context, _ *pb.MatchProfile, propose func(*pb.Match) error) error {
+			go s.stops[0]()
+			node.WaitUntil(ctx, func() bool {
+				host, _ := s.api.exchangeNode(s.api.node.Context())
+				return host.ID == s.api.node.Entry.ID
+			})
+			return propose(&pb.Match{MatchId: "late", Tickets: all})
+		}))
+		s.wantCode(err, codes.Unavailable, "")
+		s.stops[0]()
+		s.near = s.far
+		testenv.Eventually(s, patience, func() error { return s.try(&pb.ReleaseTicketsRequest{TicketIds: []string{newID()}}) })
+		s.wantActive(all...)
+	})
+}
+
 func TestAnEvaluatorServedOutsideDecides(t *testing.T) {
 	for _, rest := range []bool{false, true} {
 		at, stop, err := outside.Serve(rest, nil, func(proposals []*pb.Match) ([]string, error) {
@@ -205,6 +225,7 @@ func TestOnlyListedHostsAreDialled(t *testing.T) {
 	for host, want := range map[string]bool{
 		"mmf.EXAMPLE": true, "a.b.svc.example": true, "10.1.2.3": true, "::1": true,
 		"": false, "svc.example": false, "xsvc.example": false, "x/.svc.example": false, "x@a.svc.example": false, "unix:a.svc.example": false, "11.0.0.1": false, "::1%x": false,
+		"\u0130.svc.example": false, "\u212a.svc.example": false,
 	} {
 		if hosts.Allows(host) != want {
 			t.Errorf("%q is allowed: %v", host, !want)

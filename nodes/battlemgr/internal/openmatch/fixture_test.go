@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -50,7 +51,8 @@ type site struct {
 	rest             bool
 	near, far        *outside.Client
 	farREST, farGRPC outside.Addrs
-	api              *API // the second's
+	api              *API     // the second's
+	stops            []func() // of each node
 	redis            *directory.Embedded
 	env              node.Env
 }
@@ -98,7 +100,8 @@ func (s *site) start(set []string) *outside.Client {
 	n, err := node.Start(s.ctx, s.env, r)
 	s.must(err)
 	s.api = r.api
-	s.Cleanup(func() { n.Stop(context.Background()) })
+	s.stops = append(s.stops, sync.OnceFunc(func() { n.Stop(context.Background()) }))
+	s.Cleanup(s.stops[len(s.stops)-1])
 	testenv.Eventually(s, patience, func() error {
 		_, err := r.api.exchangeNode(n.Context())
 		return err

@@ -73,7 +73,7 @@ func (a *API) Serve(checkTicket func(*nodev1.Ticket) error) (err error) {
 	}
 	a.checkTicket = checkTicket
 	a.cycles = &cycles{
-		life: n.Context(), registration: a.settings.RegistrationInterval, collection: a.settings.ProposalCollectionInterval,
+		life: n.Context(), node: n.Entry.ID, registration: a.settings.RegistrationInterval, collection: a.settings.ProposalCollectionInterval,
 		evaluate: a.evaluate, apply: a.exchange.DoAll,
 	}
 	a.calls = promauto.With(n.Metrics).NewCounterVec(prometheus.CounterOpts{
@@ -163,11 +163,18 @@ func (a *API) services() []service {
 	}
 }
 
+func (a *API) admit(from netip.Addr) error {
+	if !a.settings.Allow.Allows(from) {
+		return status.Errorf(codes.PermissionDenied, "%s is not in openmatch.allow", from)
+	}
+	return nil
+}
+
 // call answers one request from this address. read fills the request in, once the caller is known to be allowed.
 func (a *API) call(ctx context.Context, m method, from netip.Addr, read, send func(proto.Message) error) (err error) {
 	defer func() { a.calls.WithLabelValues(m.name, status.Code(err).String()).Inc() }()
-	if !a.settings.Allow.Allows(from) {
-		return status.Errorf(codes.PermissionDenied, "%s is not in openmatch.allow", from)
+	if err := a.admit(from); err != nil {
+		return err
 	}
 	request := m.request()
 	if err := read(request); err != nil {

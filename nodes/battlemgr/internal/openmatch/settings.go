@@ -77,7 +77,7 @@ func (s Settings) CheckFunction(e Endpoint) error {
 	return nil
 }
 
-var hostName = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_.-]{0,252})$`)
+var hostName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}$`)
 
 // Host is a name, "*." and a domain, an address or a block. Names are never looked up, so a
 // block takes only hosts that are given as addresses.
@@ -90,7 +90,7 @@ type Host struct {
 func (h *Host) UnmarshalText(text []byte) error {
 	if network := make(seat.Networks, 1); network[0].UnmarshalText(text) == nil {
 		h.network = network
-	} else if h.name = strings.ToLower(string(text)); !hostName.MatchString(strings.TrimPrefix(h.name, "*.")) {
+	} else if h.name = strings.ToLower(string(text)); !hostName.MatchString(strings.TrimPrefix(string(text), "*.")) {
 		return errors.New("expected a host name, *.DOMAIN, an address or a block such as 10.0.0.0/8")
 	}
 	return nil
@@ -102,13 +102,16 @@ type Hosts []Host
 // Allows tells whether a bare name or address is on the list.
 func (hs Hosts) Allows(host string) bool {
 	addr, notAddr := netip.ParseAddr(host)
+	if notAddr != nil && !hostName.MatchString(host) { // first, since some other letters become ASCII in lower case
+		return false
+	}
 	host = strings.ToLower(host)
 	return slices.ContainsFunc(hs, func(h Host) bool {
 		if notAddr == nil {
 			return addr.Zone() == "" && h.network.Allows(addr)
 		}
 		domain, wild := strings.CutPrefix(h.name, "*")
-		return hostName.MatchString(host) && (host == h.name || wild && strings.HasSuffix(host, domain))
+		return host == h.name || wild && strings.HasSuffix(host, domain)
 	})
 }
 

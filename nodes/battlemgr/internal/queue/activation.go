@@ -26,6 +26,8 @@ const (
 	storeTimeout = time.Second
 	// After a failure, Redis is left alone for this long, so that the mail is handled.
 	storePause = time.Second
+	// Places wait for this long at most for their battle to be written.
+	holdPlaces = 5 * time.Second
 	// An actor may have 64 jobs, of which one is a round and one a recall.
 	maxAllocations = 60
 	battleTimeout  = 3 * time.Second
@@ -44,6 +46,7 @@ type activation struct {
 	end     context.CancelFunc
 
 	loaded, lost        bool // whether the journal has been read, and must be written anew
+	failing             bool // the last write did
 	matching, recalling bool
 	allocating          int
 	counted             int // its tickets, as the host knows them
@@ -74,7 +77,7 @@ func (a *activation) Close(error) {
 	if len(a.line.dirty) > 0 {
 		a.save()
 	}
-	a.host.count(-a.counted)
+	a.count(-a.counted)
 	a.metrics.waiting.DeleteLabelValues(a.need.Mode)
 }
 
@@ -110,7 +113,7 @@ func (a *activation) save() bool {
 	}
 	switch {
 	case err == nil:
-		a.line.dirty, a.lost, a.renewAt = map[string]bool{}, false, a.line.now.Add(renewEvery)
+		a.line.dirty, a.lost, a.failing, a.renewAt = map[string]bool{}, false, false, a.line.now.Add(renewEvery)
 	case errors.Is(err, journal.ErrLost):
 		a.lost = true
 		a.line.soil()
@@ -119,6 +122,10 @@ func (a *activation) save() bool {
 		a.reset() // with the news that it had yet to send
 	default:
 		a.storeFailed(err)
+		if a.failing = true; len(a.line.dirty) > 4*len(a.line.tickets)+1000 { // most are of what has come and gone
+			a.line.dirty, a.lost = map[string]bool{}, true
+			a.line.soil()
+		}
 	}
 	return err == nil
 }
@@ -137,12 +144,17 @@ func (a *activation) settle(c *actor.Context) {
 		}
 	}
 	a.recall(c)
+	var held []letter
 	for _, l := range a.line.letters {
-		a.Node.Report("tell a ticket's holder", kinds.TellHolder(c, l.to, l.news))
+		if l.news.GetPlaces() != nil && a.line.dirty[placedKey+l.to.GetId()] && a.line.now.Sub(l.at) < holdPlaces {
+			held = append(held, l)
+		} else {
+			a.Node.Report("tell a ticket's holder", kinds.TellHolder(c, l.to, l.news))
+		}
 	}
-	a.line.letters = nil
+	a.line.letters = held
 	if count := len(a.line.tickets); count != a.counted {
-		a.host.count(count - a.counted)
+		a.count(count - a.counted)
 		a.counted = count
 		a.metrics.waiting.WithLabelValues(a.need.Mode).Set(float64(count))
 	}
@@ -173,7 +185,6 @@ func (a *activation) collect() {
 	for _, then := range finished {
 		then()
 	}
-	// Places go out even if this fails. A successor's roll call would then miss their holders.
 	if len(finished) > 0 && len(a.line.dirty) > 0 {
 		a.save()
 	}
@@ -196,7 +207,7 @@ func (a *activation) tick(c *actor.Context, _ *nodev1.Tick) (actor.None, error) 
 		a.sweepAt = l.now.Add(sweepEvery)
 		l.sweep()
 	}
-	if a.loaded && !a.matching && !a.leaving() && !l.now.Before(a.roundAt) {
+	if a.loaded && !a.failing && !a.matching && !a.leaving() && !l.now.Before(a.roundAt) {
 		a.round(c)
 	}
 	if len(l.dirty) > 0 || !l.now.Before(a.renewAt) {
@@ -252,7 +263,7 @@ func (a *activation) round(c *actor.Context) {
 				return
 			}
 			for content, matches := range made {
-				l.take(matches, func(region string) (int, *musterv1.Error) {
+				l.take(content, matches, func(region string) (int, *musterv1.Error) {
 					return a.needFor(content, region).Room(a.Node.Member.Nodes())
 				})
 			}

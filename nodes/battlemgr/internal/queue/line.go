@@ -79,6 +79,7 @@ type ending struct {
 type letter struct {
 	to   *nodev1.Ticket
 	news *nodev1.TicketNews
+	at   time.Time
 }
 
 func newLine(s Settings, workerWait time.Duration, engine *rules.Engine, o observer, now time.Time) *line {
@@ -108,7 +109,7 @@ func (l *line) advance(now time.Time) {
 
 func (l *line) tell(t *nodev1.Ticket, news *nodev1.TicketNews) {
 	news.TicketId = t.GetId()
-	l.letters = append(l.letters, letter{t, news})
+	l.letters = append(l.letters, letter{t, news, l.now})
 }
 
 func failure(err *musterv1.Error) *nodev1.TicketNews {
@@ -226,13 +227,23 @@ func milliseconds(d time.Duration) uint32 { return uint32(min(max(d.Milliseconds
 func (l *line) drop(t *ticket, outcome string) {
 	l.remove(t)
 	l.observer.ticketEnded(outcome, l.now.Sub(t.rules.Since))
-	if m := t.match; m != nil {
-		m.tickets, t.match = slices.DeleteFunc(m.tickets, func(other *ticket) bool { return other == t }), nil
-		// A running battle may be holding places for the others already.
-		if m.GetBattleId() == "" || m.attempts == 0 {
-			l.dissolve(m, outcome)
-		}
+	m := t.match
+	if m == nil {
+		return
 	}
+	if m.asked && outcome == "absent" { // its holder may yet come back
+		l.tell(t.wire, &nodev1.TicketNews{News: &nodev1.TicketNews_ReadyCheck{ReadyCheck: &musterv1.ReadyCheck{TicketId: t.rules.ID, MatchId: m.GetId(), Failed: true}}})
+	}
+	m.tickets, t.match = slices.DeleteFunc(m.tickets, func(other *ticket) bool { return other == t }), nil
+	if m.GetBattleId() == "" || m.attempts == 0 || len(m.tickets) == 0 {
+		l.dissolve(m, outcome)
+		return
+	}
+	// A running battle may be holding places for the others already, so they go on.
+	gone := func(player string) bool { return l.byPlayer[player] == nil }
+	m.TicketIds = slices.DeleteFunc(m.TicketIds, func(id string) bool { return id == t.rules.ID })
+	m.Roster = slices.DeleteFunc(m.Roster, func(p *musterv1.Participant) bool { return gone(p.GetPlayerId()) })
+	m.Accepted, l.dirty[matchKey+m.GetId()] = slices.DeleteFunc(m.Accepted, gone), true
 }
 
 // fail is drop with news for the holder.

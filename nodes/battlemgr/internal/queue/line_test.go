@@ -27,7 +27,7 @@ func TestACancelBetweenProposalAndAssignmentLeavesNoBattleAndTheOtherWaiting(t *
 			}
 			round := w.propose()
 			at("during the round")
-			w.take(round, w.room)
+			w.take("", round, w.room)
 			at("during the roll call")
 			w.deliver()
 			at("before the allocation")
@@ -211,10 +211,65 @@ func TestTheLastFreePlaceOnAWorkerGoesToTheLongestWaiting(t *testing.T) {
 		holders = append(holders, w.hold(wire))
 		w.pass(time.Second)
 	}
-	w.take(w.propose(), func(string) (int, *musterv1.Error) { return 1, nil })
-	w.deliver()
+	for range 3 { // the later rounds find that place spoken for
+		w.take("", w.propose(), func(string) (int, *musterv1.Error) { return 1, nil })
+		w.deliver()
+	}
 	w.start()
 	w.wantWaiting(holders[1:]...)
+}
+
+func TestWithNoWorkerWaitOnlyTheTimeoutEndsATicketThatLacksAWorker(t *testing.T) {
+	w := newWorld(t, rules.Rules{}, 1, 1)
+	w.workerWait, w.refusal = 0, musterv1.Errorf(musterv1.Code_CODE_FULL, "full")
+	a, b := w.join("a", 1), w.join("b", 1)
+	for range 599 {
+		w.pass(time.Second)
+		w.round()
+	}
+	w.wantWaiting(a, b)
+}
+
+func TestOneWhoseLobbyDiesAfterAcceptingGetsNoBattle(t *testing.T) {
+	w := newWorld(t, rules.Rules{}, 1, 1)
+	w.ReadyCheck = 10 * time.Second
+	a, b := w.join("a", 1), w.join("b", 1)
+	w.round()
+	w.must(w.reply(a, 0, true))
+	a.dead = true
+	w.must(w.reply(b, 0, true))
+	w.wantNoMatch()
+	if w.pass(5 * time.Second); !b.check.GetFailed() {
+		t.Errorf("the other has heard %v", b.check)
+	}
+	w.wantWaiting(b)
+}
+
+func TestAMatchThatCannotAskForItsBattleIsOff(t *testing.T) {
+	w := newWorld(t, rules.Rules{}, 1, 1)
+	a, b := w.join("a", 1), w.join("b", 1)
+	w.round()
+	w.pass(dueLife)
+	w.wantNoMatch()
+	w.wantWaiting(a, b)
+}
+
+func TestARetriedBackfillLeavesOutOneWhoCancelled(t *testing.T) {
+	w := newWorld(t, rules.Rules{}, 3)
+	w.vacancy(&nodev1.Vacancy{BattleId: "running", Holders: []*musterv1.Participant{{PlayerId: "x"}}})
+	a, b := w.join("a", 1), w.join("b", 1)
+	w.round()
+	w.unplaced(w.starting(), musterv1.Errorf(musterv1.Code_CODE_OUTCOME_UNKNOWN, "silence"))
+	w.must(w.cancel(&nodev1.CancelTicket{TicketId: "a"}))
+	a.held = false
+	w.save()
+	w.crash()
+	w.pass(time.Second)
+	if m := w.next(); m == nil || m.GetBattleId() != "running" || len(m.GetRoster()) != 1 {
+		t.Fatalf("the match is %v", m)
+	}
+	w.start()
+	w.wantTogether(b)
 }
 
 func TestATicketTimesOutAndAHolderThatMissedItIsToldAgain(t *testing.T) {
@@ -254,10 +309,10 @@ func TestTheEstimateIsTheMedianWaitOfSuchTickets(t *testing.T) {
 	if early.queued.GetEstimateMs() != 0 {
 		t.Errorf("with nothing to go by: %v", early.queued)
 	}
-	for i, wait := range []time.Duration{4, 20, 6} {
+	for i, wait := range []time.Duration{4 * time.Second, 20 * time.Second, 6 * time.Second} {
 		w.join(fmt.Sprint("a", i), 1)
 		w.join(fmt.Sprint("b", i), 1)
-		w.pass(wait * time.Second)
+		w.pass(wait)
 		w.round()
 		w.start()
 	}
@@ -310,7 +365,7 @@ func TestABlockMadeWhileWaitingHolds(t *testing.T) {
 	round := w.propose()
 	a.ticket.Players[0].Blocked = []string{"b0"}
 	w.pass(time.Second)
-	w.take(round, w.room)
+	w.take("", round, w.room)
 	w.round()
 	w.wantWaiting(a, b)
 	if why := w.why(w.tickets["b"], nil, false); why.GetRule() != "blocks" {

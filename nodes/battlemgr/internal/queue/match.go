@@ -20,6 +20,8 @@ const (
 	maxFailures = 3
 	// A ticket that has not been short of a worker for this long no longer is.
 	stallGap = 5 * time.Second
+	// A match is off if it cannot even ask for a battle for this long.
+	dueLife = 30 * time.Second
 )
 
 // The stages of a match, in order, by their names in the admin API.
@@ -35,12 +37,12 @@ type match struct {
 	content string
 	stage   string
 	// deadline ends a roll call or a ready check. While starting, it is when to try
-	// again, if resting.
-	deadline time.Time
-	resting  bool
-	attempts int
-	// stale is true if the players have yet to hear of an answer.
-	stale bool
+	// again if resting, and when to give up if not busy either.
+	deadline      time.Time
+	resting, busy bool
+	attempts      int
+	// asked is true if the players know of its ready check, and stale if not of every answer.
+	asked, stale bool
 }
 
 // current returns a round's tickets, or nil if one of them has changed or gone since.
@@ -101,16 +103,17 @@ func (l *line) heardFrom(t *ticket) {
 	if t.answered = true; m.stage != rollCall || slices.ContainsFunc(m.tickets, func(t *ticket) bool { return !t.answered }) {
 		return
 	}
-	m.stage, m.deadline = readyCheck, l.now.Add(l.ReadyCheck)
 	for _, t := range m.tickets {
 		if t.wire.GetBridged() { // it has no way to answer
 			l.accept(m, t.rules.Players[0].ID)
 		}
 	}
-	if l.ReadyCheck > 0 {
-		l.announce(m, false)
+	if l.ReadyCheck == 0 || len(m.Accepted) == len(m.Roster) {
+		l.start(m)
+		return
 	}
-	l.startIfReady(m)
+	m.stage, m.deadline = readyCheck, l.now.Add(l.ReadyCheck)
+	l.announce(m, false)
 }
 
 func (l *line) accept(m *match, player string) {
@@ -119,17 +122,12 @@ func (l *line) accept(m *match, player string) {
 	}
 }
 
-func (l *line) startIfReady(m *match) {
-	if l.ReadyCheck == 0 || len(m.Accepted) == len(m.Roster) {
-		if m.stale && l.ReadyCheck > 0 {
-			l.announce(m, false)
-		}
-		m.stage, l.due = starting, append(l.due, m)
-	}
+func (l *line) start(m *match) {
+	m.stage, m.resting, m.deadline, l.due = starting, false, l.now.Add(dueLife), append(l.due, m)
 }
 
 func (l *line) announce(m *match, failed bool) {
-	m.stale = false
+	m.asked, m.stale = true, false
 	for _, t := range m.tickets {
 		check := &musterv1.ReadyCheck{TicketId: t.rules.ID, MatchId: m.GetId(), Accepted: uint32(len(m.Accepted)), Players: uint32(len(m.Roster)), Failed: failed}
 		if !failed {
@@ -148,8 +146,9 @@ func (l *line) answer(a *nodev1.Answer) error {
 	m := t.match
 	if !a.GetAccept() {
 		l.fail(t, "declined", musterv1.Errorf(musterv1.Code_CODE_LEFT, "a player of this ticket declined the match"))
-	} else if l.accept(m, a.GetPlayerId()); m.stage == readyCheck {
-		l.startIfReady(m)
+	} else if l.accept(m, a.GetPlayerId()); m.stage == readyCheck && len(m.Accepted) == len(m.Roster) {
+		l.announce(m, false)
+		l.callRoll(m) // those who accepted first may have gone since
 	}
 	return nil
 }
@@ -170,7 +169,7 @@ func (l *line) close(m *match, outcome string) {
 // dissolve has a match's tickets wait again, with the time that they have waited.
 func (l *line) dissolve(m *match, outcome string) {
 	l.close(m, outcome)
-	if l.ReadyCheck > 0 && m.stage != rollCall {
+	if m.asked {
 		l.announce(m, true)
 	}
 	for _, t := range m.tickets {
@@ -189,7 +188,9 @@ func (l *line) tick() {
 		case m.stage == readyCheck && m.stale:
 			l.announce(m, false)
 		case m.resting && late:
-			m.resting, l.due = false, append(l.due, m)
+			l.start(m)
+		case m.stage == starting && !m.busy && late:
+			l.dissolve(m, "stuck")
 		}
 	}
 }
@@ -220,7 +221,7 @@ func (l *line) next() *match {
 	return nil
 }
 
-func (l *line) begin(m *match) { l.due, m.attempts = l.due[1:], m.attempts+1 }
+func (l *line) begin(m *match) { l.due, m.busy, m.attempts = l.due[1:], true, m.attempts+1 }
 
 // request returns what a worker or a running battle must know of a match. It shares no memory with it.
 func (m *match) request() *nodev1.Allocate {
@@ -262,6 +263,7 @@ func (l *line) placed(m *match, places []*musterv1.Assigned) bool {
 // unplaced takes the failure of an attempt to give a match its battle.
 func (l *line) unplaced(m *match, err *musterv1.Error) {
 	code := err.GetCode()
+	m.busy = false
 	refused := code == musterv1.Code_CODE_FULL || code == musterv1.Code_CODE_CONFLICT || code == musterv1.Code_CODE_NOT_FOUND
 	switch backfill := m.GetBattleId() != ""; {
 	case l.matches[m.GetId()] != m:
@@ -292,15 +294,26 @@ func (l *line) stall(tickets []*ticket, err *musterv1.Error) {
 		if !l.stalled(t) {
 			t.stalledSince = l.now
 		}
-		if t.stalledAt = l.now; l.now.Sub(t.stalledSince) >= l.workerWait && l.tickets[t.rules.ID] == t {
+		if t.stalledAt = l.now; l.workerWait > 0 && l.now.Sub(t.stalledSince) >= l.workerWait && l.tickets[t.rules.ID] == t {
 			l.fail(t, "no_worker", err)
 		}
 	}
 }
 
+// underWay counts the matches that may yet take a place on the workers of a version and region.
+func (l *line) underWay(content, region string) (count int) {
+	overlap := func(a, b string) bool { return a == b || a == "" || b == "" }
+	for _, m := range l.matches {
+		if m.GetBattleId() == "" && overlap(m.content, content) && overlap(m.GetRegion(), region) {
+			count++
+		}
+	}
+	return count
+}
+
 // take forms a round's matches, longest waiting first, for as long as room says that
 // workers in their regions could take them.
-func (l *line) take(round []rules.Match, room func(region string) (int, *musterv1.Error)) {
+func (l *line) take(content string, round []rules.Match, room func(region string) (int, *musterv1.Error)) {
 	since := func(m rules.Match) time.Time {
 		return slices.MinFunc(m.Tickets, func(a, b *rules.Ticket) int { return a.Since.Compare(b.Since) }).Since
 	}
@@ -315,6 +328,7 @@ func (l *line) take(round []rules.Match, room func(region string) (int, *musterv
 		if r == nil {
 			r = new(region)
 			r.free, r.refusal = room(made.Region)
+			r.free -= l.underWay(content, made.Region)
 			regions[made.Region] = r
 		}
 		switch {

@@ -48,7 +48,7 @@ type Options struct {
 	Modes map[string]*Mode
 	// NewBattle creates one on a worker with this content version.
 	NewBattle func(ctx context.Context, m *nodev1.Allocate, content string) (*nodev1.Allocated, error)
-	// WorkerWait is how long a ticket may lack nothing but a worker.
+	// WorkerWait is how long a ticket may lack nothing but a worker. Zero is no limit.
 	WorkerWait time.Duration
 }
 

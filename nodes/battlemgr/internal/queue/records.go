@@ -98,7 +98,7 @@ func (l *line) restoreTicket(wire *nodev1.Ticket) {
 
 // restoreMatch goes back to the roll call, and keeps the answers to the ready check.
 func (l *line) restoreMatch(record *nodev1.Match) {
-	m := &match{Match: record}
+	m := &match{Match: record, asked: l.ReadyCheck > 0}
 	for _, id := range record.GetTicketIds() {
 		t := l.tickets[id]
 		if t == nil || t.match != nil {

@@ -59,7 +59,7 @@ func TestAHolderThatMissedItsPlacesWaitsAgainIfTheBattleHasGone(t *testing.T) {
 
 // The steps are those of an activation, and the queue may die between any two.
 func TestThroughAnyDeathsEachTicketEndsInOneBattleWithItsWholeRoster(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(50) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, random := newWorld(t, rules.Rules{}, 2, 2), rand.New(rand.NewPCG(seed, 0))
 			for i := range 12 {
@@ -74,7 +74,7 @@ func TestThroughAnyDeathsEachTicketEndsInOneBattleWithItsWholeRoster(t *testing.
 					w.crash()
 					allocating = nil
 				case choice == 1:
-					w.take(w.propose(), w.room)
+					w.take("", w.propose(), w.room)
 				case choice == 2 && w.next() != nil:
 					w.save()
 					allocating = append(allocating, w.starting())

@@ -129,7 +129,7 @@ func (w *world) propose() (round []rules.Match) {
 func (w *world) room(string) (int, *musterv1.Error) { return 100, w.refusal }
 
 func (w *world) round() {
-	w.take(w.propose(), w.room)
+	w.take("", w.propose(), w.room)
 	w.deliver()
 }
 

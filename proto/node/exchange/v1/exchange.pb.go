@@ -538,7 +538,9 @@ type Accept struct {
 	TicketIds []string               `protobuf:"bytes,1,rep,name=ticket_ids,json=ticketIds,proto3" json:"ticket_ids,omitempty"`
 	Backfill  *openmatch.Backfill    `protobuf:"bytes,2,opt,name=backfill,proto3" json:"backfill,omitempty"`
 	// The backfill is new, and has just been given its id and create_time.
-	Create        bool `protobuf:"varint,3,opt,name=create,proto3" json:"create,omitempty"`
+	Create bool `protobuf:"varint,3,opt,name=create,proto3" json:"create,omitempty"`
+	// The node that ran the cycle. It must still have the exchange, or another may have run one too.
+	Node          string `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +594,13 @@ func (x *Accept) GetCreate() bool {
 		return x.Create
 	}
 	return false
+}
+
+func (x *Accept) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
 }
 
 type Result struct {
@@ -701,15 +710,13 @@ func (x *Result) GetDropped() bool {
 type StoredTicket struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ticket *openmatch.Ticket      `protobuf:"bytes,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	// It is pending until then.
-	PendingUnixMs int64 `protobuf:"varint,2,opt,name=pending_unix_ms,json=pendingUnixMs,proto3" json:"pending_unix_ms,omitempty"`
 	// An assigned ticket is deleted then.
-	ExpiresUnixMs int64 `protobuf:"varint,3,opt,name=expires_unix_ms,json=expiresUnixMs,proto3" json:"expires_unix_ms,omitempty"`
+	ExpiresUnixMs int64 `protobuf:"varint,2,opt,name=expires_unix_ms,json=expiresUnixMs,proto3" json:"expires_unix_ms,omitempty"`
 	// What stands for a bridged ticket in a mode's queue, and that queue's zone.
-	Seeker *v1.Ticket `protobuf:"bytes,4,opt,name=seeker,proto3" json:"seeker,omitempty"`
-	Zone   string     `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
+	Seeker *v1.Ticket `protobuf:"bytes,3,opt,name=seeker,proto3" json:"seeker,omitempty"`
+	Zone   string     `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
 	// Orders the tickets for paging.
-	Serial        uint64 `protobuf:"varint,6,opt,name=serial,proto3" json:"serial,omitempty"`
+	Serial        uint64 `protobuf:"varint,5,opt,name=serial,proto3" json:"serial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -749,13 +756,6 @@ func (x *StoredTicket) GetTicket() *openmatch.Ticket {
 		return x.Ticket
 	}
 	return nil
-}
-
-func (x *StoredTicket) GetPendingUnixMs() int64 {
-	if x != nil {
-		return x.PendingUnixMs
-	}
-	return 0
 }
 
 func (x *StoredTicket) GetExpiresUnixMs() int64 {
@@ -1019,12 +1019,13 @@ const file_node_exchange_v1_exchange_proto_rawDesc = "" +
 	"\x04pool\x18\x01 \x01(\v2\x0f.openmatch.PoolR\x04pool\x123\n" +
 	"\asubject\x18\x02 \x01(\x0e2\x19.node.exchange.v1.SubjectR\asubject\x12\x14\n" +
 	"\x05after\x18\x03 \x01(\x04R\x05after\x12\x14\n" +
-	"\x05round\x18\x04 \x01(\tR\x05round\"p\n" +
+	"\x05round\x18\x04 \x01(\tR\x05round\"\x84\x01\n" +
 	"\x06Accept\x12\x1d\n" +
 	"\n" +
 	"ticket_ids\x18\x01 \x03(\tR\tticketIds\x12/\n" +
 	"\bbackfill\x18\x02 \x01(\v2\x13.openmatch.BackfillR\bbackfill\x12\x16\n" +
-	"\x06create\x18\x03 \x01(\bR\x06create\"\x8d\x02\n" +
+	"\x06create\x18\x03 \x01(\bR\x06create\x12\x12\n" +
+	"\x04node\x18\x04 \x01(\tR\x04node\"\x8d\x02\n" +
 	"\x06Result\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\rR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12+\n" +
@@ -1035,14 +1036,13 @@ const file_node_exchange_v1_exchange_proto_rawDesc = "" +
 	"assignment\x18\x06 \x01(\v2\x15.openmatch.AssignmentR\n" +
 	"assignment\x12\x12\n" +
 	"\x04next\x18\a \x01(\x04R\x04next\x12\x18\n" +
-	"\adropped\x18\b \x01(\bR\adropped\"\xde\x01\n" +
+	"\adropped\x18\b \x01(\bR\adropped\"\xb6\x01\n" +
 	"\fStoredTicket\x12)\n" +
 	"\x06ticket\x18\x01 \x01(\v2\x11.openmatch.TicketR\x06ticket\x12&\n" +
-	"\x0fpending_unix_ms\x18\x02 \x01(\x03R\rpendingUnixMs\x12&\n" +
-	"\x0fexpires_unix_ms\x18\x03 \x01(\x03R\rexpiresUnixMs\x12'\n" +
-	"\x06seeker\x18\x04 \x01(\v2\x0f.node.v1.TicketR\x06seeker\x12\x12\n" +
-	"\x04zone\x18\x05 \x01(\tR\x04zone\x12\x16\n" +
-	"\x06serial\x18\x06 \x01(\x04R\x06serial\"\xa0\x01\n" +
+	"\x0fexpires_unix_ms\x18\x02 \x01(\x03R\rexpiresUnixMs\x12'\n" +
+	"\x06seeker\x18\x03 \x01(\v2\x0f.node.v1.TicketR\x06seeker\x12\x12\n" +
+	"\x04zone\x18\x04 \x01(\tR\x04zone\x12\x16\n" +
+	"\x06serial\x18\x05 \x01(\x04R\x06serial\"\xa0\x01\n" +
 	"\x0eStoredBackfill\x12/\n" +
 	"\bbackfill\x18\x01 \x01(\v2\x13.openmatch.BackfillR\bbackfill\x12\x1d\n" +
 	"\n" +
