@@ -30,7 +30,7 @@ const (
 
 func init() {
 	// A ticket waits for about two cycles, so at the default interval these clients could not
-	// pass 8,000 a second on any server. Both are measured.
+	// pass about 8,000 a second. Both are measured.
 	parts = append(parts,
 		part{"openmatch", "api", func(r *run) { apiRatio(r, "", 25*time.Millisecond) }},
 		part{"openmatch", "default-interval", func(r *run) { apiRatio(r, "default_interval_", 250*time.Millisecond) }})
