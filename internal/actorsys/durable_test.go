@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/internal/actorsys"
 	pb "github.com/muster/muster/internal/actorsys/proto/sample/v1"
 	"github.com/muster/muster/internal/actorsys/testcluster"
+	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/testenv"
 )
 

@@ -33,6 +33,7 @@ func botsCommand(game *spec.Game) *cobra.Command {
 				return fmt.Errorf("the game has no bot for mode %q; check the name, or add one with bot.Define", o.Mode)
 			}
 			if o.Addr == "" {
+				o.Find = from.login
 				if o.Addr, err = from.login(c.Context()); err != nil {
 					return err
 				}
