@@ -3,6 +3,7 @@ package swarm
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/muster/muster/client"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -17,17 +18,20 @@ type entry struct {
 	addr string
 }
 
+// login tries again for a moment while nodes come and go, as their errors tell a player to.
 func (e *entry) login(ctx context.Context, c client.Credential) (*client.Session, error) {
+	const firstPause, lastPause = 100 * time.Millisecond, time.Second
 	addr := e.after(ctx, "")
-	s, err := client.Login(ctx, addr, c)
-	switch musterv1.CodeOf(err) {
-	case musterv1.Code_CODE_UNAVAILABLE, musterv1.Code_CODE_CONNECTION_LOST, musterv1.Code_CODE_SHUTTING_DOWN:
-		if other := e.after(ctx, addr); other != addr {
-			return client.Login(ctx, other, c)
+	for wait := firstPause; ; wait *= 2 {
+		s, err := client.Login(ctx, addr, c)
+		code := musterv1.CodeOf(err)
+		passing := code == musterv1.Code_CODE_UNAVAILABLE || code == musterv1.Code_CODE_CONNECTION_LOST || code == musterv1.Code_CODE_SHUTTING_DOWN
+		if !passing || wait > lastPause || ctx.Err() != nil {
+			return s, err
 		}
-	default:
+		pause(ctx, wait)
+		addr = e.after(ctx, addr)
 	}
-	return s, err
 }
 
 // after returns the address to dial, and first looks for another if that is the one that failed.
