@@ -53,7 +53,7 @@ func worldChat(t *testing.T, c *rig.Cluster) {
 	bob.reads(texts(order)...)
 	same(t, texts(must(cy.JoinWorld(cy.ctx))(t)), texts(order[30:]))
 
-	for text, why := range map[string]string{"": "some text", " \n\x00": "some text", strings.Repeat("語", 501): "500 characters"} {
+	for text, why := range map[string]string{"": "some text", "\t\n\x00": "some text", strings.Repeat("語", 501): "500 characters"} {
 		refused(t, failure(ann.Say(ann.ctx, world, text)), "invalid", why)
 	}
 	refused(t, failure(ann.Say(ann.ctx, client.Chat{}, "hello")), "invalid", "name a chat")

@@ -42,11 +42,12 @@ func (b *busy) listen() error {
 		event, err := b.Next(b.ctx)
 		switch m := event.(type) {
 		case *musterv1.ChatLine:
-			if m.GetText() == "end" {
+			switch {
+			case m.GetText() == "end":
 				ends++
-			} else if m.GetKind() == musterv1.ChatKind_CHAT_KIND_WORLD {
+			case m.GetKind() == musterv1.ChatKind_CHAT_KIND_WORLD:
 				b.world = append(b.world, m)
-			} else {
+			default:
 				b.party = append(b.party, m)
 			}
 		case *musterv1.Friend:

@@ -53,11 +53,12 @@ func (o *online) Arrive(*actor.Context) {
 func (l *lobby) unpack(id string, state proto.Message) (actorsys.Portable, error) {
 	p := state.(*nodev1.Player)
 	s := p.GetSession()
-	if l.Node.Draining() {
+	switch {
+	case l.Node.Draining():
 		return nil, full("the Lobby is stopping")
-	} else if s == nil {
+	case s == nil:
 		return nil, nil
-	} else if s.GetSavedLink() == nil {
+	case s.GetSavedLink() == nil:
 		return nil, conflict("the player's client is on its way to the other Lobby")
 	}
 	if err := l.EnsureRelay(l.Node.Context()); err != nil {

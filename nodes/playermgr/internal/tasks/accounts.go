@@ -130,7 +130,7 @@ func (d *desk) deleteOwn(ctx context.Context, m *nodev1.DeleteAccount) (actor.No
 	job := &nodev1.Job{Id: "deletion." + m.GetAccountId(), Action: &nodev1.Job_DeleteAccount{DeleteAccount: &nodev1.Job_Account{Account: m.GetAccountId()}}}
 	t := newTask(job, &nodev1.Caller{Name: "the player"}, time.Now())
 	t.begin(time.Now())
-	t.due = time.Now().Add(2 * time.Second) // so that the player has its answer before its link closes
+	t.due = time.Now().Add(2 * time.Second)                                   // so that the player has its answer before its link closes
 	if err := d.store.save(ctx, t); err != nil && !errors.Is(err, errTaken) { // however often it asks
 		return nil, err
 	}
