@@ -16,9 +16,10 @@ import (
 
 const cavesName = "caves"
 
-// Under that name, the test binary is a game of its own.
+// Under that name, the test binary is a game of its own. So it is as the stand-in of
+// `muster dev`, which is started under the real name.
 func init() {
-	if filepath.Base(os.Args[0]) == cavesName {
+	if filepath.Base(os.Args[0]) == cavesName || len(os.Args) > 1 && os.Args[1] == "standin" {
 		muster.Main(caves("cave"), caves("duel")) // deploy/cluster.yaml has settings for the second
 	}
 }

@@ -27,10 +27,11 @@ const (
 
 // Main turns a program that was started through Binary into the game. Call it first.
 func Main() {
-	switch filepath.Base(os.Args[0]) {
-	case gameName:
+	switch name := filepath.Base(os.Args[0]); {
+	// `muster dev` starts its stand-in under the program's real name, which would run the tests again.
+	case name == gameName, len(os.Args) > 1 && os.Args[1] == "standin":
 		muster.Main(arena.Game(), Heavy, count("count", battle.Config{}), count("pinned", battle.Config{Pinned: true}))
-	case otherName:
+	case name == otherName:
 		muster.Main(arena.Game(), count("count", battle.Config{TickRate: 10}))
 	}
 }
