@@ -17,7 +17,7 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-var settings = []string{"lobby.chat_rate=1000", "lobby.world_chat_rate=1000", "lobby.request_rate=1000", "lobby.party_size=3"}
+var settings = []string{"lobby.chat_rate=1000", "lobby.world_chat_rate=1000", "lobby.request_rate=1000", "lobby.party_size=3", "modes.duel.time_limit=10m"}
 
 func gameBinary(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), gameName)
