@@ -43,6 +43,7 @@ func (r *Role) Drain(ctx context.Context) {
 	r.drainFleet(ctx)
 	ended := node.WaitUntil(ctx, empty)
 	stopMoving()
+	mover.Wait() // or an End could follow a battle that has moved
 
 	ctx, cancel := context.WithTimeout(n.Context(), lastCall)
 	defer cancel()
@@ -54,7 +55,6 @@ func (r *Role) Drain(ctx context.Context) {
 	}
 	r.closeFleet(ctx)
 	r.door.Shut()
-	mover.Wait()
 	_ = r.roll.Flush(n.Context()) // what stays listed is looked into by a BattleMgr
 }
 

@@ -226,7 +226,13 @@ func TestBattlesOutliveTheirWorkers(t *testing.T) {
 		check(t, all.Wait())
 		_, err := kinds.BattleFill.Ask(ctx, p.ID(), &nodev1.Fill{MatchId: "more", Roster: []*musterv1.Participant{{PlayerId: "more"}}})
 		p.finish()
-		if w.Stop(); musterv1.CodeOf(err) != musterv1.Code_CODE_FULL || f.results(t) != results+1 {
+		testenv.Eventually(t, rig.Patience, func() error {
+			if w.metric(t, "muster_node_ability") > 0 {
+				return errors.New("the battle that nobody joined is still there")
+			}
+			return nil
+		})
+		if musterv1.CodeOf(err) != musterv1.Code_CODE_FULL || f.results(t) != results+1 {
 			t.Errorf("one too many got %v, and there are %d new results", err, f.results(t)-results)
 		}
 	})

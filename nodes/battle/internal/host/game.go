@@ -63,7 +63,7 @@ func (g *game) linked(player string, link uint64) bool {
 // Close implements actorsys.Local.
 func (g *game) Close(error) {
 	// What a stopping node leaves unfinished is restored as after a crash.
-	if g.worker.Node.Context().Err() == nil {
+	if n := g.worker.Node; n.Context().Err() == nil && (!g.ended || g.farewell != nil || !n.Draining()) {
 		g.worker.Roll.Put(g.id, nil)
 	}
 	g.meter.publish(g)
@@ -134,7 +134,12 @@ func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (a
 	if g.nextTick.IsZero() && g.sim.Visited() && !g.sim.Awaited() {
 		return w.tick(c, b, nil)
 	}
-	return nil, w.settle(c, g)
+	err = w.settle(c, g)
+	if g.nextTick.IsZero() { // no tick will take one
+		g.keeper.due = time.Time{}
+		g.keep(c, time.Now())
+	}
+	return nil, err
 }
 
 func (w *worker) detach(c *actor.Context, _ *nodev1.Battle, m *nodev1.Detach) (actor.None, error) {
@@ -172,7 +177,7 @@ func (g *game) takeReports(id string, l *gate.Link) {
 func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor.None, error) {
 	g := gameOf(c)
 	if !g.sim.Visited() {
-		w.stop(c)
+		c.Stop() // its checkpoint stays, since another copy may be in use
 		return nil, nil
 	}
 	if g.superseded(c) {

@@ -105,7 +105,7 @@ func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *
 func (w *worker) end(c *actor.Context, _ *nodev1.Battle, m *nodev1.End) (actor.None, error) {
 	g := gameOf(c)
 	if g == nil || !g.sim.Visited() {
-		w.stop(c)
+		c.Stop()
 		return nil, nil
 	}
 	if m.GetEnding() == musterv1.Ending_ENDING_SHUTDOWN && g.sim.Result() == nil {

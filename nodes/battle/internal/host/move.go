@@ -98,6 +98,10 @@ func (w *worker) unpack(id string, state proto.Message) (actorsys.Portable, erro
 	for player, ms := range p.GetAbsentMs() {
 		g.absent[player] = now.Add(time.Duration(ms) * time.Millisecond)
 	}
+	// Listed before it is this worker's, so that a crash at any moment leaves it on a roll.
+	if g.list(); w.Roll.Flush(w.Node.Context()) != nil {
+		return g, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "node %s cannot reach Redis", w.Node.Entry.ID)
+	}
 	for player, saved := range p.GetLinks() {
 		l, err := w.Door.Adopt(saved, player, id)
 		if err != nil {
@@ -110,7 +114,6 @@ func (w *worker) unpack(id string, state proto.Message) (actorsys.Portable, erro
 
 // Arrive implements actorsys.Portable.
 func (g *game) Arrive(c *actor.Context) {
-	g.list()
 	g.keep(c, time.Now())
 	if !g.nextTick.IsZero() { // by this node's clock
 		g.worker.Node.Report("set a timer", kinds.BattleTick.After(c, tickTimer, time.Until(g.nextTick), &nodev1.Tick{}))

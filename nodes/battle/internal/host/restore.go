@@ -15,8 +15,13 @@ import (
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
-// maxStrikes is how often in a row a battle is restored. It may be what kills its workers.
-const maxStrikes = 3
+const (
+	// maxStrikes is how often in a row a battle is restored. It may be what kills its workers.
+	maxStrikes = 3
+	// lastTryAfter is how long an actor that failed to restore waits to be asked again. Nobody
+	// will if the old worker has come back and struck the battle off its roll.
+	lastTryAfter = 20 * time.Second
+)
 
 func errRestoring() error {
 	return musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the battle is being restored; try again")
@@ -24,10 +29,15 @@ func errRestoring() error {
 
 // restore may block, since the battle does not run. After an error the actor stays for
 // another try, and meanwhile tells its players to wait.
-func (w *worker) restore(c *actor.Context, b *nodev1.Battle, m *nodev1.Restore) (actor.None, error) {
+func (w *worker) restore(c *actor.Context, b *nodev1.Battle, m *nodev1.Restore) (_ actor.None, err error) {
 	if !b.GetOrphan() {
 		return nil, nil
 	}
+	defer func() {
+		if err != nil {
+			w.Node.Report("set a timer", kinds.BattleRestore.After(c, "restore", lastTryAfter, &nodev1.Restore{Listing: m.GetListing(), LastTry: true}))
+		}
+	}()
 	if err := w.Node.NeedShards(); err != nil {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_VERSION_MISMATCH, "%v", err)
 	}
@@ -95,7 +105,7 @@ func (w *worker) resume(c *actor.Context, g *game) error {
 	}
 	wait := time.Duration(0)
 	if g.sim.Ticks() == 0 {
-		wait = max(w.JoinTimeout, arrivalTime)
+		wait = max(w.JoinTimeout, link.Grace)
 	}
 	return errors.Join(append(errs, kinds.BattleTick.After(c, tickTimer, wait, &nodev1.Tick{}), w.settle(c, g))...)
 }

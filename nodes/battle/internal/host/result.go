@@ -68,7 +68,7 @@ func (w *worker) countEnd(r *musterv1.Result) {
 	w.metrics.ended.WithLabelValues(r.GetMode(), strings.ToLower(strings.TrimPrefix(r.GetEnding().String(), "ENDING_"))).Inc()
 }
 
-// stop ends the actor of a battle that is over for good.
+// stop ends the actor of a battle that has its result, or can get none. It shuts out every copy.
 func (w *worker) stop(c *actor.Context) {
 	c.Stop()
 	if id := c.ID(); w.CheckpointEvery > 0 {
