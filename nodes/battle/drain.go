@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/muster/muster/internal/checkpoint"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
@@ -20,8 +18,6 @@ const (
 	// How long battles that were cut short have to write their results.
 	lastCall = 5 * time.Second
 
-	// movesAtOnce keeps a slow target from pausing many battles.
-	movesAtOnce = 4
 	// roundPause is the least time between two rounds over the battles that are left.
 	roundPause = 250 * time.Millisecond
 	// A worker that failed to take a battle is not offered it again for this long.
@@ -75,8 +71,6 @@ func (r *Role) moveAway(ctx context.Context) {
 	pace := time.NewTicker(time.Second / time.Duration(r.settings.MoveRate))
 	defer pace.Stop()
 	for ctx.Err() == nil {
-		var moves errgroup.Group
-		moves.SetLimit(movesAtOnce)
 		battles := r.roll.Battles()
 		if len(battles) == 0 || n.Member.Refresh(ctx) != nil {
 			clear(battles)
@@ -92,10 +86,9 @@ func (r *Role) moveAway(ctx context.Context) {
 			maps.DeleteFunc(e.refused, func(_ string, until time.Time) bool { return !until.IsZero() && time.Now().After(until) })
 			if to, err := checkpoint.Heir(n.Actors, listing, slices.Collect(maps.Keys(e.refused))); err == nil {
 				<-pace.C
-				moves.Go(func() error { return r.move(id, e, to.ID) })
+				r.move(id, e, to.ID) // one at a time, which keeps each pause short
 			}
 		}
-		_ = moves.Wait() // move has dealt with each
 		select {
 		case <-time.After(roundPause * time.Duration(1+len(n.Member.Nodes())/25)): // each round reads every entry
 		case <-ctx.Done():
@@ -103,16 +96,16 @@ func (r *Role) moveAway(ctx context.Context) {
 	}
 }
 
-func (r *Role) move(id string, e *emigrant, to string) error {
+func (r *Role) move(id string, e *emigrant, to string) {
 	n := r.node
 	err := n.Actors.Move(n.Context(), kinds.Battle.Spec, id, to)
 	if err == nil {
-		return nil
+		return
 	}
 	n.Member.Unpick(to)
 	switch musterv1.CodeOf(err) {
 	case musterv1.Code_CODE_CONFLICT, musterv1.Code_CODE_NOT_FOUND:
-		return err // not now, or it has ended
+		return // not now, or it has ended
 	case musterv1.Code_CODE_INVALID, musterv1.Code_CODE_TOO_LARGE:
 		e.pinned = true
 	case musterv1.Code_CODE_VERSION_MISMATCH, musterv1.Code_CODE_UNKNOWN_MESSAGE:
@@ -121,5 +114,4 @@ func (r *Role) move(id string, e *emigrant, to string) error {
 		e.refused[to] = time.Now().Add(refusalLife)
 	}
 	n.Log.Info("a battle has not moved", "battle", id, "to", to, "error", err)
-	return err
 }

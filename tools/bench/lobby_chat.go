@@ -88,19 +88,25 @@ func worldChat(r *run) float64 {
 		}
 		goodbyes.Wait()
 	}()
-	texts := make([]string, chatLines)
-	for line := range texts {
-		texts[line] = fmt.Sprintf("%03d %s", line, strings.Repeat("chat ", 12)[:56])
-	}
+	text, last := strings.Repeat("chat.", 12), make([]uint64, chatters)
+	var speakers sync.WaitGroup
+	defer speakers.Wait()
 	return deliveriesPerSecond(r, func(line int) error {
-		_, err := sessions[line].Say(ctx, client.WorldChat(), texts[line])
-		return err
-	}, func(listener, line int) error {
+		speakers.Go(func() { // like the baseline's speaker, it waits for no answer
+			_, err := sessions[line].Say(ctx, client.WorldChat(), text)
+			r.check(err)
+		})
+		return nil
+	}, func(listener, _ int) error {
 		for {
 			event, err := sessions[listener].Next(ctx)
-			if got, ok := event.(*musterv1.ChatLine); ok && got.GetText() != texts[line] {
-				return fmt.Errorf("player %d got %q for %q", listener, got.GetText(), texts[line])
-			} else if ok || err != nil {
+			if got, ok := event.(*musterv1.ChatLine); ok {
+				if got.GetNumber() <= last[listener] || got.GetText() != text {
+					return fmt.Errorf("player %d got %v after line %d", listener, got, last[listener])
+				}
+				last[listener] = got.GetNumber()
+				return nil
+			} else if err != nil {
 				return err
 			}
 		}

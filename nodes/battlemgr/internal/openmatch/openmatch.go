@@ -43,7 +43,12 @@ type API struct {
 	fetches     fetches
 	rounds      sync.Map // the []*pb.Ticket of each mode's round that is calling a function, by its id
 	calls       *prometheus.CounterVec
+	// ballast is never touched. Calls make much garbage beside a small heap, and with it the
+	// collector lets that much more gather before it scans every watcher's stack again.
+	ballast []byte
 }
+
+const ballastBytes = 256 << 20
 
 // Open binds the ports, which close with the node.
 func Open(n *node.Node, s Settings) (*API, error) {
@@ -71,7 +76,7 @@ func (a *API) Serve(checkTicket func(*nodev1.Ticket) error) (err error) {
 	if a.exchange, err = exchange.Serve(n, a.settings.Settings); err != nil {
 		return err
 	}
-	a.checkTicket = checkTicket
+	a.checkTicket, a.ballast = checkTicket, make([]byte, ballastBytes)
 	a.cycles = &cycles{
 		life: n.Context(), node: n.Entry.ID, registration: a.settings.RegistrationInterval, collection: a.settings.ProposalCollectionInterval,
 		evaluate: a.evaluate, apply: a.exchange.DoAll,

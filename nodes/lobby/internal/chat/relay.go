@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -14,8 +15,15 @@ import (
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/nodes/lobby/internal/roster"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
+
+// worldPause is the least time between two broadcasts. A write to a socket costs far more than
+// a line, so a busy world chat goes out several lines at a time.
+const worldPause = 50 * time.Millisecond
+
+var relayFlush = actor.NewMethod[*nodev1.Tick, actor.None](kinds.Relay.Kind)
 
 // Relay passes the chats' lines to the players of one Lobby.
 type Relay struct {
@@ -23,6 +31,10 @@ type Relay struct {
 	roster   *roster.Roster
 	running  atomic.Bool
 	starting singleflight.Group
+
+	// The actor's own.
+	world  []*musterv1.ChatLine // that wait for the flush
+	rested time.Time
 }
 
 // NewRelay returns n's relay, which takes lines once Ensure has succeeded.
@@ -30,7 +42,7 @@ func NewRelay(n *node.Node, r *roster.Roster) *Relay { return &Relay{node: n, ro
 
 // Handlers returns those of the relay's actor.
 func (r *Relay) Handlers() actor.Part {
-	return spec.Group(kinds.Relay.OnStart(r.start), kinds.RelayLine.Handle(r.pass))
+	return spec.Group(kinds.Relay.OnStart(r.start), kinds.RelayLine.Handle(r.pass), relayFlush.Handle(r.flush))
 }
 
 // Ensure starts the actor unless it runs. It can end, as when the node loses its entry.
@@ -49,6 +61,7 @@ func (r *Relay) Ensure(ctx context.Context) error {
 
 func (r *Relay) start(c *actor.Context, _ actor.None) error {
 	actorsys.Of(c).SetLocal(r)
+	r.world = nil
 	r.running.Store(true)
 	return nil
 }
@@ -58,11 +71,20 @@ func (r *Relay) Close(error) { r.running.Store(false) }
 
 func (r *Relay) pass(c *actor.Context, _ actor.None, m *nodev1.Relay) (actor.None, error) {
 	if len(m.GetPlayerIds()) == 0 {
-		return nil, r.roster.SayInWorld(m.GetLine())
+		if r.world = append(r.world, m.GetLine()); len(r.world) > 1 {
+			return nil, nil
+		}
+		return nil, relayFlush.After(c, "flush", time.Until(r.rested), &nodev1.Tick{})
 	}
 	absent, err := r.roster.Say(m.GetLine(), m.GetPlayerIds())
 	for _, id := range absent {
 		err = errors.Join(err, kinds.PlayerLine.Tell(c, id, m.GetLine()))
 	}
 	return nil, err
+}
+
+func (r *Relay) flush(*actor.Context, actor.None, *nodev1.Tick) (actor.None, error) {
+	lines := r.world
+	r.world, r.rested = nil, time.Now().Add(worldPause)
+	return nil, r.roster.SayInWorld(lines...)
 }

@@ -150,14 +150,22 @@ func (r *Roster) Announce(m *musterv1.Announcement) error {
 	return nil
 }
 
-// SayInWorld sends a line to all who are in the world chat.
-func (r *Roster) SayInWorld(line *musterv1.ChatLine) error {
-	frame, err := event(line)
-	if err != nil {
-		return err
+// SayInWorld sends lines to all who are in the world chat. Each gets them together, so
+// that they can share one write.
+func (r *Roster) SayInWorld(lines ...*musterv1.ChatLine) (err error) {
+	frames := make([]*musterv1.Frame, len(lines))
+	for i, line := range lines {
+		if frames[i], err = event(line); err != nil {
+			return err
+		}
+	}
+	hear := func(l *listener) {
+		for i, line := range lines {
+			l.hearWorld(line, frames[i])
+		}
 	}
 	for _, l := range r.all() {
-		l.do(func(l *listener) { l.hearWorld(line, frame) })
+		l.do(hear)
 	}
 	return nil
 }
