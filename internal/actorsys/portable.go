@@ -1,7 +1,6 @@
 package actorsys
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Portable is a Local with which a pinned actor can move, to a node that the mover names.
@@ -52,9 +52,10 @@ func (c *cell) unpack(state proto.Message) error {
 	return err
 }
 
-// ErrOrphaned joins actor.ErrNotFound for an actor that plays on without the lease, in
-// the first moments after its node has died. It may yet be created again.
-var ErrOrphaned = errors.New("its node has just died")
+// ErrOrphaned is the actor.ErrNotFound of an actor that plays on without the lease, in
+// the first moments after its node has died. It may yet be created again. It has a reason,
+// since only that and the code reach an asker.
+var ErrOrphaned error = &musterv1.Error{Code: notFound, Reason: "orphaned", Message: "its node has just died"}
 
 // OrphanTime is how long those moments last.
 const OrphanTime = 30 * time.Second
@@ -64,7 +65,7 @@ func (ps *peers) orphaned(err error, name string) error {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if since, gone := ps.gone[name]; gone && time.Since(since) < OrphanTime {
-		return fmt.Errorf("%w: %w", err, ErrOrphaned)
+		return fmt.Errorf("%w: %w", ErrOrphaned, err)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -35,6 +36,7 @@ func TestOnRealStores(t *testing.T) {
 	})
 	c.Run(cluster.Lobby)
 	t.Run("those on another Lobby hear what went with a dead one, and its players come back", func(t *testing.T) { deadLobby(t, c, nodes[1]) })
+	t.Run("a battle that awaits a new worker is not forgotten", func(t *testing.T) { awaitedRestore(t, c, nodes[5]) })
 }
 
 func withoutMySQL(t *testing.T, c *rig.Cluster) {
@@ -157,4 +159,22 @@ func deadLobby(t *testing.T, c *rig.Cluster, doomed *rig.Process) {
 	if after := until(ann, func(l *musterv1.ChatLine) bool { return l.GetText() == "after" }); after.GetNumber() <= before.GetNumber() {
 		t.Fatalf("%v follows %v", after, before)
 	}
+}
+
+func awaitedRestore(t *testing.T, c *rig.Cluster, worker *rig.Process) {
+	ann, bob := guest(t, c, "Ann"), guest(t, c, "Bob")
+	battle, _ := duel(ann, bob)
+	worker.Kill()
+	eventually(t, func() error {
+		_, err := ann.FindBattle(ann.ctx)
+		if musterv1.CodeOf(err) == musterv1.Code_CODE_NOT_FOUND {
+			t.Fatal(err)
+		} else if !strings.Contains(fmt.Sprint(err), "being restored") {
+			return fmt.Errorf("the worker is not known to be dead: %w", err)
+		}
+		return nil
+	})
+	c.Run(cluster.Battle)
+	eventually(t, func() error { return failure(ann.FindBattle(ann.ctx)) })
+	same(t, must(ann.FindBattle(ann.ctx))(t).GetBattleId(), battle.ID())
 }
