@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [real]
+  build-tags: [real, deploy]
   allow-serial-runners: true
 
 linters:

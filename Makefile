@@ -16,7 +16,10 @@ RACE := -race -gcflags='google.golang.org/grpc/grpclog/...=-race=false'
 # tools/deps.sh puts a Node.js in the first of these if the system's is too old.
 NODE_PATHS := PATH="$(CACHE)/node/node_modules/.bin:$(CURDIR)/node_modules/.bin:$$PATH"
 
-.PHONY: build run test test-short accept generate deps deps-node clean
+# Unless PKGS says otherwise, test-deploy builds only the packages that hold its tests.
+DEPLOY_PKGS = $(if $(filter ./...,$(PKGS)),$(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*deploy' ./*/))),$(PKGS))
+
+.PHONY: build run test test-short test-deploy accept generate deps deps-node deps-deploy clean
 .PHONY: lint lint-go lint-imports lint-format lint-mod lint-proto lint-ts lint-generated
 
 build:
@@ -33,6 +36,11 @@ test: deps
 test-short:
 	CGO_ENABLED=0 go test $(TESTFLAGS) $(PKGS)
 
+# Runs the tests named TestDeploy..., which have the build tag deploy.
+test-deploy: deps-deploy build
+	CGO_ENABLED=0 TEST_MUSTER_BIN="$(CURDIR)/bin/muster" \
+		go test -tags real,deploy -count=1 -timeout 30m -run '^TestDeploy' $(TESTFLAGS) $(DEPLOY_PKGS)
+
 accept: deps build
 	$(NODE_PATHS) CGO_ENABLED=0 TEST_MUSTER_BIN="$(CURDIR)/bin/muster" TEST_FULL_SIZE=1 \
 		go test -tags real -count=1 -timeout 2h $(TESTFLAGS) ./internal/e2e/...
@@ -45,6 +53,9 @@ deps: deps-node
 
 deps-node:
 	@$(NODE_PATHS) tools/deps.sh node
+
+deps-deploy:
+	@tools/deps.sh deploy
 
 clean:
 	rm -rf bin .cache node_modules

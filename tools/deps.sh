@@ -1,8 +1,9 @@
 #!/bin/sh
 # Installs what is missing, or says what to install and fails. Run it through make.
 #
-#   deps.sh node   Node.js and the npm packages
-#   deps.sh test   the servers, the browser, and the C compiler that -race needs
+#   deps.sh node     Node.js and the npm packages
+#   deps.sh test     the servers, the browser, and the C compiler that -race needs
+#   deps.sh deploy   the servers, and the programs that read the files in deploy/
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -10,6 +11,9 @@ cd "$(dirname "$0")/.."
 # have left behind. There we take these two from npm, into .cache.
 node_version=22.24.0
 npm_version=10.9.4
+
+# Debian has no Helm or Kubernetes server, so these come from conda-forge, into .cache.
+conda_packages="kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 docker-compose=5.5.1 prometheus=2.34.0"
 
 fail() {
 	printf '%s\n' "$@" >&2
@@ -47,7 +51,7 @@ apt_install() {
 	have systemctl || return 0
 	for package; do
 		case $package in
-		redis-server | coturn) as_root systemctl disable --quiet "$package" || true ;;
+		redis-server | coturn | nginx) as_root systemctl disable --quiet "$package" || true ;;
 		mariadb-server)
 			as_root systemctl disable --quiet mariadb.service || true
 			as_root systemctl disable --quiet mariadb.socket || true
@@ -67,12 +71,16 @@ have_browser() {
 	return 1
 }
 
-missing_for_tests() {
+missing_servers() {
 	PATH=$PATH:/usr/sbin
 	have java && [ -f /usr/share/java/zookeeper.jar ] && [ -f /usr/share/java/slf4j-simple.jar ] || echo zookeeper
 	have redis-server || echo redis-server
 	have mariadbd && have mariadb-install-db && have mariadb || echo mariadb-server
 	have turnserver || echo coturn
+}
+
+missing_for_tests() {
+	missing_servers
 	have_browser || echo chromium
 	echo '#include <stdlib.h>' | $(go env CC) -E - >/dev/null 2>&1 || echo gcc libc6-dev
 }
@@ -86,6 +94,30 @@ install_for_tests() {
 		"Where there are no snaps, install Google Chrome, or set TEST_CHROMIUM to the path of any Chromium."
 	missing=$(missing_for_tests | xargs)
 	[ -z "$missing" ] || fail "These are installed, but their programs are not on the PATH: $missing"
+}
+
+missing_for_deploy() {
+	missing_servers
+	have nginx || echo nginx
+	[ -f /usr/lib/nginx/modules/ngx_stream_module.so ] || echo libnginx-mod-stream
+	have systemd-analyze || echo systemd
+}
+
+install_for_deploy() {
+	stamp=.cache/deploy/.installed
+	if [ "$(cat $stamp 2>/dev/null)" != "$conda_packages" ]; then
+		have micromamba || fail "make test-deploy takes Helm, Kubernetes, etcd, Compose and promtool from conda-forge, and needs micromamba for that." \
+			"Put micromamba on the PATH (it is one file: see Installation in the Mamba manual), and run make again."
+		echo "Installing $conda_packages into .cache/deploy"
+		rm -rf .cache/deploy
+		# shellcheck disable=SC2086 # one word per package
+		micromamba create --yes --quiet --prefix "$PWD/.cache/deploy" --override-channels --channel conda-forge $conda_packages ||
+			fail "The install failed. Check that micromamba can reach conda-forge, and that it has these for $(uname -sm)."
+		echo "$conda_packages" >$stamp
+	fi
+	missing=$(missing_for_deploy | xargs)
+	# shellcheck disable=SC2086 # one word per package
+	[ -z "$missing" ] || apt_install $missing
 }
 
 node_is_new_enough() {
@@ -131,5 +163,6 @@ node)
 	install_npm_packages
 	;;
 test) install_for_tests ;;
-*) fail "usage: $0 node|test" ;;
+deploy) install_for_deploy ;;
+*) fail "usage: $0 node|test|deploy" ;;
 esac
