@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// searchTime is how long a client looks for a battle that it has lost.
-	searchTime = time.Minute
+	// searchTime is how long a client looks for a battle that it has lost. That is time
+	// enough for a new machine to start, when no other worker has room.
+	searchTime = 5 * time.Minute
 	// resultTime is how long it then waits for the result to show in the profile.
 	resultTime  = 5 * time.Second
 	searchPause = 500 * time.Millisecond

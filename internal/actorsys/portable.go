@@ -1,9 +1,6 @@
 package actorsys
 
 import (
-	"fmt"
-	"time"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/actor"
@@ -52,20 +49,7 @@ func (c *cell) unpack(state proto.Message) error {
 	return err
 }
 
-// ErrOrphaned is the actor.ErrNotFound of an actor that plays on without the lease, in
-// the first moments after its node has died. It may yet be created again. It has a reason,
+// ErrOrphaned is the actor.ErrNotFound of an actor that plays on without the lease and whose
+// node has died. It may yet be created again, until its entry is swept. It has a reason,
 // since only that and the code reach an asker.
-var ErrOrphaned error = &musterv1.Error{Code: notFound, Reason: "orphaned", Message: "its node has just died"}
-
-// OrphanTime is how long those moments last.
-const OrphanTime = 30 * time.Second
-
-// orphaned marks err, if the node of this name has not been gone for long.
-func (ps *peers) orphaned(err error, name string) error {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if since, gone := ps.gone[name]; gone && time.Since(since) < OrphanTime {
-		return fmt.Errorf("%w: %w", ErrOrphaned, err)
-	}
-	return err
-}
+var ErrOrphaned error = &musterv1.Error{Code: notFound, Reason: "orphaned", Message: "its node has died"}

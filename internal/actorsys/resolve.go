@@ -3,6 +3,7 @@ package actorsys
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -53,8 +54,8 @@ func (s *System) resolve(ctx context.Context, kind *spec.Kind, id, hint string, 
 			missed = entry
 			at, err = s.openAt(ctx, *owner, look)
 		case intent != nodev1.Intent_INTENT_ACTIVATE || kind.Explicit && !kind.Durable:
-			if err = musterv1.Errorf(notFound, "%s is not active", to); kind.PlayOn {
-				err = s.peers.orphaned(err, entry.Node)
+			if err = musterv1.Errorf(notFound, "%s is not active", to); kind.PlayOn && entry.Node != "" {
+				err = fmt.Errorf("%w: %w", ErrOrphaned, err)
 			}
 		default:
 			at, err = s.place(ctx, kind, &nodev1.Open{Kind: kind.Name, Id: id, Intent: intent})

@@ -76,6 +76,7 @@ type Role struct {
 	roll        *checkpoint.Roll
 	checkpoints *checkpoint.Store
 	moving      sync.Mutex // held by whoever moves the battles away
+	cue         host.Cue
 }
 
 // New returns a worker that has not started.
@@ -133,7 +134,7 @@ func (r *Role) openCheckpoints(n *node.Node) error {
 func (r *Role) Serve(n *node.Node) error {
 	err := host.Serve(host.Options{
 		Node: n, Door: r.door, Fleet: r.fleet, Modes: r.modes, JoinTimeout: r.settings.JoinTimeout,
-		Roll: r.roll, Checkpoints: r.checkpoints, CheckpointEvery: r.settings.Checkpoint.Every,
+		Roll: r.roll, Checkpoints: r.checkpoints, CheckpointEvery: r.settings.Checkpoint.Every, Cue: &r.cue,
 	})
 	if err != nil {
 		return err

@@ -20,6 +20,8 @@ const (
 
 	// roundPause is the least time between two rounds over the battles that are left.
 	roundPause = 250 * time.Millisecond
+	// tickWait is how long a move waits for its battle to tick: a little more than the usual period.
+	tickWait = 60 * time.Millisecond
 	// A worker that failed to take a battle is not offered it again for this long.
 	refusalLife = 5 * time.Second
 )
@@ -86,6 +88,7 @@ func (r *Role) moveAway(ctx context.Context) {
 			maps.DeleteFunc(e.refused, func(_ string, until time.Time) bool { return !until.IsZero() && time.Now().After(until) })
 			if to, err := checkpoint.Heir(n.Actors, listing, slices.Collect(maps.Keys(e.refused))); err == nil {
 				<-pace.C
+				r.cue.Await(id, tickWait)
 				r.move(id, e, to.ID) // one at a time, which keeps each pause short
 			}
 		}

@@ -1,7 +1,7 @@
 import { MusterError } from "./error.js";
 import { Assigned, Result } from "./wire.js";
 /** How long a client looks for a battle that it has lost, and then for its result in the profile. */
-const searchMs = 60_000;
+const searchMs = 300_000;
 const resultMs = 5000;
 const pauseMs = 500;
 const astrayCodes = ["connection_lost", "timed_out", "resume_failed", "unavailable", "shutting_down", "pass_expired"];

@@ -2,7 +2,7 @@ import { MusterError, type Code } from "./error.js";
 import { Assigned, Result, type Hop } from "./wire.js";
 
 /** How long a client looks for a battle that it has lost, and then for its result in the profile. */
-const searchMs = 60_000;
+const searchMs = 300_000;
 const resultMs = 5000;
 const pauseMs = 500;
 

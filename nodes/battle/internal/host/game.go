@@ -213,6 +213,7 @@ func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor
 		g.sim.Overran()
 	}
 	g.meter.tick(g)
+	w.Cue.ticked(g.id)
 	return nil, err
 }
 

@@ -47,6 +47,7 @@ type Options struct {
 	Checkpoints *checkpoint.Store
 	// CheckpointEvery is zero for never.
 	CheckpointEvery time.Duration
+	Cue             *Cue
 }
 
 type worker struct {

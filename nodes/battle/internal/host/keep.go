@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/checkpoint"
+	"github.com/muster/muster/internal/results"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -42,6 +43,10 @@ type keeper struct {
 	writer   *checkpoint.Writer
 	fenced   atomic.Uint64 // the epoch that was refused
 	tooLarge atomic.Bool
+
+	// sure is the last epoch at which the battle was known to have no result.
+	sure   atomic.Uint64
+	asking atomic.Bool
 }
 
 // list puts the battle on the worker's roll, as it is now.
@@ -61,11 +66,11 @@ func (g *game) listedRoster() []*musterv1.Participant {
 // keep starts a checkpoint if one is due. It follows settle.
 func (g *game) keep(c *actor.Context, now time.Time) {
 	w, k := g.worker, g.keeper
+	k.sure.CompareAndSwap(0, actorsys.Of(c).Epoch())
 	if now.Before(k.due) || w.CheckpointEvery == 0 || g.sim.Mode().Pinned || g.ended {
 		return
 	}
-	// Battles that began together drift apart.
-	k.due = now.Add(w.CheckpointEvery - rand.N(w.CheckpointEvery/5))
+	k.due = now.Add(jittered(w.CheckpointEvery))
 	if now.After(k.calm) {
 		k.strikes = 0
 	}
@@ -79,6 +84,9 @@ func (g *game) keep(c *actor.Context, now time.Time) {
 		_ = write() // it has been counted
 	}()
 }
+
+// jittered is up to a fifth shorter, so that battles that began together drift apart.
+func jittered(every time.Duration) time.Duration { return every - rand.N(every/5) }
 
 // checkpoint takes one, and returns the function that writes it from any goroutine.
 func (g *game) checkpoint(c *actor.Context) func() error {
@@ -113,12 +121,33 @@ func (g *game) checkpoint(c *actor.Context) func() error {
 
 // superseded stops the battle if another copy has taken over. Its clients then find that one.
 func (g *game) superseded(c *actor.Context) bool {
-	if g.keeper.fenced.Load() != actorsys.Of(c).Epoch() {
-		return false
+	k, epoch := g.keeper, actorsys.Of(c).Epoch()
+	if k.fenced.Load() == epoch {
+		c.Log().Warn("the battle has been restored or ended elsewhere, so this copy stops")
+		c.Stop()
+		return true
 	}
-	c.Log().Warn("the battle has been restored elsewhere, so this copy stops")
-	c.Stop()
-	return true
+	if k.sure.Load() != epoch && !k.asking.Swap(true) {
+		go g.worker.lookForResult(g.id, k, epoch)
+	}
+	return false
+}
+
+// lookForResult is for a battle that has claimed its place again. Another worker may have
+// ended it meanwhile and left, and without checkpoints nothing else would show that.
+func (w *worker) lookForResult(id string, k *keeper, epoch uint64) {
+	defer k.asking.Store(false)
+	ctx, cancel := context.WithTimeout(w.Node.Context(), writeTimeout)
+	defer cancel()
+	switch _, err := results.New(w.Node.Shards).Get(ctx, id); {
+	case err == nil:
+		k.fenced.Store(epoch)
+	case musterv1.CodeOf(err) == musterv1.Code_CODE_NOT_FOUND:
+		k.sure.Store(epoch)
+	default:
+		w.Node.Report("look for a battle's result", err)
+		time.Sleep(writeAgain)
+	}
 }
 
 // checkSize ends a battle that has outgrown its checkpoints.

@@ -17,7 +17,6 @@ import (
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
-	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/checkpoint"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
@@ -29,9 +28,8 @@ const (
 	lookEvery      = 500 * time.Millisecond
 	atOnce         = 16
 	attemptTimeout = 3 * time.Second
-	// patience is how long a battle waits for a worker that suits it. It ends before its
-	// players are told that there is no such battle.
-	patience = actorsys.OrphanTime - 10*time.Second
+	// patience is how long a battle waits for a worker that suits it, while others have room.
+	patience = 20 * time.Second
 )
 
 // orphan is what this BattleMgr has learnt of a battle that is not restored yet.
@@ -106,7 +104,7 @@ func (r *restorer) round(ctx context.Context) error {
 	}
 	var all errgroup.Group
 	all.SetLimit(atOnce)
-	seen := map[string]bool{}
+	seen, room := map[string]bool{}, slices.ContainsFunc(r.Member.Nodes(), hasRoom)
 	for worker, battles := range rolls {
 		for id, listing := range battles {
 			if seen[id] { // two dead workers list it, and the next round has the other
@@ -116,6 +114,9 @@ func (r *restorer) round(ctx context.Context) error {
 				r.orphans[id] = &orphan{since: time.Now()}
 			}
 			o := r.orphans[id]
+			if !room {
+				o.since = time.Now()
+			}
 			all.Go(func() error {
 				ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 				defer cancel()
@@ -129,6 +130,10 @@ func (r *restorer) round(ctx context.Context) error {
 	}
 	maps.DeleteFunc(r.orphans, func(id string, _ *orphan) bool { return !seen[id] })
 	return all.Wait()
+}
+
+func hasRoom(e cluster.Entry) bool {
+	return e.Role == cluster.Battle && e.State == cluster.Serving && len(e.Modes) > 0 && e.Band != cluster.Full
 }
 
 // restore makes one attempt.

@@ -87,7 +87,7 @@ func askBattle[M proto.Message](t *turn, method actor.Method[M, *musterv1.Assign
 	ctx, cancel := context.WithTimeout(t, battlePatience)
 	defer cancel()
 	place, err := method.Ask(ctx, id, m)
-	if errors.Is(err, actorsys.ErrOrphaned) {
+	if streamed := id == t.p.GetBattleId() && t.p.GetBattleStreamed(); !streamed && errors.Is(err, actorsys.ErrOrphaned) {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the battle is being restored; try again")
 	}
 	return place, err
