@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -50,7 +51,8 @@ func (r *Role) answer(ctx context.Context, by accounts.Caller, request *musterv1
 		"Login takes ListZones, SignIn, RefreshToken, SignOut, LinkAccount and GetAccount, not %s", proto.MessageName(m))
 }
 
-func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (*musterv1.SignedIn, error) {
+func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (in *musterv1.SignedIn, failure error) {
+	began := time.Now()
 	if len(m.GetAfterSession()) > 64 {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "after_session is the id of a session")
 	}
@@ -75,6 +77,7 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 	if err != nil {
 		return nil, err
 	}
+	defer func() { r.noteSignIn(kinds.InZone(account.ID, zone), began, in, failure) }()
 	if maintenance != nil && !slices.Contains(maintenance.Allow, account.ID) {
 		return nil, maintenance.Refusal()
 	}

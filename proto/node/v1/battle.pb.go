@@ -117,7 +117,9 @@ type Origin struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	TicketId string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
 	// Player ids.
-	Blocked       []string `protobuf:"bytes,2,rep,name=blocked,proto3" json:"blocked,omitempty"`
+	Blocked []string `protobuf:"bytes,2,rep,name=blocked,proto3" json:"blocked,omitempty"`
+	// For logs and traces. It is all that a player from a room has.
+	SessionId     string `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -164,6 +166,13 @@ func (x *Origin) GetBlocked() []string {
 		return x.Blocked
 	}
 	return nil
+}
+
+func (x *Origin) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
 }
 
 type Allocated struct {
@@ -1248,10 +1257,12 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
 	"\fOriginsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"?\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"^\n" +
 	"\x06Origin\x12\x1b\n" +
 	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x18\n" +
-	"\ablocked\x18\x02 \x03(\tR\ablocked\"8\n" +
+	"\ablocked\x18\x02 \x03(\tR\ablocked\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x03 \x01(\tR\tsessionId\"8\n" +
 	"\tAllocated\x12+\n" +
 	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"\x96\x03\n" +
 	"\x06Battle\x12\x12\n" +

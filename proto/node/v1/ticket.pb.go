@@ -134,7 +134,9 @@ type Seeker struct {
 	Roles     []string               `protobuf:"bytes,3,rep,name=roles,proto3" json:"roles,omitempty"`
 	Latencies map[string]uint32      `protobuf:"bytes,4,rep,name=latencies,proto3" json:"latencies,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Player ids.
-	Blocked       []string `protobuf:"bytes,5,rep,name=blocked,proto3" json:"blocked,omitempty"`
+	Blocked []string `protobuf:"bytes,5,rep,name=blocked,proto3" json:"blocked,omitempty"`
+	// For logs and traces.
+	SessionId     string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,6 +204,13 @@ func (x *Seeker) GetBlocked() []string {
 		return x.Blocked
 	}
 	return nil
+}
+
+func (x *Seeker) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
 }
 
 // CancelTicket is a conflict once the ticket's places are on their way.
@@ -564,13 +573,15 @@ const file_node_v1_ticket_proto_rawDesc = "" +
 	"\bparty_id\x18\x05 \x01(\tR\apartyId\x12/\n" +
 	"\x06fields\x18\x06 \x01(\v2\x17.muster.v1.SearchFieldsR\x06fields\x12\x18\n" +
 	"\acontent\x18\a \x01(\tR\acontent\x12\x18\n" +
-	"\abridged\x18\b \x01(\bR\abridged\"\x8a\x02\n" +
+	"\abridged\x18\b \x01(\bR\abridged\"\xa9\x02\n" +
 	"\x06Seeker\x12)\n" +
 	"\x06member\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x06member\x12)\n" +
 	"\x06rating\x18\x02 \x01(\v2\x11.muster.v1.RatingR\x06rating\x12\x14\n" +
 	"\x05roles\x18\x03 \x03(\tR\x05roles\x12<\n" +
 	"\tlatencies\x18\x04 \x03(\v2\x1e.node.v1.Seeker.LatenciesEntryR\tlatencies\x12\x18\n" +
-	"\ablocked\x18\x05 \x03(\tR\ablocked\x1a<\n" +
+	"\ablocked\x18\x05 \x03(\tR\ablocked\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x06 \x01(\tR\tsessionId\x1a<\n" +
 	"\x0eLatenciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"?\n" +

@@ -49,7 +49,8 @@ func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (*nodev1.A
 }
 
 // WithContent is Allocate among the workers that have this content version, unless it is empty.
-func (a *Allocator) WithContent(ctx context.Context, m *nodev1.Allocate, content string) (*nodev1.Allocated, error) {
+func (a *Allocator) WithContent(ctx context.Context, m *nodev1.Allocate, content string) (placed *nodev1.Allocated, failure error) {
+	defer func(began time.Time) { a.note(m, began, placed, failure) }(time.Now())
 	ctx, cancel := context.WithTimeout(ctx, totalTimeout)
 	defer cancel()
 	need, nodes := Need{Mode: m.GetMode(), Zone: m.GetZone(), Region: m.GetRegion(), Content: content}, a.node.Member.Nodes()

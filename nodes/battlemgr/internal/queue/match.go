@@ -227,8 +227,8 @@ func (l *line) begin(m *match) { l.due, m.busy, m.attempts = l.due[1:], true, m.
 func (m *match) request() *nodev1.Allocate {
 	r := &nodev1.Allocate{Roster: m.Roster, Region: m.Region, Shared: m.Shared, Origins: map[string]*nodev1.Origin{}}
 	for _, t := range m.tickets {
-		for _, p := range t.rules.Players {
-			r.Origins[p.ID] = &nodev1.Origin{TicketId: t.rules.ID, Blocked: p.Blocks}
+		for i, p := range t.rules.Players {
+			r.Origins[p.ID] = &nodev1.Origin{TicketId: t.rules.ID, Blocked: p.Blocks, SessionId: t.wire.GetPlayers()[i].GetSessionId()}
 		}
 	}
 	return proto.CloneOf(r)

@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/trace"
 	"github.com/muster/muster/nodes/lobby/internal/chat"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -38,6 +39,7 @@ func (o *online) Stay() {
 // Leave implements actorsys.Portable.
 func (o *online) Leave(to cluster.Entry) {
 	o.moved = true
+	o.lobby.step(trace.Move, o.player, o.session.GetId(), "moved to another Lobby", "to", to.ID)
 	o.link.Redirect(&musterv1.Hop{NodeId: to.ID, PublicAddr: to.PublicAddr, WebsocketUrl: to.WebSocketURL, Tls: to.TLS})
 }
 

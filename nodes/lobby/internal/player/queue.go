@@ -2,6 +2,7 @@ package player
 
 import (
 	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/rules"
+	"github.com/muster/muster/internal/trace"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -30,7 +32,9 @@ func (t *turn) checkFree() error {
 func (t *turn) fellow() *nodev1.Fellow {
 	s := t.session()
 	f := &nodev1.Fellow{
-		Seeker: &nodev1.Seeker{Member: t.member(), Roles: slices.Clone(s.GetRoles()), Latencies: maps.Clone(s.GetLatencies()), Blocked: slices.Clone(t.p.GetBlocked())},
+		Seeker: &nodev1.Seeker{
+			Member: t.member(), SessionId: s.GetId(), Roles: slices.Clone(s.GetRoles()), Latencies: maps.Clone(s.GetLatencies()), Blocked: slices.Clone(t.p.GetBlocked()),
+		},
 		NodeId: t.Node.Entry.ID, SessionId: s.GetId(), InRoom: s.GetRoomId() != "", Ratings: map[string]*musterv1.Rating{},
 	}
 	for mode, rating := range t.Profile().GetRatings() {
@@ -83,6 +87,9 @@ func (t *turn) leaveQueue(*musterv1.LeaveQueue) (err error) {
 	} else if t.session().GetPartyId() != "" {
 		_, err = t.actInParty(t.leavingQueue())
 	}
+	if held := t.session().GetTicket(); err == nil && held != nil {
+		t.note(trace.Queue, "left the queue", "ticket", held.GetId())
+	}
 	if err == nil {
 		t.forgetTicket()
 	}
@@ -112,6 +119,7 @@ func (t *turn) forgetTicket() {
 func (t *turn) failTicket(reason *musterv1.Error) {
 	if held := t.session().GetTicket(); held != nil {
 		t.forgetTicket()
+		t.note(trace.Queue, "the ticket has ended without a battle", "ticket", held.GetId(), "error", reason)
 		t.event(&musterv1.QueueFailed{TicketId: held.GetId(), Error: reason})
 	}
 }
@@ -137,6 +145,7 @@ func (t *turn) ticketNews(m *nodev1.TicketNews) error {
 		t.forgetTicket()
 		for _, place := range news.Places.GetPlaces() {
 			if place.GetPlayerId() == t.ID() {
+				t.noteAssigned(place, slog.String("ticket", m.GetTicketId()))
 				t.assign(place)
 			}
 		}

@@ -19,6 +19,7 @@ const (
 
 // reward books a result. Its operation id makes that happen once.
 func (t *turn) reward(r *musterv1.Result) error {
+	t.noteReward(r.GetBattleId())
 	t.forgetBattle(r.GetBattleId())
 	profile := t.Profile()
 	keepResult(profile, r)

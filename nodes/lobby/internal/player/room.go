@@ -1,6 +1,7 @@
 package player
 
 import (
+	"log/slog"
 	"time"
 
 	"github.com/muster/muster/internal/kinds"
@@ -159,6 +160,7 @@ func (t *turn) roomLeft(m *musterv1.RoomLeft) error {
 func (t *turn) roomStarted(m *nodev1.Assign) error {
 	if t.session().GetRoomId() == m.GetRoomId() {
 		t.forgetRoom()
+		t.noteAssigned(m.GetAssigned(), slog.String("room", m.GetRoomId()))
 		t.assign(m.GetAssigned())
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/pass"
+	"github.com/muster/muster/internal/trace"
 	"github.com/muster/muster/nodes/lobby/internal/roster"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -33,6 +34,7 @@ func (o *online) Close(error) {
 	if o.moved {
 		return
 	}
+	o.lobby.step(trace.Logout, o.player, o.session.GetId(), "the session has ended, since this Lobby no longer holds the player")
 	o.end(musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this Lobby no longer holds the player; sign in again"))
 }
 
@@ -91,6 +93,7 @@ func (t *turn) attach(m *nodev1.Attach) error {
 	})
 	own.AfterSave(func() {
 		t.Cancel(arrivalTimer)
+		t.note(trace.Lobby, "entered the Lobby")
 		t.enrol()
 		t.greetFriends()
 	})
@@ -127,6 +130,7 @@ func (t *turn) endSession(reason *musterv1.Error) {
 	if t.session() == nil {
 		return
 	}
+	t.note(trace.Logout, "the session has ended", "reason", reason.GetCode().Name(), "reached_lobby", t.Online())
 	if o, ok := t.own().Local().(*online); ok {
 		o.end(reason)
 		t.own().SetLocal(nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/rating"
+	"github.com/muster/muster/internal/trace"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -46,11 +47,23 @@ func (d Desk) Submit(ctx context.Context, m *musterv1.JoinQueue, party string, f
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	d.note(t, "asked for a match")
 	queued, err := kinds.QueueSubmit.Ask(ctx, d.queue(t), proto.CloneOf(t))
+	if err != nil {
+		d.note(t, "the queue has not taken the ticket", "error", err)
+	}
 	if errors.Is(err, actor.ErrOutcomeUnknown) {
 		return t, Queued(t), nil // the queue may have it, and the reminders make sure
 	}
 	return t, queued, err
+}
+
+// note logs a step for each player of a ticket.
+func (d Desk) note(t *nodev1.Ticket, message string, args ...any) {
+	for _, p := range t.GetPlayers() {
+		who := []any{trace.Player, p.GetMember().GetPlayerId(), trace.Session, p.GetSessionId(), "ticket", t.GetId(), "mode", t.GetMode(), trace.Optional("party", t.GetPartyId())}
+		trace.Queue.Log(d.Node.Log, message, append(who, args...)...)
+	}
 }
 
 // Queued describes a ticket of whose wait nothing is known.
