@@ -39,6 +39,9 @@ func newProcess(s *settings, game *spec.Game) (p *process, err error) {
 	if s.file != "" { // or else there is nothing to reload, and a hang-up means what it says
 		signal.Notify(reloads, syscall.SIGHUP)
 	}
+	if err := s.Node.ReadPublicHost(); err != nil {
+		return nil, err
+	}
 	p = &process{settings: s}
 	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), ProcessReady: p.ready, AdminToken: s.Admin.Token}
 	if p.env.Keys, err = s.keys(); err != nil {
@@ -143,6 +146,7 @@ func (p *process) reload() error {
 
 // serve runs until ctx ends, and then drains. A second signal cuts the wait for battles short.
 func (p *process) serve(ctx context.Context) {
+	go p.reportToSystemd(ctx)
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():

@@ -49,7 +49,8 @@ func (n *Node) OpenDoor(s DoorSettings, maxLinks int) (*Door, error) {
 		return nil, err
 	}
 	web := hostPort(n.Settings.PublicHost, g.HTTPPort())
-	n.Entry.PublicAddr, n.Entry.WebSocketURL = hostPort(n.Settings.PublicHost, g.Port()), n.Front.Scheme("ws")+"://"+web+link.WebPath
+	n.Entry.PublicAddr = hostPort(n.Settings.PublicHost, g.Port())
+	n.Entry.WebSocketURL = n.Settings.WebSocketURL.fill(n.Front.Scheme("ws"), n.Settings.PublicHost, g.HTTPPort())
 	n.Entry.Capacity, n.Entry.TLS = int(s.Capacity), n.Front.Secure()
 	d := &Door{Gate: g, URL: n.Front.Scheme("http") + "://" + web, node: n, passes: pass.NewDoor(n.Keys, n.Entry.ID)}
 	n.OnClose(func(context.Context) { d.Shut() })

@@ -46,6 +46,10 @@ type Settings struct {
 	// Bind is where the doors for clients listen, and PublicHost how clients reach them.
 	Bind       string `yaml:"bind"`
 	PublicHost string `yaml:"public_host"`
+	// PublicHostFile holds the public host, for a machine that learns it at boot.
+	PublicHostFile string `yaml:"public_host_file"`
+	// WebSocketURL is what hops give for the WebSocket door, if a proxy serves it elsewhere.
+	WebSocketURL WebSocketURL `yaml:"websocket_url"`
 	// PrivateBind and PrivateHost are the same for other nodes and operators.
 	PrivateBind string `yaml:"private_bind"`
 	PrivateHost string `yaml:"private_host"`

@@ -21,15 +21,16 @@ type Certificate struct {
 	Client *tls.Config
 }
 
-// WriteCertificate makes a new certificate in dir, in place of any earlier one.
-func WriteCertificate(t T, dir string) Certificate {
+// WriteCertificate makes a new certificate in dir, in place of any earlier one. It is
+// also good for the addresses in more.
+func WriteCertificate(t T, dir string, more ...net.IP) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		t.Fatalf("make a key: %v", err)
 	}
 	template := &x509.Certificate{
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		IPAddresses: append([]net.IP{net.IPv4(127, 0, 0, 1)}, more...), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 	}
 	certDER, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)

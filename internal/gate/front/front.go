@@ -24,6 +24,8 @@ type Settings struct {
 	TrustedProxies []string `yaml:"trusted_proxies"`
 	// ProxyProtocol says that those proxies begin each connection with a PROXY header.
 	ProxyProtocol bool `yaml:"proxy_protocol"`
+	// ProxyProtocolTCP says that they do so at the TCP doors, and speak plain HTTP to the HTTP ports.
+	ProxyProtocolTCP bool `yaml:"proxy_protocol_tcp"`
 }
 
 // TLSSettings are the `node.tls` key.
@@ -39,7 +41,10 @@ func (s Settings) Check() error {
 	if (s.TLS.CertFile == "") != (s.TLS.KeyFile == "") {
 		return errors.New("tls.cert_file and tls.key_file go together")
 	}
-	if s.ProxyProtocol && len(s.TrustedProxies) == 0 {
+	if s.ProxyProtocol && s.ProxyProtocolTCP {
+		return errors.New("proxy_protocol is for every port and proxy_protocol_tcp for the TCP doors alone; keep one")
+	}
+	if (s.ProxyProtocol || s.ProxyProtocolTCP) && len(s.TrustedProxies) == 0 {
 		return errors.New("proxy_protocol needs trusted_proxies, the addresses that may speak it")
 	}
 	_, err := parseRanges(s.TrustedProxies)
@@ -66,6 +71,7 @@ type Front struct {
 	offloaded     bool
 	trusted       []netip.Prefix
 	proxyProtocol bool
+	plainHTTP     bool // proxyProtocol leaves out the HTTP ports
 }
 
 // New reads the certificate, if there is one.
@@ -73,7 +79,7 @@ func New(s Settings, log *slog.Logger) (*Front, error) {
 	if err := s.Check(); err != nil {
 		return nil, err
 	}
-	f := &Front{offloaded: s.TLS.Offloaded, proxyProtocol: s.ProxyProtocol}
+	f := &Front{offloaded: s.TLS.Offloaded, proxyProtocol: s.ProxyProtocol || s.ProxyProtocolTCP, plainHTTP: s.ProxyProtocolTCP}
 	f.trusted, _ = parseRanges(s.TrustedProxies)
 	if s.TLS.CertFile != "" {
 		c := &certificate{files: s.TLS, log: log}
@@ -163,7 +169,7 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.front.Proxied(conn) {
+	if !l.front.plainHTTP && l.front.Proxied(conn) {
 		conn = &proxiedConn{Conn: conn}
 	}
 	return l.front.Encrypt(conn), nil

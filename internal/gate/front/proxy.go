@@ -23,7 +23,7 @@ const (
 
 var errHeader = errors.New("a trusted proxy sent no valid PROXY header; turn that on there, or node.proxy_protocol off here")
 
-// Proxied reports whether conn begins with a PROXY header.
+// Proxied reports whether conn, if it came to a TCP door, begins with a PROXY header.
 func (f *Front) Proxied(conn net.Conn) bool {
 	return f.proxyProtocol && f.Trusts(conn.RemoteAddr().String())
 }
