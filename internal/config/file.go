@@ -124,7 +124,10 @@ func (l *loader) setEntry(v reflect.Value, path string, e entry) {
 	if v.Kind() == reflect.Map {
 		editElement(v, name, func(element reflect.Value) { l.setNode(element, join(path, name), e.value) })
 	} else if f, ok := fieldNamed(v.Type(), name); ok {
-		l.setNode(v.FieldByIndex(f.index), join(path, name), e.value)
+		l.setField(v, f, l.place(e.key), path, func(v reflect.Value) bool {
+			l.setNode(v, join(path, name), e.value)
+			return target(e.value).Value != "" || len(target(e.value).Content) > 0
+		})
 	} else if len(l.faults) <= maxFaults { // past that, spare the search
 		l.fault(l.place(e.key), join(path, shown(name)), l.unknownInFile(v.Type(), path, name))
 	}

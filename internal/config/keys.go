@@ -71,6 +71,9 @@ type field struct {
 	name  string // empty for an inline struct
 	index []int
 	typ   reflect.Type
+	// secret is set for a key that may come from a file, and isFile for the key that
+	// names that file. The two share an index.
+	secret, isFile bool
 }
 
 // ownFields returns a struct's tagged fields.
@@ -80,20 +83,27 @@ func ownFields(t reflect.Type) []field {
 		name, options, _ := strings.Cut(f.Tag.Get("yaml"), ",")
 		switch {
 		case options == "inline" && f.Type.Kind() == reflect.Struct && (f.IsExported() || f.Anonymous):
-			fields = append(fields, field{"", f.Index, f.Type})
+			fields = append(fields, field{index: f.Index, typ: f.Type})
 		case name != "" && name != "-" && f.IsExported():
-			fields = append(fields, field{name, f.Index, f.Type})
+			fields = append(fields, field{name: name, index: f.Index, typ: f.Type, secret: isSecret(name, f)})
 		}
 	}
 	return fields
 }
 
-// fieldsOf is ownFields with the inline structs spread out.
+// fieldsOf is ownFields with the inline structs spread out, and with the keys that
+// name secrets' files.
 func fieldsOf(t reflect.Type) []field {
 	var fields []field
-	for _, f := range ownFields(t) {
+	own := ownFields(t)
+	for _, f := range own {
 		if f.name != "" {
-			fields = append(fields, f)
+			file := field{name: f.name + fileSuffix, index: f.index, typ: reflect.TypeFor[string](), isFile: true}
+			// A struct that declares that key reads the file itself.
+			f.secret = f.secret && !slices.ContainsFunc(own, func(o field) bool { return o.name == file.name })
+			if fields = append(fields, f); f.secret {
+				fields = append(fields, file)
+			}
 			continue
 		}
 		for _, inner := range fieldsOf(f.typ) {

@@ -8,6 +8,10 @@
 // in the file, and an empty variable, change nothing. A new element of a map
 // starts from its Defaults() pointer method, if it has one.
 //
+// A secret also has the key NAME_file, which names a file that holds it. A secret is
+// a field tagged `secret:"true"`, or text whose name ends in secret, token, password or
+// credential, or in the plural of one.
+//
 // Load reports all faults at once, one a line, each with its place. It never
 // repeats a value itself, and it strikes secrets from the errors that it passes on.
 package config
@@ -38,14 +42,16 @@ func Load(dst any, s Sources) error {
 	if root.Kind() != reflect.Pointer || root.Elem().Kind() != reflect.Struct {
 		return fmt.Errorf("config: Load needs a pointer to a struct, not %T", dst)
 	}
-	l := &loader{root: root.Elem(), file: s.File, keys: Keys(dst)}
+	l := &loader{root: root.Elem(), file: s.File, keys: Keys(dst), given: map[string]int{}, files: map[string]secretFile{}}
 	fileErr := l.loadFile()
 	if fileErr != nil {
 		l.faults = append(l.faults, fileErr)
 	}
+	l.source++
 	l.loadEnv(s.Env)
+	l.source++
 	l.loadSet(s.Set)
-	if fileErr == nil { // or else all that the file sets would be reported missing
+	if l.readSecretFiles() && fileErr == nil { // or else all that a file sets would be reported missing
 		l.validate(l.root, "")
 	}
 	return l.report()
@@ -57,6 +63,10 @@ type loader struct {
 	keys    []string
 	faults  []error
 	secrets []string // values that no error may show
+
+	source int                   // counts the sources, from 0 for the file
+	given  map[string]int        // the last source that gave each secret itself
+	files  map[string]secretFile // by the secret's path
 }
 
 // fault records an error at a place, such as "cluster.yaml:7", and a key's path.
@@ -126,7 +136,7 @@ var (
 // noteSecret remembers a value that report must strike out. Very short ones are
 // let be, since striking them would hit ordinary words and give them away.
 func (l *loader) noteSecret(path, value string) {
-	if len(value) >= 8 && (secretKey.MatchString(path) || hasPassword.MatchString(value)) {
+	if len(value) >= 8 && (secretKey.MatchString(path) && !strings.HasSuffix(path, fileSuffix) || hasPassword.MatchString(value)) {
 		l.secrets = append(l.secrets, value)
 	}
 }

@@ -255,7 +255,7 @@ func TestNoErrorShowsASecret(t *testing.T) {
 }
 
 func TestKeysListsEverySetting(t *testing.T) {
-	want := strings.Fields(`cluster.name cluster.secret zookeeper.servers zookeeper.session_timeout login.port login.http_port login.share
+	want := strings.Fields(`cluster.name cluster.secret cluster.secret_file zookeeper.servers zookeeper.session_timeout login.port login.http_port login.share
 		apps.NAME.command apps.NAME.dialect apps.NAME.slots apps.NAME.time_limit apps.NAME.open level`)
 	if got := config.Keys(&settings{}); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)

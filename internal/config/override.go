@@ -87,7 +87,10 @@ func (l *loader) override(v reflect.Value, place, path string, rest []string, te
 		editElement(v, rest[0], func(e reflect.Value) { l.override(e, place, join(path, rest[0]), rest[1:], text) })
 	default:
 		f, _ := fieldNamed(v.Type(), rest[0])
-		l.override(v.FieldByIndex(f.index), place, join(path, rest[0]), rest[1:], text)
+		l.setField(v, f, place, path, func(v reflect.Value) bool {
+			l.override(v, place, join(path, rest[0]), rest[1:], text)
+			return true
+		})
 	}
 }
 
@@ -114,7 +117,10 @@ func (s spelling) resolve(v reflect.Value, key string) (path []string, ok bool) 
 		}
 		return s.resolve(v.Elem(), key)
 	case section:
-		ok = slices.ContainsFunc(fieldsOf(v.Type()), func(f field) bool { return try(f.name, v.FieldByIndex(f.index)) })
+		// Files first, or PASSWORDS_FILE would be the entry "file" of the map PASSWORDS.
+		fields := fieldsOf(v.Type())
+		ok = slices.ContainsFunc(fields, func(f field) bool { return f.isFile && try(f.name, fresh(f.typ)) }) ||
+			slices.ContainsFunc(fields, func(f field) bool { return !f.isFile && try(f.name, v.FieldByIndex(f.index)) })
 	case table:
 		ok = slices.ContainsFunc(slices.Concat(namesIn(v), s.prefixes(key)), func(name string) bool {
 			element := v.MapIndex(reflect.ValueOf(name).Convert(v.Type().Key()))

@@ -3,9 +3,9 @@ package node
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,9 +38,8 @@ func (n *Node) drainHandler() http.Handler {
 			failure = n.Actors.Drain(moving)
 		}()
 	})
-	want := []byte("Bearer " + cmp.Or(n.AdminToken, n.Keys.AdminToken()))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1 {
+		if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); !ok || !n.IsAdminToken(token) {
 			WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this needs the admin token; use the node's own cluster.secret and admin.token"))
 			return
 		}

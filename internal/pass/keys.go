@@ -20,6 +20,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -49,7 +50,7 @@ type Keys struct {
 	tokenKeys   [][]byte            // one per secret
 	authorities []ed25519.PublicKey // one per secret
 	certificate tls.Certificate     // this process's own, signed by the first authority
-	adminToken  string
+	adminTokens []string            // one per secret
 }
 
 // NewKeys derives the keys. The first secret signs and all of them verify.
@@ -86,10 +87,10 @@ func (k *Keys) add(secret string) error {
 	k.passKeys = append(k.passKeys, derived[labelPass])
 	k.tokenKeys = append(k.tokenKeys, derived[labelToken])
 	k.authorities = append(k.authorities, ed25519.PublicKey(authority[ed25519.SeedSize:]))
+	k.adminTokens = append(k.adminTokens, base64.RawURLEncoding.EncodeToString(derived[labelAdmin]))
 	if len(k.passKeys) > 1 {
 		return nil
 	}
-	k.adminToken = base64.RawURLEncoding.EncodeToString(derived[labelAdmin])
 	var err error
 	k.certificate, err = newCertificate(authority)
 	return err
@@ -104,7 +105,10 @@ func NewSecret() string {
 
 // AdminToken is the admin API's default token. It follows the first secret and
 // does not reveal it.
-func (k *Keys) AdminToken() string { return k.adminToken }
+func (k *Keys) AdminToken() string { return k.adminTokens[0] }
+
+// AdminTokens returns the token of each secret, in their order.
+func (k *Keys) AdminTokens() []string { return slices.Clone(k.adminTokens) }
 
 // String keeps the keys out of logs.
 func (k *Keys) String() string { return fmt.Sprintf("keys of %d secrets", len(k.passKeys)) }
