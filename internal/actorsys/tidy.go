@@ -26,17 +26,16 @@ func (s *System) tidy() {
 		}
 		now := time.Now()
 		name, held := s.member.Lease()
-		count, waiting := map[*hosted]int{}, map[*hosted]int{}
+		found := map[*hosted]census{}
 		for _, c := range s.cells.all() {
 			if held {
 				c.resume(name)
 			}
-			count[c.kind]++
-			waiting[c.kind] += c.inspect(now)
+			sum, waiting := found[c.kind], c.inspect(now)
+			found[c.kind] = census{sum.actors + 1, sum.mail + waiting, max(sum.deepest, waiting)}
 		}
 		for _, kind := range s.hosted {
-			s.metrics.active.WithLabelValues(kind.Name).Set(float64(count[kind]))
-			s.metrics.waiting.WithLabelValues(kind.Name).Set(float64(waiting[kind]))
+			s.metrics.publish(kind, found[kind])
 		}
 		if now.Sub(swept) >= routeSweep {
 			swept = now

@@ -166,6 +166,7 @@ func (l *Link) deliver(session Session, r request) {
 		_, r.fault = link.Unpack(r.GetMessage())
 	}
 	if r.fault != nil {
+		l.gate.metrics.drops[dropBadRequest].Inc()
 		l.Refuse(r.Request, r.fault)
 		return
 	}

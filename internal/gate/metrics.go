@@ -16,8 +16,22 @@ type metrics struct {
 	resumes                           prometheus.Counter
 	bytesIn, bytesOut                 prometheus.Counter
 	datagramsIn, datagramsOut, strays prometheus.Counter
+	drops                             [len(dropNames)]prometheus.Counter
 	rtt, loss                         prometheus.Histogram
 }
+
+// dropReason is why something that a client sent was not passed on.
+type dropReason int
+
+const (
+	dropNoLink dropReason = iota // a datagram that names no link
+	dropForged                   // or repeated
+	dropStale                    // or empty or malformed, though its seal held
+	dropTooMany
+	dropBadRequest // of an unknown type, or malformed; the client is told
+)
+
+var dropNames = [...]string{"no_link", "forged", "stale", "rate_limited", "bad_request"}
 
 func newMetrics(r prometheus.Registerer) (*metrics, error) {
 	m := new(metrics)
@@ -36,6 +50,9 @@ func newMetrics(r prometheus.Registerer) (*metrics, error) {
 	datagrams := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "muster_gate_datagrams_total", Help: "Datagrams taken (in), sent (out), and dropped as forged, repeated, stale or too many.",
 	}, []string{"fate"})
+	drops := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "muster_gate_drops_total", Help: "Datagrams and requests of clients that were not passed on.",
+	}, []string{"reason"})
 	m.rtt = prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "muster_gate_rtt_seconds", Help: "Round-trip time of each link, at each heartbeat.",
 		Buckets: prometheus.ExponentialBuckets(0.005, 2, 9),
@@ -46,13 +63,16 @@ func newMetrics(r prometheus.Registerer) (*metrics, error) {
 	})
 	if r != nil {
 		err := errors.Join(share(r, &m.links), share(r, &m.closes), share(r, &m.resumes), share(r, &bytes),
-			share(r, &datagrams), share(r, &m.rtt), share(r, &m.loss))
+			share(r, &datagrams), share(r, &drops), share(r, &m.rtt), share(r, &m.loss))
 		if err != nil {
 			return nil, fmt.Errorf("register the gate's metrics: %w", err)
 		}
 	}
 	m.bytesIn, m.bytesOut = bytes.WithLabelValues("in"), bytes.WithLabelValues("out")
 	m.datagramsIn, m.datagramsOut, m.strays = datagrams.WithLabelValues("in"), datagrams.WithLabelValues("out"), datagrams.WithLabelValues("dropped")
+	for reason, name := range dropNames {
+		m.drops[reason] = drops.WithLabelValues(name)
+	}
 	return m, nil
 }
 
@@ -70,6 +90,11 @@ func share[C prometheus.Collector](r prometheus.Registerer, c *C) error {
 
 func (m *metrics) closed(reason *musterv1.Error) {
 	m.closes.WithLabelValues(reason.GetCode().Name()).Inc()
+}
+
+func (m *metrics) dropDatagram(why dropReason) {
+	m.strays.Inc()
+	m.drops[why].Inc()
 }
 
 func (m *metrics) sample(s link.Stats) {

@@ -69,7 +69,7 @@ func (g *Gate) route(u *udpPort, datagram []byte, from netip.AddrPort) {
 	u.mu.RUnlock()
 	switch {
 	case !ok || l == nil:
-		g.metrics.strays.Inc()
+		g.metrics.dropDatagram(dropNoLink)
 	case g.impairment != Impairment{}:
 		kept := bytes.Clone(datagram)
 		g.impairment.carry(func() { l.receiveDatagram(kept, from) })
@@ -142,8 +142,18 @@ func (l *Link) receiveDatagram(datagram []byte, from netip.AddrPort) {
 	if f.GetChunk() != nil {
 		limit = &l.limits.chunks
 	}
-	if f == nil && !skimmed || !limit.Spend(now, link.FrameRate, link.FrameBurst) {
-		m.strays.Inc()
+	switch {
+	case l.udp == nil:
+		m.dropDatagram(dropNoLink)
+		return
+	case plain == nil:
+		m.dropDatagram(dropForged)
+		return
+	case f == nil && !skimmed:
+		m.dropDatagram(dropStale)
+		return
+	case !limit.Spend(now, link.FrameRate, link.FrameBurst):
+		m.dropDatagram(dropTooMany)
 		return
 	}
 	m.datagramsIn.Inc()

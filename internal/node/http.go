@@ -9,9 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/protobuf/encoding/protojson"
 
@@ -84,6 +81,12 @@ func (p *HTTPPort) Close() {
 	_ = p.listener.Close() // in case it was never served
 }
 
+const (
+	healthRoute  = "GET /healthz"
+	readyRoute   = "GET /readyz"
+	metricsRoute = "GET /metrics"
+)
+
 // HandleOps adds /healthz, /readyz and /metrics.
 func (n *Node) HandleOps(mux *http.ServeMux, ready func() error) {
 	probe := func(check func() error) http.HandlerFunc {
@@ -95,25 +98,9 @@ func (n *Node) HandleOps(mux *http.ServeMux, ready func() error) {
 			_, _ = fmt.Fprintln(w, "ok")
 		}
 	}
-	mux.Handle("GET /healthz", probe(func() error { return nil }))
-	mux.Handle("GET /readyz", probe(ready))
-	mux.Handle("GET /metrics", promhttp.HandlerFor(n.Metrics, promhttp.HandlerOpts{}))
-}
-
-func (n *Node) registerMetrics() {
-	n.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	gauge := func(name, help string, read func() int) {
-		options := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"role": string(n.Entry.Role)}}
-		promauto.With(n.Metrics).NewGaugeFunc(options, func() float64 { return float64(read()) })
-	}
-	gauge("muster_node_ability", "The load that this node reports.", func() int { return n.Member.Self().Ability })
-	gauge("muster_node_capacity", "The most load that this node takes.", func() int { return n.Entry.Capacity })
-	gauge("muster_node_ready", "1 while /readyz answers 200.", func() int {
-		if n.Ready() != nil {
-			return 0
-		}
-		return 1
-	})
+	mux.Handle(healthRoute, probe(func() error { return nil }))
+	mux.Handle(readyRoute, probe(ready))
+	mux.Handle(metricsRoute, promhttp.HandlerFor(n.Metrics, promhttp.HandlerOpts{}))
 }
 
 // WriteError answers with the JSON form of what a client may be told about err.

@@ -150,6 +150,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	mux := http.NewServeMux()
 	n.HandleOps(mux, n.Ready)
 	mux.Handle("POST /drain", n.drainHandler())
+	mux.HandleFunc(profileRoute, n.guardedProfile)
 	ops.Serve(mux)
 	n.serving.Store(true)
 	return nil

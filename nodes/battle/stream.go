@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/nodes/battle/internal/fleet"
+	"github.com/muster/muster/nodes/battle/internal/gpu"
 	"github.com/muster/muster/nodes/battle/internal/host"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -40,8 +41,9 @@ func (r *Role) openFleet(n *node.Node) (err error) {
 	return nil
 }
 
-// serveFleet starts telling the apps' actors about the seats.
+// serveFleet starts telling the apps' actors about the seats, and Prometheus about the GPUs.
 func (r *Role) serveFleet() {
+	gpu.Register(r.node.Context(), r.node.Metrics, r.node.Log)
 	for _, app := range r.fleet.Apps() {
 		go r.reportSeats(r.node.Context(), app)
 	}

@@ -23,6 +23,7 @@ type players struct {
 	node      *node.Node
 	relay     *chat.Relay
 	turnstile *turnstile
+	requests  *node.Requests
 }
 
 func (p players) address(id string) actor.Address {
@@ -38,6 +39,7 @@ func (p players) Attach(ctx context.Context, m *nodev1.Attach) error {
 }
 
 func (p players) Receive(ctx context.Context, l *gate.Link, r *musterv1.Request, m *nodev1.FromClient) {
+	began := time.Now()
 	defer p.turnstile.enter(m.GetPlayerId())()
 	defer l.Handled()
 	reply, err := kinds.PlayerRequest.AskAt(ctx, p.address(m.GetPlayerId()), m)
@@ -46,6 +48,7 @@ func (p players) Receive(ctx context.Context, l *gate.Link, r *musterv1.Request,
 		reply, err = kinds.PlayerRequest.AskAt(ctx, p.address(m.GetPlayerId()), m)
 	}
 	p.node.Report("answer a player", err)
+	p.requests.Answered(m.GetMessage().MessageName(), began, err)
 	if err != nil || reply.GetTypeUrl() == "" {
 		l.Reply(r, nil, err)
 	} else if r.GetId() != 0 {

@@ -98,7 +98,7 @@ func (r *Role) Serve(n *node.Node) error {
 	kinds.Announce.Serve(n.Actors, func(_ context.Context, m *nodev1.Announce) (actor.None, error) {
 		return nil, r.online.Announce(&musterv1.Announcement{AnnouncementId: m.GetAnnouncementId(), Text: m.GetText()})
 	})
-	r.door.ServeActor(players{n, relay, &r.turnstile}, nil)
+	r.door.ServeActor(players{n, relay, &r.turnstile, n.CountRequests(player.Requests(n.Game)...)}, nil)
 	go keepWatch(n, &r.online, relay)
 	return nil
 }

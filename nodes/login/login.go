@@ -54,6 +54,7 @@ type Role struct {
 	settings Settings
 	node     *node.Node
 	door     *node.Door
+	requests *node.Requests
 
 	accounts  *accounts.Store
 	tokens    *accounts.Tokens
@@ -87,6 +88,7 @@ func (r *Role) Open(n *node.Node) (err error) {
 
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
+	r.requests = n.CountRequests(requestNames()...)
 	r.door.Serve(r, web.Handler(n, r.settings.Bots))
 	go r.sweep(n.Context())
 	return nil
@@ -129,7 +131,9 @@ type visit struct {
 func (v visit) Closed(*musterv1.Error) { v.role.count(-1) }
 
 func (v visit) Receive(ctx context.Context, request *musterv1.Request) {
+	began := time.Now()
 	reply, err := v.role.answer(v.role.node.Actors.Context(ctx), accounts.Caller{Addr: v.link.RemoteAddr()}, request)
 	v.role.node.Report("sign in", err)
+	v.role.requests.Answered(request.GetMessage().MessageName(), began, err)
 	v.link.Reply(request, reply, err)
 }

@@ -62,6 +62,7 @@ func newActivation(h *host, mode *Mode, need allocate.Need) *activation {
 	a := &activation{host: h, mode: mode, need: need}
 	a.journal = journal.New(h.Node.Directory, "queue:v1:"+kinds.InZone(need.Mode, need.Zone), journalLife)
 	a.life, a.end = context.WithCancel(context.Background())
+	h.metrics.begin(need.Mode)
 	a.reset()
 	a.load()
 	return a

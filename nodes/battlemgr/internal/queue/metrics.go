@@ -31,6 +31,15 @@ func newMetrics(r prometheus.Registerer) *metrics {
 	}
 }
 
+// begin starts a mode's series at 0, since Prometheus sees no rise in one that begins at 1.
+func (m *metrics) begin(mode string) {
+	m.waiting.WithLabelValues(mode)
+	m.waits.WithLabelValues(mode)
+	for _, outcome := range []string{"matched", "timed_out", "no_worker", "failed"} {
+		m.tickets.WithLabelValues(mode, outcome)
+	}
+}
+
 // meter is the observer of one mode.
 type meter struct {
 	*metrics

@@ -1,0 +1,18 @@
+package login
+
+import (
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	musterv1 "github.com/muster/muster/proto/muster/v1"
+)
+
+// requestNames lists the cases of answer, for the metrics.
+func requestNames() (names []protoreflect.FullName) {
+	for _, m := range []proto.Message{
+		&musterv1.ListZones{}, &musterv1.SignIn{}, &musterv1.RefreshToken{}, &musterv1.SignOut{}, &musterv1.LinkAccount{}, &musterv1.GetAccount{},
+	} {
+		names = append(names, proto.MessageName(m))
+	}
+	return names
+}
