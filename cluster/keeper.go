@@ -219,7 +219,7 @@ func (k *keeper) mend(ctx context.Context, err error) (pause time.Duration) {
 	}
 	if now := m.clock(); now >= k.warnAt && ctx.Err() == nil {
 		k.warnAt = now + warnInterval
-		m.log.Warn("cannot keep this node registered; still trying", "err", err)
+		m.log.Warn("cannot keep this node registered; still trying", "error", err)
 	}
 	return retryPause
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/trace"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -119,8 +120,10 @@ func (w *worker) attach(c *actor.Context, b *nodev1.Battle, m *nodev1.Attach) (a
 		enter = g.sim.Watch
 	}
 	if err := enter(id); err != nil {
+		g.noteOf(id, trace.Join, "turned away", "error", err)
 		return nil, err
 	}
+	g.noteOf(id, trace.Join, "joined the battle")
 	if old := g.links[id]; old != nil {
 		old.Close(musterv1.Errorf(musterv1.Code_CODE_REPLACED, "this player has joined the battle again"))
 	}
@@ -147,6 +150,7 @@ func (w *worker) detach(c *actor.Context, _ *nodev1.Battle, m *nodev1.Detach) (a
 	if !g.linked(m.GetPlayerId(), m.GetLink()) {
 		return nil, nil
 	}
+	g.noteOf(m.GetPlayerId(), trace.Leave, "its link to the battle has ended")
 	delete(g.links, m.GetPlayerId())
 	g.sim.Leave(m.GetPlayerId())
 	return nil, w.settle(c, g)
@@ -177,6 +181,7 @@ func (g *game) takeReports(id string, l *gate.Link) {
 func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor.None, error) {
 	g := gameOf(c)
 	if !g.sim.Visited() {
+		g.note(trace.Result, "dropped without a result, since no player came; can clients reach this worker?")
 		c.Stop() // its checkpoint stays, since another copy may be in use
 		return nil, nil
 	}
@@ -194,6 +199,7 @@ func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor
 	}
 	for id, until := range g.absent {
 		if now.After(until) {
+			g.noteOf(id, trace.Leave, "did not come back after a move or a restore")
 			delete(g.absent, id)
 			g.sim.Leave(id)
 		}
@@ -250,6 +256,7 @@ func (g *game) send(id string, f *musterv1.Frame, reliable bool) {
 	switch chunk := f.GetChunk(); {
 	case f.GetClose() != nil:
 		err = f.GetClose()
+		g.noteOf(id, trace.Leave, "sent out of the battle", "reason", err.GetCode().Name())
 		delete(g.links, id)
 	case chunk != nil:
 		if l.SendChunk(int(chunk.GetChannel()), chunk.GetData(), reliable) != nil && reliable {

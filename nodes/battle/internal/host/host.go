@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/internal/trace"
 	"github.com/muster/muster/nodes/battle/internal/fleet"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -97,9 +98,11 @@ func (w *worker) begin(c *actor.Context, b *nodev1.Battle, _ *nodev1.Begin) (_ *
 		err = w.beginStream(c, b, places)
 	}
 	if err != nil {
+		w.note(trace.Begin, c.ID(), b, "the battle did not begin", "mode", b.GetMode(), "error", err)
 		c.Stop()
 		return nil, err
 	}
+	w.note(trace.Begin, c.ID(), b, "waiting for its players", "mode", b.GetMode(), "players", len(places))
 	return &nodev1.Allocated{Places: places}, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/trace"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -64,6 +65,7 @@ func (g *game) Leave(to cluster.Entry) {
 	for _, l := range g.links {
 		l.Redirect(hop)
 	}
+	g.note(trace.Move, "moved to another worker", "to", to.ID, "public_addr", to.PublicAddr)
 }
 
 // load fails with CODE_VERSION_MISMATCH if this worker cannot go on with the battle.

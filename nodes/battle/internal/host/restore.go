@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/results"
+	"github.com/muster/muster/internal/trace"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -86,7 +87,7 @@ func (w *worker) restore(c *actor.Context, b *nodev1.Battle, m *nodev1.Restore) 
 	b.Orphan = false
 	actorsys.Of(c).SetLocal(g)
 	w.metrics.restores.WithLabelValues(b.GetMode(), "restored").Inc()
-	c.Log().Info("restored a battle", "tick", g.sim.Ticks())
+	g.note(trace.Restore, "restored a battle")
 	return nil, w.resume(c, g)
 }
 
@@ -122,6 +123,7 @@ func (w *worker) lose(ctx context.Context, c *actor.Context, l *nodev1.Listing, 
 			return err
 		}
 		w.countEnd(stored)
+		w.noteResult(nil, stored)
 		go func() { _, _ = kinds.Deliver.Call(w.Node.Context(), w.Node.Actors, stored) }() // PlayerMgr's sweep makes sure
 	}
 	w.metrics.restores.WithLabelValues(l.GetMode(), reason).Inc()

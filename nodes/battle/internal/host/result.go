@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -30,13 +29,14 @@ const (
 func (w *worker) record(c *actor.Context, g *game) error {
 	result := proto.CloneOf(g.sim.Result())
 	result.EndedUnixMs, result.Reason = time.Now().UnixMilli(), g.reason
-	epoch := actorsys.Of(c).Epoch()
+	epoch, sessions := actorsys.Of(c).Epoch(), kinds.Sessions(g.about.GetOrigins())
 	return kinds.BattleRecorded.Go(c, func(ctx context.Context) *nodev1.Recorded {
 		stored, err := w.write(ctx, epoch, result)
 		if err != nil {
 			w.Node.Log.Error("a result was not recorded", "battle", result.GetBattleId(), "error", err)
 			return &nodev1.Recorded{Error: musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "this worker could not record the result")}
 		}
+		w.noteResult(sessions, stored)
 		ctx, cancel := context.WithTimeout(ctx, deliveryWait)
 		defer cancel()
 		if _, err := kinds.Deliver.Call(ctx, w.Node.Actors, stored); err != nil {
@@ -65,7 +65,7 @@ func (w *worker) write(ctx context.Context, epoch uint64, result *musterv1.Resul
 }
 
 func (w *worker) countEnd(r *musterv1.Result) {
-	w.metrics.ended.WithLabelValues(r.GetMode(), strings.ToLower(strings.TrimPrefix(r.GetEnding().String(), "ENDING_"))).Inc()
+	w.metrics.ended.WithLabelValues(r.GetMode(), endingOf(r)).Inc()
 }
 
 // stop ends the actor of a battle that has its result, or can get none. It shuts out every copy.

@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/internal/trace"
 	"github.com/muster/muster/nodes/battle/internal/fleet"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -70,6 +71,7 @@ func (w *worker) beginVisit(c *actor.Context, b *nodev1.Battle, m *nodev1.BeginS
 		c.Stop()
 		return nil, err
 	}
+	w.note(trace.Begin, c.ID(), b, "holding a seat for a visitor", "mode", b.GetMode())
 	return w.direct(&musterv1.Assigned{BattleId: c.ID(), Mode: b.GetMode()}, seats[0]), nil
 }
 
@@ -114,10 +116,11 @@ func (w *worker) leaveStream(c *actor.Context, _ *nodev1.Battle, m *nodev1.Leave
 }
 
 // streamEnded comes a second time, with no report, once a result has been recorded.
-func (w *worker) streamEnded(c *actor.Context, _ *nodev1.Battle, m *nodev1.StreamEnded) (actor.None, error) {
+func (w *worker) streamEnded(c *actor.Context, b *nodev1.Battle, m *nodev1.StreamEnded) (actor.None, error) {
 	recording := false
 	defer func() { // also when the game's handler panics
 		if !recording {
+			w.note(trace.Leave, c.ID(), b, "the stream has ended")
 			c.Stop()
 		}
 	}()
@@ -137,21 +140,22 @@ func (w *worker) streamEnded(c *actor.Context, _ *nodev1.Battle, m *nodev1.Strea
 	if outcome.Scores == nil || len(s.Players) == 0 || w.Node.Shards == nil {
 		return nil, nil
 	}
-	result, epoch := rank(c.ID(), &s.Battle, outcome.Scores), actorsys.Of(c).Epoch()
+	result, epoch, sessions := rank(c.ID(), &s.Battle, outcome.Scores), actorsys.Of(c).Epoch(), kinds.Sessions(b.GetOrigins())
 	err = kinds.StreamEnded.Go(c, func(ctx context.Context) *nodev1.StreamEnded {
-		w.store(ctx, epoch, result)
+		w.store(ctx, epoch, sessions, result)
 		return &nodev1.StreamEnded{}
 	})
 	recording = err == nil
 	return nil, err
 }
 
-func (w *worker) store(ctx context.Context, epoch uint64, result *musterv1.Result) {
+func (w *worker) store(ctx context.Context, epoch uint64, sessions []string, result *musterv1.Result) {
 	stored, err := w.write(ctx, epoch, result)
 	if err != nil {
 		w.Node.Log.Error("a result was not recorded", "battle", result.GetBattleId(), "error", err)
 		return
 	}
+	w.noteResult(sessions, stored)
 	w.metrics.ended.WithLabelValues(result.GetMode(), "finished").Inc()
 	_, _ = kinds.Deliver.Call(ctx, w.Node.Actors, stored) // PlayerMgr's sweep makes sure
 }

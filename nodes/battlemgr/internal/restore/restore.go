@@ -20,6 +20,7 @@ import (
 	"github.com/muster/muster/internal/checkpoint"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/trace"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -112,6 +113,7 @@ func (r *restorer) round(ctx context.Context) error {
 			}
 			if seen[id] = true; r.orphans[id] == nil {
 				r.orphans[id] = &orphan{since: time.Now()}
+				trace.Restore.Log(r.Log, "its worker has died; looking for another", trace.Battle, id, "worker", worker)
 			}
 			o := r.orphans[id]
 			if !room {
