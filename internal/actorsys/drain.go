@@ -14,8 +14,11 @@ import (
 // A move that fails for a reason that may pass is tried this often.
 const evictTries = 3
 
+var errUnfinished = errors.New("one that plays on has not finished")
+
 // Drain takes no more actors and empties the node. Those that can move go to other
-// nodes; the rest handle the mail that they have and stop.
+// nodes; the rest handle the mail that they have and stop. One that plays on is only waited
+// for, so that Close leaves it orphaned and not forgotten.
 func (s *System) Drain(ctx context.Context) error {
 	s.draining.Store(true)
 	for cells := s.cells.all(); len(cells) > 0; cells = s.cells.all() {
@@ -62,6 +65,9 @@ func (c *cell) evict(ctx context.Context) error {
 	failures := 0
 	for pause := newBackoff(); ; {
 		err := c.do(ctx, func() error {
+			if c.kind.PlayOn && c.local != nil {
+				return errUnfinished
+			}
 			if failures < evictTries {
 				err := c.move("")
 				if err == nil || c.state == nil || errors.Is(err, errPassing) && c.mayRun() {

@@ -64,7 +64,7 @@ func (g *game) linked(player string, link uint64) bool {
 // Close implements actorsys.Local.
 func (g *game) Close(error) {
 	// What a stopping node leaves unfinished is restored as after a crash.
-	if n := g.worker.Node; n.Context().Err() == nil && (!g.ended || g.farewell != nil || !n.Draining()) {
+	if g.worker.Node.Context().Err() == nil {
 		g.worker.Roll.Put(g.id, nil)
 	}
 	g.meter.publish(g)

@@ -37,7 +37,7 @@ func (w *worker) rejoin(c *actor.Context, b *nodev1.Battle, m *nodev1.Rejoin) (*
 	id := m.GetPlayerId()
 	if g := gameOf(c); g != nil && g.sim.MayJoin(id) {
 		return w.place(c, g, id), nil
-	} else if b.GetOrphan() {
+	} else if b.GetOrphan() || g != nil && g.ended && w.Node.Draining() { // its result may never be written
 		return nil, errRestoring()
 	} else if g == nil {
 		if seat, err := w.Fleet.Join(c.ID(), id, true); err == nil {
