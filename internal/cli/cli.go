@@ -26,7 +26,7 @@ func Main(args []string, parts []spec.Part) int {
 			SilenceErrors: true,
 		}
 		root.AddCommand(devCommand(game), runCommand(game), statusCommand(), botsCommand(game), tokenCommand(), standinCommand())
-		root.AddCommand(matchmakerCommand(), linkCommand(), migrateCommand(), drainCommand())
+		root.AddCommand(matchmakerCommand(), linkCommand(), migrateCommand(), drainCommand(), traceCommand())
 		root.AddCommand(readyCommand(), kubeAddressCommand())
 		root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 			return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())

@@ -43,7 +43,7 @@ func newProcess(s *settings, game *spec.Game) (p *process, err error) {
 		return nil, err
 	}
 	p = &process{settings: s}
-	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), ProcessReady: p.ready, AdminToken: s.Admin.Token}
+	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), Trace: s.Trace, ProcessReady: p.ready, AdminToken: s.Admin.Token}
 	if p.env.Keys, err = s.keys(); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/internal/trace"
 	"github.com/muster/muster/nodes/battle"
 	"github.com/muster/muster/nodes/battlemgr"
 	"github.com/muster/muster/nodes/lobby"
@@ -46,6 +47,8 @@ type settings struct {
 	Modes     map[string]modeSettings     `yaml:"modes"`
 	Stream    seat.Settings               `yaml:"stream"`
 	Log       logSettings                 `yaml:"log"`
+	// Trace is what `muster trace` keeps, and where OpenTelemetry traces go; see [diagnosis.md](diagnosis.md).
+	Trace trace.Settings `yaml:"trace"`
 
 	// again reads the same sources once more, of which file is the one that can change.
 	file  string
@@ -55,7 +58,7 @@ type settings struct {
 func defaults() *settings {
 	s := &settings{Log: logSettings{Level: slog.LevelInfo, Format: "text"}}
 	for _, part := range []interface{ Defaults() }{
-		&s.Cluster, &s.Node, &s.Login, &s.PlayerMgr, &s.Lobby, &s.BattleMgr, &s.OpenMatch, &s.Admin, &s.Battle, &s.Stream,
+		&s.Cluster, &s.Node, &s.Login, &s.PlayerMgr, &s.Lobby, &s.BattleMgr, &s.OpenMatch, &s.Admin, &s.Battle, &s.Stream, &s.Trace,
 	} {
 		part.Defaults()
 	}

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/muster/muster/internal/link"
@@ -17,10 +18,11 @@ import (
 // udpBuffer is asked of the kernel for each direction, since all links share the socket.
 const udpBuffer = 4 << 20
 
-// udpPort finds the link of each datagram. It never answers one that it cannot open.
+// udpPort finds the link of each datagram. It never answers one that it cannot open, but for a probe.
 type udpPort struct {
 	socket *udpSocket
 	port   int
+	probe  atomic.Pointer[probe]
 
 	mu    sync.RWMutex // guards links; comes after a link's lock
 	links map[uint64]*Link
@@ -68,6 +70,7 @@ func (g *Gate) route(u *udpPort, datagram []byte, from netip.AddrPort) {
 	l := u.links[id]
 	u.mu.RUnlock()
 	switch {
+	case ok && l == nil && u.echo(id, datagram, from):
 	case !ok || l == nil:
 		g.metrics.dropDatagram(dropNoLink)
 	case g.impairment != Impairment{}:

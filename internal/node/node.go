@@ -29,6 +29,7 @@ import (
 	"github.com/muster/muster/internal/pass"
 	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/internal/trace"
 )
 
 // stopTimeout bounds each step of stopping that has no setting of its own.
@@ -46,6 +47,7 @@ type Env struct {
 	Game   *spec.Game
 	Modes  kinds.Modes
 	Log    *slog.Logger
+	Trace  trace.Settings
 	// ProcessReady, if set, is what the admin port's /readyz waits for.
 	ProcessReady func() error
 	// AdminToken is admin.token, or empty for the one that the secret gives.
@@ -74,6 +76,8 @@ type Node struct {
 	Actors  *actorsys.System
 	// Front is the TLS and the proxies of every public port.
 	Front *front.Front
+	// Recorder listens to Log, and reads what all nodes have recorded.
+	Recorder *trace.Recorder
 
 	role    Role
 	ctx     context.Context
@@ -104,6 +108,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 	host := n.Settings.privateHost()
 	if host == "" {
 		return errors.New("other nodes need an address for this one; set node.public_host, or node.private_host")
+	}
+	if err := n.startTrace(); err != nil {
+		return err
 	}
 	if n.Front, err = front.New(n.Settings.Settings, n.Log); err != nil {
 		return err
@@ -151,6 +158,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.HandleOps(mux, n.Ready)
 	mux.Handle("POST /drain", n.drainHandler())
 	mux.HandleFunc(profileRoute, n.guardedProfile)
+	n.handleDiagnosis(mux)
 	ops.Serve(mux)
 	n.serving.Store(true)
 	return nil

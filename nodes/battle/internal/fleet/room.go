@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -211,23 +210,12 @@ func (a *app) seat(h *holder) Seat {
 		claims.Player = h.key
 	}
 	signed := f.opts.Keys.Sign(claims)
-	port, pagePath, socketPath := f.door.Port(), streamPath, streamPath+"signal"
-	if a.settings.PlayerPort != 0 {
-		port, pagePath, socketPath = strconv.Itoa(a.settings.PlayerPort), "/", "/signal"
-	} else if a.settings.WebRoot != "" {
-		pagePath = appsPath + a.name + "/"
-	}
-	public, _ := f.opts.Settings.Public(f.door.Scheme, f.door.Hostname(), port, f.opts.NodeID)
-	public = cmp.Or(public, f.door) // the template has been checked, though not with this host
-
+	page, socket := a.public()
 	query := url.Values{"pass": {signed}}
-	socket := public.JoinPath(socketPath)
-	socket.Scheme = strings.Replace(socket.Scheme, "http", "ws", 1)
 	socket.RawQuery = query.Encode()
 	// Epic's stock page drops its own query when it dials, and takes a whole URL from ss.
 	query.Set("ss", socket.String())
-	page := strings.TrimSuffix(public.String(), "/") + pagePath + "?" + query.Encode()
-	return Seat{Pass: signed, PageURL: page, SocketURL: socket.String()}
+	return Seat{Pass: signed, PageURL: page + "?" + query.Encode(), SocketURL: socket.String()}
 }
 
 // seatOf returns the seat that a pass names, which may no longer be held.

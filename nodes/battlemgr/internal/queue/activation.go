@@ -268,6 +268,7 @@ func (a *activation) round(c *actor.Context) {
 					return a.needFor(content, region).Room(a.Node.Member.Nodes())
 				})
 			}
+			a.noteStalls(l.now)
 		}
 	})
 }
@@ -307,6 +308,7 @@ func (a *activation) allocate(c *actor.Context, m *match) bool {
 	if started {
 		a.allocating++
 		l.begin(m)
+		a.noteMatch(m)
 	}
 	return started
 }
