@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
 	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/testenv"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -136,6 +138,14 @@ func TestGarbageRepeatsAndStaleDatagramsAreDroppedUnanswered(t *testing.T) {
 	}
 	if ids := p.session.takeUpTo(5); !slices.Equal(ids, []uint32{1, 3, 5}) {
 		t.Errorf("took %v", ids)
+	}
+	for reason, want := range map[dropReason]float64{dropForged: 2, dropStale: 1, dropTooMany: 0} {
+		if got := testutil.ToFloat64(p.gate.metrics.drops[reason]); got != want {
+			t.Errorf("%v were dropped as %s, want %v", got, dropNames[reason], want)
+		}
+	}
+	if got := testutil.ToFloat64(p.gate.metrics.drops[dropNoLink]); got < 2 { // not every system hands over the empty and the huge one
+		t.Errorf("%v were dropped for naming no link", got)
 	}
 	p.prove() // which fails if anything came before its Pong
 	p.wantEcho()

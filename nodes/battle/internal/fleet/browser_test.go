@@ -75,6 +75,13 @@ func TestTheBuiltInPagePlaysTheStandInAndItsFiguresReachTheMetrics(t *testing.T)
 			t.Errorf("the metrics have no %s", name)
 		}
 	}
+	r.awaitMedia(map[string]float64{"connected": 1})
+}
+
+func TestAVideoThatFindsNoRouteCountsAsFailed(t *testing.T) {
+	r := newRig(t, "standin", speaking(t, "5.5"))
+	r.browse("blocked.mjs", "")
+	r.awaitMedia(map[string]float64{"failed": 1})
 }
 
 func TestAStreamPlaysThroughCoturnAlone(t *testing.T) {

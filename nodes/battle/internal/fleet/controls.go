@@ -80,6 +80,8 @@ func (v *viewer) control(m signal.Message, now time.Time) {
 	case kind == "stats" && now.Sub(v.measuredAt) >= time.Second:
 		v.measuredAt = now
 		a.fleet.metrics.observe(a.name, m)
+	case kind == "media":
+		v.media = a.fleet.metrics.observeMedia(a.name, v.media, m)
 	case kind == "leave":
 		a.pool.Remove(h.id, errLeft(), now)
 	case h == h.room.holders[0] && h.room.Battle != "": // strangers who walked in have no host

@@ -12,6 +12,7 @@ type metrics struct {
 	slots    *prometheus.GaugeVec
 	failures *prometheus.CounterVec
 	closes   *prometheus.CounterVec
+	media    *prometheus.CounterVec
 	// figures are what pages measure, by their field in muster.stats.
 	figures map[string]figure
 }
@@ -38,6 +39,9 @@ func newMetrics(r prometheus.Registerer) (*metrics, error) {
 		closes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "muster_stream_socket_closes_total", Help: "Signalling sockets closed or refused, by reason.",
 		}, []string{"peer", "reason"}),
+		media: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "muster_stream_webrtc_total", Help: "WebRTC connections that pages made, failed to make, or lost later.",
+		}, []string{"app", "outcome"}),
 		figures: map[string]figure{
 			"bitrate": newFigure("muster_stream_bitrate_bits_per_second", "Video received", 1e9, 25e4, 1e6, 2e6, 5e6, 1e7, 2e7, 5e7),
 			"height":  newFigure("muster_stream_height_pixels", "The picture's height", 1e4, 360, 480, 720, 1080, 1440, 2160),
@@ -49,11 +53,48 @@ func newMetrics(r prometheus.Registerer) (*metrics, error) {
 	if r == nil {
 		return m, nil
 	}
-	err := errors.Join(r.Register(m.slots), r.Register(m.failures), r.Register(m.closes))
+	err := errors.Join(r.Register(m.slots), r.Register(m.failures), r.Register(m.closes), r.Register(m.media))
 	for _, f := range m.figures {
 		err = errors.Join(err, r.Register(f))
 	}
 	return m, err
+}
+
+// What a page may report of its WebRTC connection.
+const (
+	mediaConnected = "connected"
+	mediaFailed    = "failed"
+	mediaLost      = "lost"
+)
+
+var mediaOutcomes = []string{mediaConnected, mediaFailed, mediaLost}
+
+// begin starts an app's counters at 0, since Prometheus sees no rise in one that begins at 1.
+func (m *metrics) begin(app string) {
+	m.failures.WithLabelValues(app)
+	for _, outcome := range mediaOutcomes {
+		m.media.WithLabelValues(app, outcome)
+	}
+}
+
+// observeMedia returns the socket's outcome after a report. One socket can be counted
+// as failed, or as connected and then as lost.
+func (m *metrics) observeMedia(app, was string, report signal.Message) (now string) {
+	var connected *bool
+	switch {
+	case !report.Field("connected", &connected) || connected == nil:
+		return was
+	case was == "" && *connected:
+		now = mediaConnected
+	case was == "":
+		now = mediaFailed
+	case was == mediaConnected && !*connected:
+		now = mediaLost
+	default:
+		return was
+	}
+	m.media.WithLabelValues(app, now).Inc()
+	return now
 }
 
 func (m *metrics) observe(app string, stats signal.Message) {

@@ -27,6 +27,8 @@ type viewer struct {
 	controls bool
 	// measuredAt is when its figures were last counted.
 	measuredAt time.Time
+	// media is the last outcome of its WebRTC connection that was counted.
+	media string
 }
 
 // serveViewer serves a socket with a pass, or without one for open, which may be nil.

@@ -62,6 +62,7 @@ func Serve(o Options) error {
 	w := &worker{Options: o, rules: map[string]*sim.Mode{}, metrics: newMetrics(o.Node.Metrics)}
 	for _, mode := range spec.All[*sim.Mode](o.Node.Game) {
 		w.rules[mode.Name] = mode
+		w.metrics.begin(mode.Name)
 	}
 	err := o.Node.Actors.Host(
 		kinds.BattleBegin.Handle(w.begin), kinds.BattleAttach.Handle(w.attach), kinds.BattleDetach.Handle(w.detach),

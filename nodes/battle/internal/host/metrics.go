@@ -38,6 +38,15 @@ func newMetrics(r prometheus.Registerer) *metrics {
 	}
 }
 
+// begin starts a mode's rare counters at 0, since Prometheus sees no rise in one that begins at 1.
+func (m *metrics) begin(mode string) {
+	for _, ending := range []string{"finished", "fault", "lost"} {
+		m.ended.WithLabelValues(mode, ending)
+	}
+	m.checkpoints.WithLabelValues(mode, "missed")
+	m.restores.WithLabelValues(mode, "restored")
+}
+
 // meter adds one battle's counts to the metrics, once a second.
 type meter struct {
 	*metrics

@@ -130,8 +130,10 @@ export class Connection {
             this.adopt(channel);
         };
         peer.onconnectionstatechange = () => {
-            if (peer.connectionState === "connected")
+            if (peer.connectionState === "connected") {
                 clearTimeout(this.mediaTimer);
+                this.signal({ type: "muster.media", connected: true });
+            }
             if (peer.connectionState === "failed") {
                 this.close({ code: "no_media", message: "the video connection failed; a firewall may be blocking UDP", final: false });
             }
@@ -143,6 +145,8 @@ export class Connection {
             return;
         this.closed = true;
         clearTimeout(this.mediaTimer);
+        if (why.code === "no_media")
+            this.signal({ type: "muster.media", connected: false });
         this.socket.close();
         this.peer?.close();
         this.listener.closed(why);
