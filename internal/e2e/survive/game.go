@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/client/bot"
 	"github.com/muster/muster/examples/arena"
 	pb "github.com/muster/muster/examples/switch/proto/switch/v1"
 	"github.com/muster/muster/game/battle"
@@ -30,7 +31,8 @@ func Main() {
 	switch name := filepath.Base(os.Args[0]); {
 	// `muster dev` starts its stand-in under the program's real name, which would run the tests again.
 	case name == gameName, len(os.Args) > 1 && os.Args[1] == "standin":
-		muster.Main(arena.Game(), Heavy, count("count", battle.Config{}), count("pinned", battle.Config{Pinned: true}))
+		muster.Main(arena.Game(), Heavy, count("count", battle.Config{}), count("pinned", battle.Config{Pinned: true}),
+			count("tally", battle.Config{Teams: []int{5, 5}, TimeLimit: tallyTicks * time.Second / 20}), bot.Define(tally, "tally"))
 	case name == otherName:
 		muster.Main(arena.Game(), count("count", battle.Config{TickRate: 10}))
 	}
@@ -82,7 +84,9 @@ var Heavy = battle.Define("heavy", battle.Config{Teams: []int{5, 5}, Classes: ba
 // and if anyone leaves nobody wins. A string is an order, such as "finish".
 func count(name string, c battle.Config) muster.Part {
 	type state = *wrapperspb.UInt64Value
-	c.Teams, c.Classes, c.Spectators = []int{21}, battle.Classes{walkers, ballast}, 1
+	if c.Classes, c.Spectators = (battle.Classes{walkers, ballast}), 1; c.Teams == nil {
+		c.Teams = []int{21}
+	}
 	return battle.Define(name, c,
 		battle.OnJoin(func(b *battle.Battle, _ state, p battle.PlayerID) { walkers.Spawn(b, p, nil) }),
 		battle.OnLeave(func(b *battle.Battle, _ state, _ battle.PlayerID) { b.Finish(nil) }),

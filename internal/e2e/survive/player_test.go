@@ -84,6 +84,8 @@ type player struct {
 	mu                 sync.Mutex // guards the rest
 	tick, echoed, sent uint64
 	failedTrip         uint64 // the tick
+	ticked             time.Time
+	silence            time.Duration // the longest between two ticks
 	fault              error
 }
 
@@ -147,7 +149,10 @@ func (p *player) take(u client.Update, err error, restored bool) bool {
 		} else if p.tick != 0 && event.GetValue() != p.tick+1 {
 			err = fmt.Errorf("tick %d came after %d", event.GetValue(), p.tick)
 		}
-		p.tick = event.GetValue()
+		if p.tick != 0 {
+			p.silence = max(p.silence, time.Since(p.ticked))
+		}
+		p.tick, p.ticked = event.GetValue(), time.Now()
 	case *musterv1.Error:
 		p.failedTrip = p.tick
 	case *wrapperspb.UInt32Value:
@@ -180,6 +185,15 @@ func (p *player) runFor(ticks uint64) {
 	var from uint64
 	p.await("the lock", func() bool { from = p.tick; return true })
 	p.await("ticks", func() bool { return p.tick >= from+ticks })
+}
+
+// takeSilence returns the longest wait for a tick since the last call.
+func (p *player) takeSilence() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	longest := max(p.silence, time.Since(p.ticked))
+	p.silence = 0
+	return longest
 }
 
 func (p *player) worker() string { return p.Hop().GetNodeId() }
