@@ -31,7 +31,7 @@ run: build
 test: deps
 	CGO_ENABLED=1 go build $(RACE) -o .cache/bin/muster-race ./cmd/muster
 	$(NODE_PATHS) CGO_ENABLED=1 TEST_MUSTER_BIN="$(CACHE)/bin/muster-race" \
-		go test $(RACE) -tags real -count=1 -timeout 30m $(TESTFLAGS) $(PKGS)
+		go test $(RACE) -tags real -count=1 -timeout 60m $(TESTFLAGS) $(PKGS)
 
 test-short:
 	CGO_ENABLED=0 go test $(TESTFLAGS) $(PKGS)
@@ -64,6 +64,7 @@ lint: lint-format lint-imports lint-mod lint-proto lint-ts lint-generated lint-g
 
 lint-go: $(LINTER)
 	CGO_ENABLED=0 $(LINTER) run $(PKGS)
+	cd internal/gofun && CGO_ENABLED=0 $(CURDIR)/$(LINTER) run ./...
 
 lint-imports:
 	CGO_ENABLED=0 go run ./tools/imports

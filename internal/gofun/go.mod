@@ -1,0 +1,3 @@
+module github.com/asynkron/gofun
+
+go 1.26.0
