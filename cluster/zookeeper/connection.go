@@ -1,11 +1,14 @@
 package zookeeper
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +17,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/config"
 )
 
 const (
@@ -29,6 +33,11 @@ type connection struct {
 	servers []string
 	handle  func(kind cluster.EventKind, path string)
 	timeout atomic.Int64
+	sockets atomic.Int64 // how many have been made
+
+	settings Settings
+	root     string      // the cluster's path
+	tls      *tls.Config // nil for none
 
 	// life ends with the session. That closes the socket and stops the library
 	// from dialling, since it would start another session unasked.
@@ -40,14 +49,22 @@ type connection struct {
 	isUp     bool
 	wasUp    bool
 	failures map[string]error // why each server last failed
+	refusals map[string]bool  // the servers whose TLS handshake waiting will not mend
+	refused  error            // set once that is all of them, before any session
 }
 
 // connect waits for a session. handle receives its events, with a path for EntryChanged.
-func connect(ctx context.Context, s Settings, log *slog.Logger, handle func(cluster.EventKind, string)) (*connection, error) {
-	c := &connection{servers: zk.FormatServers(s.Servers), handle: handle, up: make(chan struct{}), failures: map[string]error{}}
+func connect(ctx context.Context, s Settings, root string, log *slog.Logger, handle func(cluster.EventKind, string)) (*connection, error) {
+	secure, err := s.TLS.Client("zookeeper.tls")
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{
+		servers: zk.FormatServers(s.Servers), handle: handle, settings: s, root: root, tls: secure,
+		up: make(chan struct{}), failures: map[string]error{}, refusals: map[string]bool{},
+	}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.timeout.Store(int64(s.SessionTimeout))
-	var err error
 	c.zk, c.events, err = zk.Connect(s.Servers, s.SessionTimeout,
 		zk.WithDialer(c.dial), zk.WithHostProvider(&rotation{}), zk.WithEventCallback(c.onEvent),
 		zk.WithLogger(slog.NewLogLogger(log.Handler(), slog.LevelDebug)), zk.WithLogInfo(false),
@@ -56,7 +73,10 @@ func connect(ctx context.Context, s Settings, log *slog.Logger, handle func(clus
 		c.end()
 		return nil, fmt.Errorf("connect to ZooKeeper: %w", err)
 	}
-	if err := c.await(ctx); err != nil {
+	if err = c.await(ctx); err == nil {
+		err = c.signIn(ctx)
+	}
+	if err != nil {
 		c.Close(ctx)
 		return nil, err
 	}
@@ -122,11 +142,16 @@ func (c *connection) setUp(up bool) {
 func (c *connection) dial(network, server string, timeout time.Duration) (net.Conn, error) {
 	// The library's timeout is a second, which must also do for a name lookup.
 	dialer := net.Dialer{Timeout: max(timeout, c.Timeout()/time.Duration(2*len(c.servers)))}
-	conn, err := dialer.DialContext(c.life, network, server)
+	dial := dialer.DialContext
+	if c.tls != nil {
+		dial = (&tls.Dialer{NetDialer: &dialer, Config: c.tls}).DialContext
+	}
+	conn, err := dial(c.life, network, server)
 	if err != nil {
 		c.noteFailure(server, err)
 		return nil, err
 	}
+	c.sockets.Add(1)
 	return &socket{
 		Conn: conn, c: c, server: server, patience: dialer.Timeout,
 		release: context.AfterFunc(c.life, func() { _ = conn.Close() }),
@@ -134,12 +159,17 @@ func (c *connection) dial(network, server string, timeout time.Duration) (net.Co
 }
 
 func (c *connection) noteFailure(server string, err error) {
+	advice := config.TLSAdvice(err, "zookeeper.tls")
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		err = op.Err // without the addresses
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.failures[server] = err
+	c.failures[server], c.refusals[server] = err, advice != ""
+	if !c.wasUp && !slices.ContainsFunc(c.servers, func(s string) bool { return !c.refusals[s] }) {
+		c.refused = fmt.Errorf("cannot use ZooKeeper at %s: %w; %s", server, err, advice)
+		c.end()
+	}
 }
 
 // unavailable names each server and what went wrong with it.
@@ -153,7 +183,7 @@ func (c *connection) unavailable(cause error) error {
 		}
 		servers = append(servers, server)
 	}
-	return fmt.Errorf("%w: no answer from ZooKeeper at %s; check that it is running and that zookeeper.servers is right: %w",
+	return fmt.Errorf("%w: no answer from ZooKeeper at %s; check that it is running and that zookeeper.servers and zookeeper.tls are right: %w",
 		cluster.ErrUnavailable, strings.Join(servers, ", "), cause)
 }
 
@@ -168,7 +198,9 @@ func (c *connection) await(ctx context.Context) error {
 	case <-c.life.Done():
 	}
 	if c.life.Err() != nil {
-		return cluster.ErrExpired
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return cmp.Or(c.refused, cluster.ErrExpired)
 	}
 	if err := ctx.Err(); err != nil {
 		return c.unavailable(err)
@@ -208,7 +240,7 @@ func (c *connection) translate(err error) error {
 	case errors.Is(err, zk.ErrSessionExpired), c.life.Err() != nil:
 		return cluster.ErrExpired
 	case errors.Is(err, zk.ErrNoAuth), errors.Is(err, zk.ErrAuthFailed), errors.Is(err, zk.ErrInvalidACL):
-		return fmt.Errorf("ZooKeeper refuses access; its ACLs must let this node create, read and write under /muster: %w", err)
+		return c.denied(err)
 	}
 	return c.unavailable(err)
 }

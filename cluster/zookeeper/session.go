@@ -81,7 +81,7 @@ func (s *session) Create(ctx context.Context, name string, data []byte) error {
 func (s *session) create(ctx context.Context, node string, data []byte, flags int32) error {
 	attempt := func() error {
 		_, err := call(ctx, s.connection, func() (string, error) {
-			return s.zk.Create(node, data, flags, zk.WorldACL(zk.PermAll))
+			return s.zk.Create(node, data, flags, s.settings.acl())
 		})
 		return err
 	}

@@ -18,6 +18,12 @@ const (
 	maxGreetingSize = 256
 )
 
+// A request's frame: its length, its number, then its operation.
+const (
+	operationOffset = lengthSize + 4
+	operationAuth   = 100
+)
+
 var (
 	errNotZooKeeper = errors.New("what answers there is not ZooKeeper")
 	errTurnedAway   = errors.New("it closed the connection")
@@ -86,8 +92,9 @@ func (s *socket) readGreeting() error {
 // Write lets requests flow again after a reconnect only once the library has sent
 // something of its own: its watches, or else a ping. It reads its last transaction
 // ID for those watches without a lock, so an earlier reply would be a data race.
+// Credentials go before either, and do not count.
 func (s *socket) Write(p []byte) (int, error) {
-	if s.greeted.Load() && !s.resumed {
+	if s.greeted.Load() && !s.resumed && binary.BigEndian.Uint32(p[operationOffset:]) != operationAuth {
 		s.resumed = true
 		s.c.setUp(true)
 	}

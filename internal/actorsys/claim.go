@@ -3,6 +3,7 @@ package actorsys
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/muster/muster/internal/directory"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -16,6 +17,9 @@ func (s *System) directoryError(err error) error {
 	if errors.Is(err, directory.ErrNotReady) {
 		s.keeper.hurry()
 		return errRebuilding
+	}
+	if s.directory.FailsOver() {
+		return fmt.Errorf("%w: %w: %w", passing("Redis cannot be reached; try again"), errFailingOver, err)
 	}
 	return because(err, unavailable, "Redis cannot be reached; try again")
 }
@@ -64,7 +68,7 @@ func (c *cell) claimSurely(expect directory.Location) bool {
 			return won
 		case pause.wait(c.sys.ctx) != nil:
 			return false
-		case !errors.Is(err, errPassing):
+		case !answered(err):
 			unsure = true
 		}
 	}

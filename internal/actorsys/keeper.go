@@ -2,7 +2,6 @@ package actorsys
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,6 +29,7 @@ type keeper struct {
 	registeredAs string
 
 	behindSince time.Time // when a generation was first seen that we cannot join
+	aheadSince  time.Time // when the registry was first seen to have a later one than Redis
 }
 
 type keeperState struct {
@@ -65,7 +65,7 @@ func (s *System) keepDirectory() {
 	for {
 		err := s.catchUp()
 		k.state.Store(&keeperState{k.registeredAs, err})
-		if err == nil || errors.Is(err, errPassing) {
+		if err == nil || answered(err) {
 			k.behindSince = time.Time{}
 			s.member.Rejoin()
 			sweeper.run(s)
@@ -95,9 +95,15 @@ func (s *System) catchUp() error {
 	}
 	name, held := s.member.Lease()
 	if !held {
+		name = ""
+	}
+	rebuild, err := s.mustRebuild(ctx, status, name)
+	if err != nil {
+		return err
+	} else if !held {
 		return errNoLease
 	}
-	if status.Generation == 0 || status.Generation < k.generation {
+	if rebuild {
 		generation, err := s.member.RaiseGeneration(ctx, k.generation)
 		if err != nil {
 			return errNoLease

@@ -90,7 +90,7 @@ func run(ctx context.Context, s *settings, game *spec.Game, roles []cluster.Role
 		return err
 	}
 	defer func() { _ = p.env.Directory.Close() }()
-	if err := connect(ctx, s, p.env.Log, p.env.Directory.Ping, func(error) bool { return true }); err != nil {
+	if err := connect(ctx, s, p.env.Log, p.env.Directory.Ping, func(err error) bool { return !errors.Is(err, directory.ErrRefused) }); err != nil {
 		return err
 	}
 	// BattleMgr alone keeps nothing in MySQL.

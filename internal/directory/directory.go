@@ -34,10 +34,13 @@ type Location struct {
 
 // Directory is safe for concurrent use.
 type Directory struct {
-	client *redis.Client
-	addr   string
-	keys   []string // the status hash, the hash of actors, the set of registered nodes
-	runID  atomic.Pointer[string]
+	settings  Settings
+	cluster   string
+	client    *redis.Client
+	wires     *wires
+	sentinels *sentinels // nil without Sentinel
+	keys      []string   // the status hash, the hash of actors, the set of registered nodes
+	runID     atomic.Pointer[string]
 }
 
 // Lua would round a 64-bit number, so the two halves travel as text.

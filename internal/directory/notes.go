@@ -8,25 +8,26 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// marker is in every set of notes, so that an empty set can be told from a lost one.
+// marker is in every set of notes, so that an empty set can be told from a lost one. It
+// holds the run of Redis, since a later run may lack the last writes.
 const marker = ""
 
 // Notes are what an actor that is not durable leaves for its successor. They expire
 // unless they are written to, and Redis may forget them sooner.
 type Notes struct {
-	client *redis.Client
-	key    string
-	life   time.Duration
+	d    *Directory
+	key  string
+	life time.Duration
 }
 
 // Notes returns the notes of this name, which last for life after each Write.
 func (d *Directory) Notes(name string, life time.Duration) Notes {
-	return Notes{d.client, d.keys[0] + ":notes:" + name, life}
+	return Notes{d, d.keys[0] + ":notes:" + name, life}
 }
 
 // Read returns all the notes by key.
 func (n Notes) Read(ctx context.Context) (map[string]string, error) {
-	notes, err := n.client.HGetAll(ctx, n.key).Result()
+	notes, err := n.d.client.HGetAll(ctx, n.key).Result()
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", n.key, err)
 	}
@@ -35,14 +36,16 @@ func (n Notes) Read(ctx context.Context) (map[string]string, error) {
 }
 
 // Write sets the notes, and deletes those that are nil, all or none. With replace, no
-// others remain. Otherwise lost says that the earlier ones had gone.
+// others remain. Otherwise lost says that earlier ones may have gone.
 func (n Notes) Write(ctx context.Context, notes map[string][]byte, replace bool) (lost bool, err error) {
-	var marked *redis.IntCmd
-	_, err = n.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
+	var marked *redis.SliceCmd
+	run := n.d.RunID()
+	_, err = n.d.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
 		if replace {
 			p.Del(ctx, n.key)
 		}
-		marked = p.HSet(ctx, n.key, marker, 1)
+		marked = p.HMGet(ctx, n.key, marker)
+		p.HSet(ctx, n.key, marker, run)
 		for key, note := range notes {
 			if note == nil {
 				p.HDel(ctx, n.key, key)
@@ -56,5 +59,5 @@ func (n Notes) Write(ctx context.Context, notes map[string][]byte, replace bool)
 	if err != nil {
 		return false, fmt.Errorf("write %s: %w", n.key, err)
 	}
-	return !replace && marked.Val() == 1, nil
+	return !replace && marked.Val()[0] != run, nil
 }

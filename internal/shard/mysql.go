@@ -14,6 +14,7 @@ import (
 	gormmysql "gorm.io/driver/mysql"
 	"gorm.io/gorm"
 
+	"github.com/muster/muster/internal/config"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -40,13 +41,18 @@ const (
 	codeShuttingDown       = 1053
 	codeDeadlock           = 1213
 	codeLoginDenied        = 1698
+	codeInsecureTransport  = 3159
 )
 
 // Settings is the `mysql` key.
 type Settings struct {
-	// Shards holds one USER:PASSWORD@tcp(HOST:PORT)/DATABASE for each shard. The
+	// Shards holds one `USER:PASSWORD@tcp(HOST:PORT)/DATABASE` for each [shard](storage.md). The
 	// order is part of the stored map.
-	Shards []string `yaml:"shards"`
+	Shards []string `yaml:"shards" secret:"true"`
+	// Password is for the shards that hold none.
+	Password string `yaml:"password"`
+	// TLS holds for every shard, whatever `tls` option it has.
+	TLS config.TLS `yaml:"tls"`
 }
 
 // Validate checks the form of each entry. An empty list passes, since only some
@@ -80,6 +86,9 @@ func (s Settings) list(ctx context.Context, log *slog.Logger, patient bool) list
 		if err != nil {
 			return nil, fmt.Errorf("mysql.shards[%d]: %w", i, err)
 		}
+		if err := s.secure(cfg); err != nil {
+			return nil, err
+		}
 		if cfg.Logger = (driverLog{cmp.Or(log, slog.Default())}); patient {
 			cfg.ReadTimeout, cfg.WriteTimeout = 0, 0
 		}
@@ -99,6 +108,16 @@ func (s Settings) list(ctx context.Context, log *slog.Logger, patient bool) list
 		}
 		return d, nil
 	}}
+}
+
+// secure adds the password and the TLS that all shards share.
+func (s Settings) secure(cfg *mysql.Config) error {
+	cfg.Passwd = cmp.Or(cfg.Passwd, s.Password)
+	secure, err := s.TLS.Client("mysql.tls")
+	if secure != nil {
+		cfg.TLS, cfg.AllowFallbackToPlaintext = secure, false // the connector fills in the host's name
+	}
+	return err
 }
 
 // parseDSN adds what the queries rely on. Its errors repeat no part of the
@@ -168,9 +187,16 @@ func openError(name string, err error) error {
 	case codeTooManyConnections:
 		advice, mayPass = fmt.Sprintf("raise the server's max_connections: each process takes up to %d for each shard", maxConnections), true
 	case codeAccessDenied, codeLoginDenied:
-		advice = "check the user and the password"
+		advice = "check the user and the password, and set mysql.tls if the server or the user requires TLS"
+	case codeInsecureTransport:
+		advice = "set mysql.tls.ca_file, or mysql.tls.enabled"
 	case codeDatabaseDenied, codeNoDatabase:
 		advice = "create the database and grant this user all privileges on it"
+	}
+	if errors.Is(err, mysql.ErrNoTLS) {
+		advice, mayPass = "give the server a certificate, or turn mysql.tls off", false
+	} else if known := config.TLSAdvice(err, "mysql.tls"); known != "" {
+		advice, mayPass = known, false
 	}
 	if mayPass {
 		return fmt.Errorf("%w (%s: %w); %s", musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "cannot reach MySQL"), name, err, advice)
