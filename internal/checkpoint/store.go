@@ -49,8 +49,12 @@ type Store struct{ servers []*directory.Directory }
 // given the same list.
 func NewStore(servers ...*directory.Directory) *Store { return &Store{servers} }
 
+func (s *Store) server(battle string) *directory.Directory {
+	return s.servers[crc32.Checksum([]byte(battle), castagnoli)%uint32(len(s.servers))]
+}
+
 func (s *Store) at(battle string) (*redis.Client, []string) {
-	client, prefix := s.servers[crc32.Checksum([]byte(battle), castagnoli)%uint32(len(s.servers))].Redis()
+	client, prefix := s.server(battle).Redis()
 	return client, []string{prefix + "checkpoint:" + battle}
 }
 
@@ -78,6 +82,8 @@ type Writer struct {
 	battle string
 	// last identifies the data that Redis is known to hold, or is zero.
 	last [32]byte
+	// run is the run of Redis that holds it. A later one may have older data.
+	run string
 }
 
 // Writer returns one that knows of no earlier checkpoint.
@@ -100,7 +106,9 @@ func (w *Writer) Write(ctx context.Context, epoch uint64, c *nodev1.Checkpoint, 
 		return write.Run(ctx, client, keys, text(epoch), Life.Milliseconds(), tick, strikes, data).Text()
 	}
 	answer, sum := "none", sha256.Sum256(data)
-	if sum == w.last {
+	if now := w.store.server(w.battle).RunID(); now != w.run {
+		w.run = now
+	} else if sum == w.last {
 		answer, err = run(nil)
 	}
 	if w.last = [32]byte{}; answer == "none" {
