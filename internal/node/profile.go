@@ -3,7 +3,6 @@ package node
 import (
 	"bytes"
 	"cmp"
-	"crypto/subtle"
 	"fmt"
 	"io"
 	"net/http"
@@ -53,7 +52,7 @@ func sampled(name string, rate int, set func(rate int)) recorder {
 
 func (n *Node) guardedProfile(w http.ResponseWriter, r *http.Request) {
 	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(shown), []byte(cmp.Or(n.AdminToken, n.Keys.AdminToken()))) != 1 {
+	if !strings.EqualFold(scheme, "Bearer") || !n.IsAdminToken(shown) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "send the header `Authorization: Bearer TOKEN`; `muster token` prints the token"))
 		return

@@ -21,11 +21,18 @@ type figure struct {
 	*prometheus.HistogramVec
 	// most is the largest value that is believed.
 	most float64
+	// unit is how many of what the page counts make one of what the metric does.
+	unit float64
 }
 
 func newFigure(name, help string, most float64, buckets ...float64) figure {
 	options := prometheus.HistogramOpts{Name: name, Help: help + ", as viewers' pages report it.", Buckets: buckets}
-	return figure{prometheus.NewHistogramVec(options, []string{"app"}), most}
+	return figure{prometheus.NewHistogramVec(options, []string{"app"}), most, 1}
+}
+
+func (f figure) reportedInBits() figure {
+	f.unit = 8
+	return f
 }
 
 func newMetrics(r prometheus.Registerer) (*metrics, error) {
@@ -43,7 +50,7 @@ func newMetrics(r prometheus.Registerer) (*metrics, error) {
 			Name: "muster_stream_webrtc_total", Help: "WebRTC connections that pages made, failed to make, or lost later.",
 		}, []string{"app", "outcome"}),
 		figures: map[string]figure{
-			"bitrate": newFigure("muster_stream_bitrate_bits_per_second", "Video received", 1e9, 25e4, 1e6, 2e6, 5e6, 1e7, 2e7, 5e7),
+			"bitrate": newFigure("muster_stream_video_bytes_per_second", "Video received", 1e9, 25e4/8, 1e6/8, 2e6/8, 5e6/8, 1e7/8, 2e7/8, 5e7/8).reportedInBits(),
 			"height":  newFigure("muster_stream_height_pixels", "The picture's height", 1e4, 360, 480, 720, 1080, 1440, 2160),
 			"fps":     newFigure("muster_stream_frames_per_second", "Frames decoded", 1e3, 10, 20, 28, 45, 58, 90),
 			"rtt":     newFigure("muster_stream_rtt_seconds", "The round trip to the instance", 60, .01, .025, .05, .1, .2, .5),
@@ -100,7 +107,7 @@ func (m *metrics) observeMedia(app, was string, report signal.Message) (now stri
 func (m *metrics) observe(app string, stats signal.Message) {
 	for field, f := range m.figures {
 		if value := -1.0; stats.Field(field, &value) && value >= 0 && value <= f.most {
-			f.WithLabelValues(app).Observe(value)
+			f.WithLabelValues(app).Observe(value / f.unit)
 		}
 	}
 }
