@@ -1,0 +1,148 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/cluster"
+)
+
+// findPurpose takes a cluster of which nothing is known for a game's.
+func (e *exam) findPurpose() Purpose {
+	p := e.Configured
+	for _, n := range e.nodes {
+		switch n.Role {
+		case cluster.Login, cluster.PlayerMgr, cluster.Lobby:
+			p.Game = true
+		case cluster.Battle:
+			p.Game, p.Streams = p.Game || len(n.Modes) > 0, p.Streams || len(n.Apps) > 0
+		case cluster.BattleMgr:
+			if n.told != nil {
+				for _, app := range n.told.Apps {
+					p.Managed, p.Streams = p.Managed || app.External, p.Streams || !app.External
+				}
+			}
+		}
+	}
+	p.Game = p.Game || p == Purpose{}
+	return p
+}
+
+// zones lists those that players are sent to. PlayerMgr serves them all.
+func (e *exam) zones() (zones []string) {
+	for _, p := range e.nodes {
+		if p.Role != "" && p.Role != cluster.PlayerMgr && p.State == cluster.Serving {
+			zones = append(zones, p.Zone)
+		}
+	}
+	return sortedSet(zones)
+}
+
+// inZone returns the serving nodes of a role, in any zone for "".
+func (e *exam) inZone(role cluster.Role, zone string) []*patient {
+	return e.where(func(p *patient) bool { return p.serving(role) && (zone == "" || p.Zone == zone) })
+}
+
+func (e *exam) roles(context.Context) string {
+	needed, kind := []cluster.Role{cluster.BattleMgr}, "a cluster without players or workers has "
+	if e.purpose.Game {
+		needed, kind = cluster.Roles(), ""
+	} else if e.purpose.Streams {
+		needed, kind = append(needed, cluster.Battle), "a fleet that only streams has "
+	}
+	var have []string
+	for _, role := range needed {
+		have = append(have, fmt.Sprintf("%d %s", len(e.serving(role)), role))
+		start := fmt.Sprintf("start one with `muster run %s`", role)
+		switch {
+		case len(e.nodes) == 0:
+			e.add(Fail, string(role), "no node is registered", "start each with `muster run ROLE`; if they run, give this command their cluster.name and zookeeper settings")
+		case len(e.serving(role)) == 0:
+			e.add(Fail, "", fmt.Sprintf("no %s node is serving", role), start+"; if one runs, read its log")
+		case e.purpose.Game && role != cluster.Login && role != cluster.PlayerMgr:
+			for _, zone := range e.zones() {
+				if len(e.inZone(role, zone)) == 0 {
+					e.add(Fail, "", fmt.Sprintf("no %s node is serving in zone %s", role, zone), start+" and that cluster.zone, or correct the zone of the nodes that are in it")
+				}
+			}
+		}
+	}
+	return kind + strings.Join(have, ", ")
+}
+
+const addWorker = "start another with `muster run battle`, or raise battle.capacity"
+
+// workers looks for room for one more battle of each mode in each zone, and one more viewer of each app.
+func (e *exam) workers(context.Context) string {
+	var room []string
+	if e.purpose.Game {
+		for _, zone := range e.zones() {
+			e.roomInZone(zone)
+		}
+		free := 0
+		for _, p := range e.serving(cluster.Battle) {
+			free += max(0, p.Capacity-p.Ability)
+		}
+		room = append(room, "room for "+count(free, "more battle"))
+	}
+	seats := e.freeSeats()
+	for _, app := range slices.Sorted(maps.Keys(seats)) {
+		if room = append(room, fmt.Sprintf("%s for %s", count(seats[app], "free instance"), app)); seats[app] == 0 {
+			e.add(Fail, "app "+app, "no instance is free", "start a worker that has this app, or raise its slots; if nobody is watching, the workers' logs say why its instances fail")
+		}
+	}
+	if len(room) == 0 {
+		return e.skip("there is no mode or stream app to find room for")
+	}
+	return strings.Join(room, ", ")
+}
+
+func (e *exam) roomInZone(zone string) {
+	workers := e.inZone(cluster.Battle, zone)
+	if len(workers) == 0 {
+		e.add(Fail, "zone "+zone, "there is no free worker, since none is serving", "start one with `muster run battle`")
+		return
+	}
+	var modes []string
+	for _, p := range slices.Concat(workers, e.inZone(cluster.BattleMgr, zone)) {
+		modes = append(modes, p.Modes...)
+	}
+	for _, mode := range sortedSet(modes) {
+		able := slices.DeleteFunc(slices.Clone(workers), func(p *patient) bool { return !slices.Contains(p.Modes, mode) })
+		best := cluster.Full
+		for _, p := range able {
+			best = min(best, cmp.Or(p.Band, cluster.Low))
+		}
+		switch subject := "mode " + mode; {
+		case len(able) == 0:
+			e.add(Fail, subject, "no worker in zone "+zone+" has it", "run workers from the same binary as BattleMgr, and with mysql.shards")
+		case best == cluster.Full:
+			e.add(Fail, subject, "there is no free worker in zone "+zone+"; every one is full", addWorker)
+		case best == cluster.High:
+			e.add(Warn, subject, "every worker in zone "+zone+" is at least 80% full", addWorker)
+		}
+	}
+}
+
+// freeSeats counts, for each app that a node has told of, the battles that could begin now.
+func (e *exam) freeSeats() map[string]int {
+	free, external := map[string]int{}, map[string]int{}
+	for _, p := range e.answering() {
+		for _, app := range p.told.Apps {
+			more := 0
+			switch {
+			case p.serving(cluster.BattleMgr): // each of which counts the same servers
+				more = max(0, app.Free-external[app.Name])
+				external[app.Name] += more
+			case p.serving(cluster.Battle) && p.Band != cluster.Full:
+				more = app.Free
+			}
+			free[app.Name] += more
+		}
+	}
+	return free
+}
