@@ -5,8 +5,6 @@ package admin
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/json"
-	"maps"
 	"net/http"
 	"strings"
 
@@ -16,12 +14,12 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// Handler answers for n.
-func Handler(n *node.Node, token string, desks []*app.Desk, books map[string]*rulebook.Book) http.Handler {
-	routes := operations(n)
-	maps.Copy(routes, matchmaking{n, books}.routes())
-	routes["GET /v1/nodes"] = func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, node.StatusOf(n.Member.Nodes())) }
-	mux := Streams(token, "`muster token` prints the token", desks, routes)
+// Handler answers for n. more are the routes that other packages add.
+func Handler(n *node.Node, token string, desks []*app.Desk, books map[string]*rulebook.Book, more ...Routes) http.Handler {
+	own := []Routes{operations(n), matchmaking{n, books}.routes(), {
+		"GET /v1/nodes": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, node.StatusOf(n.Member.Nodes())) },
+	}}
+	mux := Streams(token, "`muster token` prints the token", desks, append(own, more...)...)
 	if n.ProcessReady != nil {
 		n.HandleOps(mux, n.ProcessReady)
 	} else {
@@ -32,26 +30,17 @@ func Handler(n *node.Node, token string, desks []*app.Desk, books map[string]*ru
 
 // Streams returns a mux with the hosts of these apps and more of the API. hint tells a
 // caller without the token where to find it.
-func Streams(token, hint string, desks []*app.Desk, more map[string]http.HandlerFunc) *http.ServeMux {
+func Streams(token, hint string, desks []*app.Desk, more ...Routes) *http.ServeMux {
 	s := streams(desks)
-	api := http.NewServeMux()
-	api.HandleFunc("GET /v1/hosts", s.list)
-	api.HandleFunc("PUT /v1/hosts/{app}/{host}/drain", s.drain)
-	api.HandleFunc("DELETE /v1/hosts/{app}/{host}/drain", s.drain)
-	for pattern, handler := range more {
-		api.Handle(pattern, handler)
-	}
+	api := join(append(more, Routes{
+		"GET /v1/hosts": s.list, "PUT /v1/hosts/{app}/{host}/drain": s.drain, "DELETE /v1/hosts/{app}/{host}/drain": s.drain,
+	})...)
 	g := guard{sha256.Sum256([]byte(token)), hint}
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", g.api(api))
 	mux.Handle("GET /hosts", g.page(s.show))
 	mux.Handle("POST /hosts", g.page(s.submit))
 	return mux
-}
-
-func writeJSON(w http.ResponseWriter, answer any) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(answer) // it fails only if the caller has gone
 }
 
 type guard struct {
@@ -64,14 +53,24 @@ func (g guard) matches(shown string) bool {
 	return subtle.ConstantTimeCompare(got[:], g.token[:]) == 1
 }
 
+// api also refuses a change that another site's page asks for. No browser adds the token
+// to such a request, but a proxy that signs operators in might.
 func (g guard) api(next http.Handler) http.Handler {
+	sites := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 		if !strings.EqualFold(scheme, "Bearer") || !g.matches(shown) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			node.WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN,
 				"send the header `Authorization: Bearer TOKEN`; %s", g.hint))
+			return
+		}
+		if sites.Check(r) != nil {
+			node.WriteError(w, http.StatusForbidden, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN,
+				"this request comes from another site's page; a proxy in front of the admin port must pass the Host header on"))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -35,8 +35,8 @@ type matchmaking struct {
 	books map[string]*rulebook.Book
 }
 
-func (m matchmaking) routes() map[string]http.HandlerFunc {
-	routes := map[string]http.HandlerFunc{}
+func (m matchmaking) routes() Routes {
+	routes := Routes{}
 	for pattern, answer := range map[string]func(context.Context, *http.Request) (any, error){
 		"GET /v1/queues": m.queues, "GET /v1/queues/{mode}": m.queue, "GET /v1/queues/{mode}/tickets/{ticket}": m.ticket,
 		"GET /v1/queues/{mode}/rules": m.rules, "PUT /v1/queues/{mode}/rules": m.rules, "DELETE /v1/queues/{mode}/rules": m.rules,

@@ -29,9 +29,9 @@ const (
 type operator struct{ node *node.Node }
 
 // operations returns the routes by which operators act on players, by pattern.
-func operations(n *node.Node) map[string]http.HandlerFunc {
+func operations(n *node.Node) Routes {
 	o := operator{n}
-	return map[string]http.HandlerFunc{
+	return Routes{
 		"POST /v1/tasks": o.submit,
 		"GET /v1/tasks": relay(o, kinds.ListTasks, func(r *http.Request) (*nodev1.ListTasks, error) {
 			m := &nodev1.ListTasks{}

@@ -80,7 +80,6 @@ func (o operator) answer(w http.ResponseWriter, status int, reply proto.Message,
 	if err == nil {
 		body, err = protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}.Marshal(reply)
 	}
-	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if err != nil {
 		o.node.Report("an operator's request", err)
 		if status = statusOf(err); status == http.StatusServiceUnavailable {
