@@ -137,7 +137,7 @@ func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data 
 		if bad := s.Node.Simulate; bad != (gate.Impairment{}) {
 			text += fmt.Sprintf("  Links   suffer %v of latency, %v of jitter and %v%% loss\n", bad.Latency, bad.Jitter, bad.Loss)
 		}
-		_, _ = fmt.Fprintf(out, "%s  Admin   %s/v1/nodes  (Authorization: Bearer %s)\n\n", text, admin.URL, admin.Token)
+		_, _ = fmt.Fprintf(out, "%s  Console %s  (sign in with the token below)\n  Admin   %[2]s/v1/nodes  (Authorization: Bearer %s)\n\n", text, admin.URL, admin.Token)
 	}
 	p.serve(ctx)
 	return nil

@@ -143,5 +143,6 @@ func (r *Role) Serve(n *node.Node) error {
 	n.Actors.Limit(kinds.Battle.Spec.Name, n.Entry.Capacity, n.Member.SetAbility)
 	r.door.ServeActor(battles{n}, r.fleet.Handler())
 	r.serveFleet()
+	r.serveInspection()
 	return nil
 }

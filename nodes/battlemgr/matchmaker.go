@@ -95,7 +95,7 @@ func (m *Matchmaker) start(s MatchmakerSettings) error {
 	if err != nil {
 		return err
 	}
-	mux := admin.Streams(m.Token, "the matchmaker prints the token as it starts", desks, nil)
+	mux := admin.Streams(m.Token, "the matchmaker prints the token as it starts", desks)
 	mux.Handle("GET /{$}", http.RedirectHandler("hosts", http.StatusFound))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	for _, probe := range []string{"GET /healthz", "GET /readyz"} {

@@ -10,16 +10,22 @@ import (
 
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/nodes/battlemgr/internal/app"
+	"github.com/muster/muster/nodes/battlemgr/internal/console"
 	"github.com/muster/muster/nodes/battlemgr/internal/rulebook"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Handler answers for n. more are the routes that other packages add.
 func Handler(n *node.Node, token string, desks []*app.Desk, books map[string]*rulebook.Book, more ...Routes) http.Handler {
-	own := []Routes{operations(n), matchmaking{n, books}.routes(), {
-		"GET /v1/nodes": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, node.StatusOf(n.Member.Nodes())) },
+	own := []Routes{operations(n), matchmaking{n, books}.routes(), inspector{n}.routes(), {
+		"GET /v1/history":      keepHistory(n.Context(), n.Member.Nodes).serve,
+		"GET /v1/openapi.json": serveOpenAPI,
+		"GET /v1/cluster": func(w http.ResponseWriter, _ *http.Request) {
+			writeJSON(w, map[string]string{"name": n.Cluster.Name, "node": n.Entry.ID, "zone": n.Entry.Zone, "build": n.Entry.Build})
+		},
 	}}
 	mux := Streams(token, "`muster token` prints the token", desks, append(own, more...)...)
+	console.Mount(mux)
 	if n.ProcessReady != nil {
 		n.HandleOps(mux, n.ProcessReady)
 	} else {

@@ -60,6 +60,7 @@ func Serve(n *node.Node, ranks *rank.Store) (turn func(*actor.Context)) {
 	kinds.ListAudit.Serve(n.Actors, d.store.audit)
 	kinds.ExportFor.Serve(n.Actors, d.export)
 	kinds.FindAccount.Serve(n.Actors, d.find)
+	kinds.SearchPlayers.Serve(n.Actors, d.search)
 	kinds.DeleteAccount.Serve(n.Actors, d.deleteOwn)
 	kinds.ReadBoards.Serve(n.Actors, func(ctx context.Context, m *nodev1.ReadBoards) (*musterv1.Boards, error) {
 		if err := checkZone(m.GetZone()); err != nil {

@@ -1,0 +1,60 @@
+import { get } from "./api.js";
+import { h, type Child } from "./dom.js";
+import { clock, count, plural } from "./format.js";
+import { card, dim, gauge, mono, silence, table, tag, type Column, type Silent } from "./parts.js";
+import { actorLink, filterChip, pager, playerLink, searchBox, type Place, type View } from "./view.js";
+
+const shownPlayers = 6;
+
+interface Battle {
+  id: string;
+  node: string;
+  mode: string;
+  state: string;
+  elapsed_ms: number;
+  time_limit_ms: number;
+  players: { player_id: string; name: string; score: number; present: boolean }[];
+  roster: number;
+  present: number;
+  spectators: number;
+  overruns: number;
+}
+
+/** Of a streamed or a busy battle, the time and the scores are not known. */
+const simulated = (b: Battle): boolean => b.state !== "streaming" && b.state !== "busy";
+
+function roster(b: Battle): Child {
+  if (b.roster === 0) return b.state === "streaming" && dim("visitors");
+  return h("span", { class: "roster" },
+    b.players.slice(0, shownPlayers).map((p) => {
+      const away = simulated(b) && !p.present;
+      return h("span", { class: away && "away", title: away && "Not connected" }, playerLink(p.player_id, p.name), simulated(b) && dim(` ${p.score}`));
+    }),
+    b.roster > shownPlayers && dim(`and ${b.roster - shownPlayers} more`));
+}
+
+export function battlesView(place: Place): View {
+  const { q, node, cursor } = place.query;
+  const columns: Column<Battle>[] = [
+    ["Battle", (b) => actorLink("muster.battle", b.id)],
+    ["Mode", (b) => b.mode],
+    ["State", (b) => tag(b.state)],
+    ["Time", (b) => simulated(b) && (b.time_limit_ms > 0 ? gauge(b.elapsed_ms, b.time_limit_ms, "accent", clock(b.elapsed_ms)) : clock(b.elapsed_ms))],
+    ["Present", (b) => simulated(b) && [b.present, dim(` / ${b.roster}`, b.spectators > 0 && `, ${b.spectators} watching`)]],
+    ["Players and scores", roster, "wrap"],
+    ["Late ticks", (b) => simulated(b) && count(b.overruns), "right"],
+    ["Worker", (b) => h("a", { href: place.with({ node: b.node, cursor: "" }), title: "Only its battles" }, mono(b.node))],
+  ];
+  return {
+    title: "Battles",
+    tools: [filterChip(place, "node"), searchBox(place, "Battle, mode or player")],
+    async load() {
+      const list = await get<{ battles: Battle[]; total: number; next: string; silent: Silent[] }>("battles", { q, node, cursor });
+      return [
+        silence(list.silent),
+        card(list.total > 0 ? plural(list.total, "battle") : "", "", table(columns, list.battles, (b) => b.id + b.node, q || node || cursor ? "No battle matches." : "No battle is running.")),
+        pager(place, list.next),
+      ];
+    },
+  };
+}
