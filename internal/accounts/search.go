@@ -14,15 +14,19 @@ import (
 
 const (
 	// Names have no index, so a search reads them in the order of their ids, this many in a
-	// query, and at most searchRows in a call.
-	searchBatch = 5000
-	searchRows  = 20 * searchBatch
+	// query, and searchBatches times as many in a call.
+	searchBatch   = 5000
+	searchBatches = 20
 )
 
 // Search returns up to limit accounts whose names contain text, whatever the case. The account
 // whose id or registered name is text comes first. While next is not empty there are accounts
 // that it has not read, even if it has found none: pass it as cursor.
 func (s *Store) Search(ctx context.Context, text, cursor string, limit int) (found []*musterv1.Account, next string, err error) {
+	return s.search(ctx, text, cursor, limit, searchBatch)
+}
+
+func (s *Store) search(ctx context.Context, text, cursor string, limit, batch int) (found []*musterv1.Account, next string, err error) {
 	if len(text) > maxTyped {
 		return nil, "", invalid("a search may have at most %d bytes", maxTyped)
 	}
@@ -40,15 +44,15 @@ func (s *Store) Search(ctx context.Context, text, cursor string, limit int) (fou
 		ids = slices.Clone(exact)
 	}
 	wanted := foldName(text)
-	for read := 0; index < len(s.shards.All()) && len(ids) < limit && read < searchRows; {
+	for read := 0; index < len(s.shards.All()) && len(ids) < limit && read < searchBatches*batch; {
 		var rows []struct{ AccountID, Name string }
 		if err := s.shards.DoOn(ctx, index, func(db *gorm.DB) error {
 			return db.Model(&accountRow{}).Select("account_id", "name").Where("account_id > ? AND deleted_ms = 0", after).
-				Order("account_id").Limit(searchBatch).Scan(&rows).Error
+				Order("account_id").Limit(batch).Scan(&rows).Error
 		}); err != nil {
 			return nil, "", err
 		}
-		last := len(rows) < searchBatch
+		last := len(rows) < batch
 		for read += len(rows); len(rows) > 0 && len(ids) < limit; rows = rows[1:] {
 			if after = rows[0].AccountID; strings.Contains(foldName(rows[0].Name), wanted) && !slices.Contains(exact, after) {
 				ids = append(ids, after)

@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/muster/muster/internal/kinds"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
+	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 const (
@@ -19,9 +21,9 @@ const (
 	askedPatience = 10 * time.Minute
 )
 
-// drainHandler serves POST /drain, which empties the node as Stop does and leaves it
-// listed as draining. It answers 200 once the node is empty, and 202 until then.
-func (n *Node) drainHandler() http.Handler {
+// serveDrain answers kinds.DrainNode, and returns the handler of POST /drain. Both empty
+// the node as Stop does and leave it listed as draining.
+func (n *Node) serveDrain() http.Handler {
 	var failure error // set before empty is closed
 	empty := make(chan struct{})
 	begin := sync.OnceFunc(func() {
@@ -38,6 +40,24 @@ func (n *Node) drainHandler() http.Handler {
 			failure = n.Actors.Drain(moving)
 		}()
 	})
+	drain := func(context.Context, *nodev1.DrainNode) (*nodev1.NodeDrain, error) {
+		begin()
+		select {
+		case <-time.After(drainWait):
+			return &nodev1.NodeDrain{Ability: uint32(n.Member.Self().Ability)}, nil
+		case <-empty:
+			if failure != nil {
+				return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the node was not emptied: %v", failure)
+			}
+			return &nodev1.NodeDrain{Empty: true}, nil
+		}
+	}
+	kinds.DrainNode.Serve(n.Actors, drain)
+	return n.drainHandler(drain)
+}
+
+// drainHandler answers 200 once the node is empty, and 202 until then.
+func (n *Node) drainHandler(drain func(context.Context, *nodev1.DrainNode) (*nodev1.NodeDrain, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); !ok || !n.IsAdminToken(token) {
 			WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this needs the admin token; use the node's own cluster.secret and admin.token"))
@@ -47,15 +67,11 @@ func (n *Node) drainHandler() http.Handler {
 			WriteError(w, http.StatusNotFound, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "this is node %s, and not %.64q", n.Entry.ID, id))
 			return
 		}
-		begin()
-		select {
-		case <-time.After(drainWait):
+		if progress, err := drain(r.Context(), nil); err != nil {
+			WriteError(w, http.StatusInternalServerError, err)
+		} else if !progress.GetEmpty() {
 			w.WriteHeader(http.StatusAccepted)
-			_, _ = fmt.Fprintln(w, n.Member.Self().Ability)
-		case <-empty:
-			if failure != nil {
-				WriteError(w, http.StatusInternalServerError, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the node was not emptied: %v", failure))
-			}
+			_, _ = fmt.Fprintln(w, progress.GetAbility())
 		}
 	})
 }

@@ -3,7 +3,6 @@
 package battlemgr
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -119,7 +118,7 @@ func (r *Role) Serve(n *node.Node) error {
 	}
 	go restore.Run(n)
 	kinds.Allocate.Serve(n.Actors, throughQueues(desks, allocator.Allocate))
-	r.adminPort.Serve(n.Measure(admin.Handler(n, cmp.Or(r.admin.Token, n.Keys.AdminToken()), desks, books)))
+	r.adminPort.Serve(n.Measure(admin.Handler(n, desks, books)))
 	if r.entrancePort == nil {
 		return nil
 	}

@@ -1,5 +1,6 @@
 // Package admin serves the admin port of BattleMgr and of `muster matchmaker`. The API
-// under /v1/ and the page of hosts need the token; the probes and the metrics do not.
+// under /v1/ and the page of hosts need the token; the probes, the metrics and the
+// console's files do not.
 package admin
 
 import (
@@ -16,15 +17,16 @@ import (
 )
 
 // Handler answers for n. more are the routes that other packages add.
-func Handler(n *node.Node, token string, desks []*app.Desk, books map[string]*rulebook.Book, more ...Routes) http.Handler {
+func Handler(n *node.Node, desks []*app.Desk, books map[string]*rulebook.Book, more ...Routes) http.Handler {
 	own := []Routes{operations(n), matchmaking{n, books}.routes(), inspector{n}.routes(), {
+		"GET /v1/discovery":    n.Discovery,
 		"GET /v1/history":      keepHistory(n.Context(), n.Member.Nodes).serve,
 		"GET /v1/openapi.json": serveOpenAPI,
 		"GET /v1/cluster": func(w http.ResponseWriter, _ *http.Request) {
 			writeJSON(w, map[string]string{"name": n.Cluster.Name, "node": n.Entry.ID, "zone": n.Entry.Zone, "build": n.Entry.Build})
 		},
 	}}
-	mux := Streams(token, "`muster token` prints the token", desks, append(own, more...)...)
+	mux := guard{n.IsAdminToken, "`muster token` prints the token"}.mux(desks, append(own, more...)...)
 	console.Mount(mux)
 	if n.ProcessReady != nil {
 		n.HandleOps(mux, n.ProcessReady)
@@ -34,29 +36,31 @@ func Handler(n *node.Node, token string, desks []*app.Desk, books map[string]*ru
 	return mux
 }
 
-// Streams returns a mux with the hosts of these apps and more of the API. hint tells a
-// caller without the token where to find it.
-func Streams(token, hint string, desks []*app.Desk, more ...Routes) *http.ServeMux {
+// Streams returns a mux with only the hosts of these apps. hint tells a caller without the
+// token where to find it.
+func Streams(token, hint string, desks []*app.Desk) *http.ServeMux {
+	want := sha256.Sum256([]byte(token)) // so that the comparison tells nothing of its length
+	return guard{hint: hint, matches: func(shown string) bool {
+		got := sha256.Sum256([]byte(shown))
+		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	}}.mux(desks)
+}
+
+type guard struct {
+	matches func(token string) bool
+	hint    string
+}
+
+func (g guard) mux(desks []*app.Desk, more ...Routes) *http.ServeMux {
 	s := streams(desks)
 	api := join(append(more, Routes{
 		"GET /v1/hosts": s.list, "PUT /v1/hosts/{app}/{host}/drain": s.drain, "DELETE /v1/hosts/{app}/{host}/drain": s.drain,
 	})...)
-	g := guard{sha256.Sum256([]byte(token)), hint}
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", g.api(api))
 	mux.Handle("GET /hosts", g.page(s.show))
 	mux.Handle("POST /hosts", g.page(s.submit))
 	return mux
-}
-
-type guard struct {
-	token [sha256.Size]byte // so that the comparison tells nothing of its length
-	hint  string
-}
-
-func (g guard) matches(shown string) bool {
-	got := sha256.Sum256([]byte(shown))
-	return subtle.ConstantTimeCompare(got[:], g.token[:]) == 1
 }
 
 // api also refuses a change that another site's page asks for. No browser adds the token

@@ -46,6 +46,14 @@ paths:
       responses:
         "200": {description: The samples, content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
         default: *error
+  /v1/discovery:
+    get:
+      tags: [Cluster]
+      operationId: discoverTargets
+      summary: Where each node's metrics are, as Prometheus's HTTP service discovery takes it
+      responses:
+        "200": {description: One group for each node, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/TargetGroup"}}}}}
+        default: *error
   /v1/routes:
     get:
       tags: [Cluster]
@@ -395,6 +403,12 @@ components:
             required: [ability, capacity]
             properties: {ability: &series {type: array, items: *integer}, capacity: *series}
         nodes: {type: object, description: "Ability, by node id", additionalProperties: *series}
+    TargetGroup:
+      type: object
+      required: [targets, labels]
+      properties:
+        targets: *strings
+        labels: {type: object, description: "cluster, zone, role, instance (the node's id), and region if it has one", additionalProperties: *string}
     SilentQueue:
       type: object
       description: A queue that did not answer
