@@ -152,11 +152,13 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.role.Serve(n); err != nil {
 		return err
 	}
+	n.serveInspection()
+	drain := n.serveDrain()
 	n.Actors.Start()
 	n.registerMetrics()
 	mux := http.NewServeMux()
 	n.HandleOps(mux, n.Ready)
-	mux.Handle("POST /drain", n.drainHandler())
+	mux.Handle("POST /drain", drain)
 	mux.HandleFunc(profileRoute, n.guardedProfile)
 	n.handleDiagnosis(mux)
 	ops.Serve(mux)
