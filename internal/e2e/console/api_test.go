@@ -113,6 +113,7 @@ func checkAnswers(a *api, c *rig.Cluster) {
 	a.until("state/entities/arena.v1.Fighter/#", 2, "GET /v1/actors/{kind}/{id}", "muster.battle", battle.text("battles/0/id"))
 	a.until("total", 2, "GET /v1/actors?kind=muster.battle")
 	a.until("state/profile/name", "Api 4", "GET /v1/actors/{kind}/{id}", "muster.player", waiting)
+	a.until("kind", "player", "GET /v1/timelines/{id}", waiting)
 
 	a.until("queues/0/waiting", 1, "GET /v1/queues")
 	a.until("tickets/0/players/0", waiting, "GET /v1/queues/{mode}", "arena")

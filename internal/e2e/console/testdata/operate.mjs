@@ -27,6 +27,8 @@ async function lookAround(page, { mallory, waiter }) {
   await seesAsText(page, markup);
   await sees(page, "arena.v1.Fighter");
   await row(page, "node.v1.Tick").waitFor();
+  await page.locator("#tools").getByRole("link", { name: "Timeline" }).click();
+  await row(page, "battle-", mallory.playerId).first().waitFor();
 
   await visit(page, "Actors");
   await page.getByRole("link", { name: "muster.chat" }).click();

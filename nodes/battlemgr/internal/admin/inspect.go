@@ -39,6 +39,9 @@ func (in inspector) routes() Routes {
 		"GET /v1/instances":             JSON(in.node, in.instances),
 		"GET /v1/actors":                JSON(in.node, in.actors),
 		"GET /v1/actors/{kind}/{id...}": JSON(in.node, in.actor),
+		"GET /v1/timelines/{id}": JSON(in.node, func(ctx context.Context, r *http.Request) (any, error) {
+			return in.node.Recorder.Timeline(ctx, segment(r, "id"))
+		}),
 		"GET /v1/players": relay(operator(in), kinds.SearchPlayers, func(r *http.Request) (*nodev1.SearchPlayers, error) {
 			m := &nodev1.SearchPlayers{}
 			return m, readPage(r, &m.Limit, parameters{"q": &m.Text, "cursor": &m.Cursor})

@@ -54,6 +54,15 @@ paths:
       responses:
         "200": {description: One group for each node, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/TargetGroup"}}}}}
         default: *error
+  /v1/timelines/{id}:
+    get:
+      tags: [Cluster]
+      operationId: getTimeline
+      summary: What all nodes have recorded of a player, a session or a battle, as `muster trace` prints it
+      parameters: [*id]
+      responses:
+        "200": {description: The timeline, content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}}
+        default: *error
   /v1/routes:
     get:
       tags: [Cluster]
@@ -409,6 +418,28 @@ components:
       properties:
         targets: *strings
         labels: {type: object, description: "cluster, zone, role, instance (the node's id), and region if it has one", additionalProperties: *string}
+    Timeline:
+      type: object
+      required: [id, kind, events]
+      properties:
+        id: *string
+        kind: {type: string, enum: [player, session, battle]}
+        events: {type: array, description: Oldest first, items: {$ref: "#/components/schemas/Event"}}
+        omitted: {type: integer, description: How many earlier ones did not fit}
+    Event:
+      type: object
+      required: [time, node, seq, message]
+      properties:
+        time: *time
+        node: *string
+        seq: {type: integer, description: Numbers the events of the node}
+        step: {type: string, description: Absent from a warning or an error}
+        level: {type: string, description: Absent from a step}
+        message: *string
+        player: *string
+        session: *string
+        battle: *string
+        details: {type: object, additionalProperties: *string}
     SilentQueue:
       type: object
       description: A queue that did not answer

@@ -2,7 +2,7 @@ import { find, get, path } from "./api.js";
 import { h, type Child } from "./dom.js";
 import { count, span } from "./format.js";
 import { banner, card, dim, empty, facts, fullness, gauge, mono, silence, table, tag, type Column, type Silent } from "./parts.js";
-import { actorLink, actorURL, filterChip, nodeLink, searchBox, type Place, type View } from "./view.js";
+import { actorLink, actorURL, filterChip, nodeLink, searchBox, timelineLink, type Place, type View } from "./view.js";
 
 interface Actor {
   kind: string;
@@ -66,6 +66,7 @@ function actorView(kind: string, id: string): View {
   let last: ActorReport | undefined;
   return {
     title: `${kind} ${id}`,
+    tools: (kind === "muster.battle" || kind === "muster.player") && timelineLink(id),
     async load() {
       const report = await find<ActorReport>(path`actors/${kind}/${id}`);
       last = report ?? last;

@@ -6,7 +6,7 @@ import { h, type Child } from "./dom.js";
 import { moment } from "./format.js";
 import { banner, card, dim, facts, mono, table, tag, type Column } from "./parts.js";
 import { auditTable } from "./tasks.js";
-import { actorLink, nodeLink, pager, playerLink, searchBox, type Place, type View } from "./view.js";
+import { actorLink, nodeLink, pager, playerLink, searchBox, timelineLink, type Place, type View } from "./view.js";
 
 /** How often a search that has found nothing goes on by itself. */
 const maxRounds = 10;
@@ -84,7 +84,7 @@ async function characterCard(player: string, zone: string, name: string): Promis
   const status = typeof answer === "string" ? dim(answer) : tag(report?.busy ? "busy" : session?.id ? "online" : "offline");
   const buttons = Object.entries({ Mail: mailPlayer, Silence: mute, Kick: kick }).map(([label, open]) => h("button", { click: () => open(player, name) }, label));
   return card(`In ${zone}`, [status, h("span", { class: "row" }, buttons)], h("div", { class: "body" }, facts({
-    Player: report ? actorLink("muster.player", player) : mono(player),
+    Player: h("span", { class: "roster" }, report ? actorLink("muster.player", player) : mono(player), timelineLink(player)),
     Lobby: report && nodeLink(report.actor.node),
     Session: session?.id && mono(session.id),
     Battle: session?.battle_id && actorLink("muster.battle", session.battle_id),

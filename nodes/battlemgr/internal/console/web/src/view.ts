@@ -40,6 +40,10 @@ export function nodeLink(id: string): Child {
   return h("a", { class: "id", href: withQuery("#/actors", { node: id }), title: "Its actors" }, id);
 }
 
+export function timelineLink(id: string, label: Child = "Timeline"): Child {
+  return h("a", { href: withQuery("#/timeline", { q: id }) }, label);
+}
+
 export function searchBox(place: Place, label: string): Child {
   const submit = (event: Event): void => {
     event.preventDefault();
