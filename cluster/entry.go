@@ -67,8 +67,15 @@ type Entry struct {
 	// Modes and Apps are the battle modes and the stream apps that the node serves.
 	Modes []string `json:"modes,omitempty"`
 	Apps  []string `json:"apps,omitempty"`
+	// Pool is the one that a worker is scaled with, and Instance its pod or machine.
+	Pool     string `json:"pool,omitempty"`
+	Instance string `json:"instance,omitempty"`
+	// Pools are those that a BattleMgr scales.
+	Pools []string `json:"pools,omitempty"`
 
 	State State `json:"state"`
+	// Standby makes a serving node the last resort of picks. A draining one that has it may serve again.
+	Standby bool `json:"standby,omitempty"`
 	// Ability is how much work the node has, in its role's unit, such as battles.
 	Ability int `json:"ability"`
 	// Capacity is the most that it takes; 0 means no limit.

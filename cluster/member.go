@@ -127,6 +127,14 @@ func (m *Member) SetState(state State) {
 	m.keeper.wake.raise()
 }
 
+// SetStandby says whether the node is picked only when the others are full, and never blocks.
+func (m *Member) SetStandby(standby bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.self.Standby, m.unreported = standby, true
+	m.keeper.wake.raise()
+}
+
 // Changed returns a channel that is closed at the next change of the set of
 // names, of the node's incarnation, of whether it holds its lease, or of a published
 // document. Call it before reading those, so as to miss nothing.

@@ -39,7 +39,7 @@ type Query struct {
 	Zone string
 	// Mode is among the node's Modes or Apps; empty means any.
 	Mode string
-	// Wide allows the High band when no lower one has a node. It is for work that a player waits for.
+	// Wide allows the High band, and then nodes on standby, when nothing else has room. It is for work that a player waits for.
 	Wide bool
 	// Except holds the IDs of nodes that have refused this work.
 	Except []string
@@ -126,8 +126,14 @@ type candidate struct {
 }
 
 // compare puts the lower band first. Among workers that have room, the newer build
-// comes before that, so that the older one empties.
+// comes before that, so that the older one empties. One on standby follows all that have room.
 func (c candidate) compare(other candidate) int {
+	if c.entry.Standby != other.entry.Standby && max(c.band, other.band) < Full {
+		if c.entry.Standby {
+			return 1
+		}
+		return -1
+	}
 	if c.entry.Role == Battle && max(c.band, other.band) < High {
 		if newer := compareBuilds(other.entry.Build, c.entry.Build); newer != 0 {
 			return newer
@@ -149,7 +155,7 @@ func (p *picker) pick(nodes []Entry, q Query, now time.Time, patience time.Durat
 		c := p.weigh(e, now)
 		// A node that is Full only by this picker's count stays a wide pick's last
 		// resort: the count is a guess, and the node has the last word.
-		if e.Band == Full || (c.band >= High && !q.Wide) || slices.Contains(q.Except, e.ID) {
+		if e.Band == Full || ((c.band >= High || e.Standby) && !q.Wide) || slices.Contains(q.Except, e.ID) {
 			continue
 		}
 		if len(lowest) == 0 || c.compare(lowest[0]) < 0 {

@@ -22,6 +22,7 @@ type Pool struct {
 	held     map[ID]*slot
 	lastID   ID
 	draining bool
+	paused   bool
 	actions  []Action
 }
 
@@ -124,6 +125,9 @@ func (p *Pool) Drain(now time.Time) {
 	p.draining = true
 	p.Advance(now)
 }
+
+// Pause has the pool give out no unreserved instance, or with false again. None is stopped.
+func (p *Pool) Pause(paused bool) { p.paused = paused }
 
 // Close evicts everyone and stops every instance, for good.
 func (p *Pool) Close(now time.Time) {

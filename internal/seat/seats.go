@@ -25,6 +25,9 @@ type seat struct {
 // Free returns how many times Reserve would succeed, and how many of those would
 // get an instance that is ready.
 func (p *Pool) Free() (free, ready int) {
+	if p.paused {
+		return 0, 0
+	}
 	var unreserved [Unhealthy + 1]int
 	for _, s := range p.usable() {
 		if len(s.seats) == 0 {
@@ -43,7 +46,7 @@ func (p *Pool) Reserve(viewers int, args []string, now time.Time) (slot int, sea
 	p.Advance(now)
 	states := []State{Idle, Starting, Cold, Draining}
 	switch {
-	case p.draining:
+	case p.draining || p.paused:
 		return 0, nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "this worker is stopping; try another")
 	case viewers < 1 || viewers > p.app.Viewers:
 		return 0, nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "an instance seats 1 to %d viewers, not %d", p.app.Viewers, viewers)
@@ -74,7 +77,7 @@ func (p *Pool) Reserve(viewers int, args []string, now time.Time) (slot int, sea
 // HasRoom tells whether Add would succeed.
 func (p *Pool) HasRoom(slot int) bool {
 	s := p.slots[slot]
-	return len(s.seats) < p.app.Viewers && (len(s.seats) > 0 || s.state == Idle)
+	return len(s.seats) < p.app.Viewers && (len(s.seats) > 0 || s.state == Idle && !p.paused)
 }
 
 // Add gives a reserved slot one more seat, or an idle one its first. It applies no

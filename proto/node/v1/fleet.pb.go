@@ -208,8 +208,10 @@ type WorkerSeats struct {
 	// Of those, how many have an instance that is ready.
 	Ready uint32 `protobuf:"varint,4,opt,name=ready,proto3" json:"ready,omitempty"`
 	// The most instances that it can have. For dial-in engines, how many it has.
-	Slots         uint32      `protobuf:"varint,5,opt,name=slots,proto3" json:"slots,omitempty"`
-	Battles       []*Occupied `protobuf:"bytes,6,rep,name=battles,proto3" json:"battles,omitempty"`
+	Slots   uint32      `protobuf:"varint,5,opt,name=slots,proto3" json:"slots,omitempty"`
+	Battles []*Occupied `protobuf:"bytes,6,rep,name=battles,proto3" json:"battles,omitempty"`
+	// It is to get a visitor only when no other host has room.
+	Standby       bool `protobuf:"varint,7,opt,name=standby,proto3" json:"standby,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,6 +286,13 @@ func (x *WorkerSeats) GetBattles() []*Occupied {
 		return x.Battles
 	}
 	return nil
+}
+
+func (x *WorkerSeats) GetStandby() bool {
+	if x != nil {
+		return x.Standby
+	}
+	return false
 }
 
 // Occupied is one reserved instance.
@@ -430,14 +439,15 @@ const file_node_v1_fleet_proto_rawDesc = "" +
 	"\x06viewer\x18\x01 \x01(\tR\x06viewer\x12\x1c\n" +
 	"\treturning\x18\x02 \x01(\bR\treturning\"%\n" +
 	"\vLeaveStream\x12\x16\n" +
-	"\x06viewer\x18\x01 \x01(\tR\x06viewer\"\xad\x01\n" +
+	"\x06viewer\x18\x01 \x01(\tR\x06viewer\"\xc7\x01\n" +
 	"\vWorkerSeats\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
 	"\x04free\x18\x03 \x01(\rR\x04free\x12\x14\n" +
 	"\x05ready\x18\x04 \x01(\rR\x05ready\x12\x14\n" +
 	"\x05slots\x18\x05 \x01(\rR\x05slots\x12+\n" +
-	"\abattles\x18\x06 \x03(\v2\x11.node.v1.OccupiedR\abattles\"\x97\x01\n" +
+	"\abattles\x18\x06 \x03(\v2\x11.node.v1.OccupiedR\abattles\x12\x18\n" +
+	"\astandby\x18\a \x01(\bR\astandby\"\x97\x01\n" +
 	"\bOccupied\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\tR\x04room\x12\x18\n" +

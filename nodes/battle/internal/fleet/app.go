@@ -150,7 +150,7 @@ func (f *Fleet) Seats(app string) *nodev1.WorkerSeats {
 	defer f.mu.Unlock()
 	a := f.apps[app]
 	free, ready := a.pool.Free()
-	seats := &nodev1.WorkerSeats{NodeId: f.opts.NodeID, Free: uint32(free), Ready: uint32(ready)}
+	seats := &nodev1.WorkerSeats{NodeId: f.opts.NodeID, Free: uint32(free), Ready: uint32(ready), Standby: f.standby}
 	for _, s := range a.slots {
 		if s.instance != nil {
 			seats.Slots++

@@ -69,6 +69,7 @@ type Fleet struct {
 	ice     seat.ICE
 	timer   *time.Timer
 	battles map[string]*room
+	standby bool
 	// tokens holds the supervised instances, by the hash of their token.
 	tokens map[tokenHash]*instance
 }

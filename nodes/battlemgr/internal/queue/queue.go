@@ -83,6 +83,7 @@ func Serve(o Options) error {
 			return nil, nil
 		}),
 		handle(h, kinds.QueueTick, (*activation).tick), handle(h, kinds.QueueWorked, (*activation).worked), handle(h, kinds.QueueInspect, (*activation).inspect),
+		handle(h, kinds.QueueWaiting, (*activation).demand),
 	)
 	if err != nil {
 		return err

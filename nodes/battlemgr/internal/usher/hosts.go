@@ -103,7 +103,8 @@ func (u *Usher) free() (n int) {
 	return n
 }
 
-// choose prefers a ready instance to one that must start, and then follows the strategy.
+// choose spares the workers on standby, prefers a ready instance to one that must start,
+// and then follows the strategy.
 func (u *Usher) choose(m *nodev1.Visit) *host {
 	var fit []*host
 	for _, h := range u.hosts {
@@ -115,6 +116,9 @@ func (u *Usher) choose(m *nodev1.Visit) *host {
 			return h
 		}
 		fit = append(fit, h)
+	}
+	if slices.ContainsFunc(fit, func(h *host) bool { return !h.worker.GetStandby() }) {
+		fit = slices.DeleteFunc(fit, func(h *host) bool { return h.worker.GetStandby() })
 	}
 	if slices.ContainsFunc(fit, func(h *host) bool { return !h.cold() }) {
 		fit = slices.DeleteFunc(fit, (*host).cold)
