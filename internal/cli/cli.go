@@ -25,8 +25,8 @@ func Main(args []string, parts []spec.Part) int {
 			SilenceUsage:  true,
 			SilenceErrors: true,
 		}
-		root.AddCommand(devCommand(game), runCommand(game), statusCommand(), botsCommand(game), tokenCommand(), standinCommand())
-		root.AddCommand(matchmakerCommand(), linkCommand(), migrateCommand(), drainCommand(), traceCommand())
+		root.AddCommand(devCommand(game), tetherable(runCommand(game)), statusCommand(), botsCommand(game), tokenCommand(), standinCommand())
+		root.AddCommand(matchmakerCommand(), linkCommand(), migrateCommand(), drainCommand(), doctorCommand(), traceCommand())
 		root.AddCommand(readyCommand(), kubeAddressCommand())
 		root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 			return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())

@@ -119,7 +119,7 @@ func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data 
 		return err
 	}
 	defer func() { _ = p.env.Shards.Close() }()
-	if err := p.start(ctx, devRoles); err != nil {
+	if err := p.start(ctx, p.embedWorkers(devRoles)); err != nil {
 		return err
 	}
 

@@ -99,7 +99,7 @@ func (t *target) aim(o *doctor.Options) error {
 	}
 	o.Stores = append(o.Stores, redisStore("Redis", s.Redis, s.Cluster.Name))
 	for i, url := range s.Battle.Checkpoint.Redis {
-		o.Stores = append(o.Stores, redisStore(fmt.Sprintf("Redis %d of battle.checkpoint.redis", i+1), directory.Settings{URL: url}, s.Cluster.Name))
+		o.Stores = append(o.Stores, redisStore(fmt.Sprintf("Redis %d of battle.checkpoint.redis", i+1), s.Redis.At(url), s.Cluster.Name))
 	}
 	if o.Configured.Game = len(s.MySQL.Shards) > 0; o.Configured.Game {
 		o.Stores = append(o.Stores, doctor.Store{Name: "MySQL", Ping: func(ctx context.Context) error { return shard.Inspect(ctx, s.MySQL, quiet) }})

@@ -28,6 +28,8 @@ type process struct {
 	login     *login.Role
 	battleMgr *battlemgr.Role
 	workers   []*battle.Role
+	// runWorker is for the local scaling driver.
+	runWorker battlemgr.RunWorker
 
 	mu      sync.Mutex // guards the rest
 	nodes   []*node.Node
@@ -43,6 +45,7 @@ func newProcess(s *settings, game *spec.Game) (p *process, err error) {
 		return nil, err
 	}
 	p = &process{settings: s}
+	p.runWorker = p.spawnWorker
 	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), Trace: s.Trace, ProcessReady: p.ready, AdminToken: s.Admin.Token}
 	if p.env.Keys, err = s.keys(); err != nil {
 		return nil, err
@@ -95,6 +98,7 @@ func (p *process) role(name cluster.Role, first bool) node.Role {
 		return lobby.New(s.Lobby)
 	case cluster.BattleMgr:
 		role := battlemgr.New(s.BattleMgr, s.Admin, s.Stream, s.matchmaking())
+		role.Scale(s.Scaling, p.runWorker)
 		if first {
 			p.battleMgr = role
 		}

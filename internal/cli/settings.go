@@ -43,6 +43,7 @@ type settings struct {
 	BattleMgr battlemgr.Settings          `yaml:"battlemgr"`
 	OpenMatch battlemgr.OpenMatchSettings `yaml:"openmatch"`
 	Admin     battlemgr.AdminSettings     `yaml:"admin"`
+	Scaling   battlemgr.ScalingSettings   `yaml:"scaling"`
 	Battle    battle.Settings             `yaml:"battle"`
 	Modes     map[string]modeSettings     `yaml:"modes"`
 	Stream    seat.Settings               `yaml:"stream"`
@@ -52,13 +53,14 @@ type settings struct {
 
 	// again reads the same sources once more, of which file is the one that can change.
 	file  string
+	set   []string
 	again func() (*settings, error)
 }
 
 func defaults() *settings {
 	s := &settings{Log: logSettings{Level: slog.LevelInfo, Format: "text"}}
 	for _, part := range []interface{ Defaults() }{
-		&s.Cluster, &s.Node, &s.Login, &s.PlayerMgr, &s.Lobby, &s.BattleMgr, &s.OpenMatch, &s.Admin, &s.Battle, &s.Stream, &s.Trace,
+		&s.Cluster, &s.Node, &s.Login, &s.PlayerMgr, &s.Lobby, &s.BattleMgr, &s.OpenMatch, &s.Admin, &s.Scaling, &s.Battle, &s.Stream, &s.Trace,
 	} {
 		part.Defaults()
 	}
@@ -124,7 +126,7 @@ func (f *sources) register(c *cobra.Command) {
 func (f *sources) load(s *settings) error {
 	base := *s
 	base.Stream.Apps = maps.Clone(s.Stream.Apps)
-	s.file = f.file
+	s.file, s.set = f.file, f.set
 	s.again = func() (*settings, error) {
 		fresh := base
 		fresh.Stream.Apps = maps.Clone(base.Stream.Apps)

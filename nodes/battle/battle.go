@@ -23,6 +23,7 @@ import (
 // Settings is the `battle` key. The capacity counts battles, streamed ones too.
 type Settings struct {
 	node.DoorSettings `yaml:",inline"`
+	PoolSettings      `yaml:",inline"`
 	UDPPort           node.Port `yaml:"udp_port"`
 	// JoinTimeout is how long a battle waits for all of its players before it starts.
 	JoinTimeout time.Duration `yaml:"join_timeout"`
@@ -38,12 +39,13 @@ type CheckpointSettings struct {
 	// Every is zero for no checkpoints.
 	Every time.Duration `yaml:"every"`
 	// Redis lists the URLs of servers to use in place of redis.url.
-	Redis []string `yaml:"redis"`
+	Redis []string `yaml:"redis" secret:"true"`
 }
 
 // Defaults sets what holds when nothing is configured.
 func (s *Settings) Defaults() {
 	s.Capacity, s.JoinTimeout, s.MoveRate, s.Checkpoint.Every = 200, 10*time.Second, 20, time.Second
+	s.Pool = "default"
 }
 
 // Validate checks the keys that are the worker's own.
@@ -58,7 +60,7 @@ func (s Settings) Validate() error {
 	case every != 0 && (every < 100*time.Millisecond || every > time.Minute):
 		return errors.New("checkpoint.every is 100ms to 1m, or 0 for no checkpoints")
 	}
-	return nil
+	return s.check()
 }
 
 // ModeSettings is one entry of the `modes` key.
@@ -77,6 +79,7 @@ type Role struct {
 	checkpoints *checkpoint.Store
 	moving      sync.Mutex // held by whoever moves the battles away
 	cue         host.Cue
+	helm        *helm
 }
 
 // New returns a worker that has not started.
@@ -90,10 +93,13 @@ func (*Role) Name() cluster.Role { return cluster.Battle }
 // Open implements node.Role. Without MySQL there is nowhere to write a result, so
 // the worker then serves only streams.
 func (r *Role) Open(n *node.Node) (err error) {
-	r.node, n.Entry.Apps = n, n.Modes.Names(true)
+	r.node, r.helm, n.Entry.Apps = n, newHelm(r), n.Modes.Names(true)
 	if err := n.NeedShards(); err == nil {
 		n.Entry.Modes = n.Modes.Names(false)
 	} else if len(n.Entry.Apps) == 0 {
+		return err
+	}
+	if err := r.joinPool(n); err != nil {
 		return err
 	}
 	largest := 0
@@ -116,9 +122,9 @@ func (r *Role) Open(n *node.Node) (err error) {
 func (r *Role) openCheckpoints(n *node.Node) error {
 	var servers []*directory.Directory
 	for i, url := range r.settings.Checkpoint.Redis {
-		server, err := directory.Dial(directory.Settings{URL: url}, n.Cluster.Name)
+		server, err := n.Directory.Beside(n.Context(), url)
 		if err != nil {
-			return fmt.Errorf("entry %d of battle.checkpoint.redis must look like redis://HOST:6379/0", i+1)
+			return fmt.Errorf("entry %d of battle.checkpoint.redis: %w", i+1, err)
 		}
 		n.OnClose(func(context.Context) { _ = server.Close() })
 		servers = append(servers, server)
@@ -140,7 +146,8 @@ func (r *Role) Serve(n *node.Node) error {
 		return err
 	}
 	go r.roll.Keep(n.Context())
-	n.Actors.Limit(kinds.Battle.Spec.Name, n.Entry.Capacity, n.Member.SetAbility)
+	n.Actors.Limit(kinds.Battle.Spec.Name, n.Entry.Capacity, r.helm.count)
+	r.helm.serve()
 	r.door.ServeActor(battles{n}, r.fleet.Handler())
 	r.serveFleet()
 	r.serveInspection()

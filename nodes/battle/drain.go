@@ -29,6 +29,7 @@ const (
 // Drain implements node.Role. Battles move to other workers. Those that cannot play on
 // until ctx ends, and then end with their present scores.
 func (r *Role) Drain(ctx context.Context) {
+	r.helm.leave()
 	n := r.node
 	running := func() []string { return n.Actors.Active(kinds.Battle.Spec.Name) }
 	empty := func() bool { return len(running()) == 0 }

@@ -43,8 +43,11 @@ func newHelm(r *Role) *helm {
 		defer h.mu.Unlock()
 		h.take(nodev1.Stance_STANCE_OPEN)
 	})
+	h.lapse.Stop() // until a pool speaks
 	return h
 }
+
+func (h *helm) serve() { kinds.Steer.Serve(h.role.node.Actors, h.steer) }
 
 func (h *helm) now() int64 { return int64(time.Since(h.born)) }
 

@@ -81,7 +81,7 @@ func (r *Role) reportSeats(ctx context.Context, app string) {
 }
 
 // Reload gives the worker new stream settings, or says why it keeps its own.
-func (r *Role) Reload(s seat.Settings) error { return r.fleet.Reload(s) }
+func (r *Role) Reload(s seat.Settings) error { return r.fleet.Reload(r.settings.served(s)) }
 
 // drainFleet stops the spare instances and waits for the viewers, of whom those
 // without a pass are in no battle.

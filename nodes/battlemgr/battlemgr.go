@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/nodes/battlemgr/internal/app"
 	"github.com/muster/muster/nodes/battlemgr/internal/openmatch"
 	"github.com/muster/muster/nodes/battlemgr/internal/restore"
+	"github.com/muster/muster/nodes/battlemgr/internal/scale"
 )
 
 // Settings is the `battlemgr` key.
@@ -58,11 +59,14 @@ func (s AdminSettings) Validate() error {
 
 // Role implements node.Role.
 type Role struct {
-	settings Settings
-	admin    AdminSettings
-	stream   seat.Settings
-	match    Matchmaking
+	settings  Settings
+	admin     AdminSettings
+	stream    seat.Settings
+	match     Matchmaking
+	scaling   ScalingSettings
+	runWorker RunWorker
 
+	scaler       *scale.Scaler
 	adminPort    *node.HTTPPort
 	entrancePort *node.HTTPPort          // nil without stream apps
 	reportPorts  map[string]net.Listener // by app
@@ -91,6 +95,9 @@ func (*Role) Name() cluster.Role { return cluster.BattleMgr }
 // Open implements node.Role.
 func (r *Role) Open(n *node.Node) (err error) {
 	n.Entry.Capacity, n.Entry.Modes = int(r.settings.Capacity), n.Modes.Names(false)
+	if err := r.openScaler(n); err != nil {
+		return err
+	}
 	if r.match.OpenMatch.Enabled {
 		if r.openMatch, err = openmatch.Open(n, r.match.OpenMatch); err != nil {
 			return err
@@ -113,12 +120,15 @@ func (r *Role) Serve(n *node.Node) error {
 	if err == nil {
 		err = r.serveOpenMatch(books)
 	}
+	if err == nil {
+		err = r.scaler.Serve()
+	}
 	if err != nil {
 		return err
 	}
 	go restore.Run(n)
 	kinds.Allocate.Serve(n.Actors, throughQueues(desks, allocator.Allocate))
-	r.adminPort.Serve(n.Measure(admin.Handler(n, desks, books)))
+	r.adminPort.Serve(n.Measure(admin.Handler(n, desks, books, scalingRoutes(n))))
 	if r.entrancePort == nil {
 		return nil
 	}
@@ -126,7 +136,8 @@ func (r *Role) Serve(n *node.Node) error {
 }
 
 // Drain implements node.Role. The queues then move to another BattleMgr, if there is one.
-func (r *Role) Drain(context.Context) {
+func (r *Role) Drain(patience context.Context) {
+	r.scaler.Drain(patience)
 	if r.openMatch != nil {
 		r.openMatch.Close()
 	}

@@ -276,6 +276,96 @@ func (x *AppUse) GetFree() uint32 {
 	return 0
 }
 
+// CountWaiting asks a queue for Waiting.
+type CountWaiting struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Regions       []string               `protobuf:"bytes,1,rep,name=regions,proto3" json:"regions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountWaiting) Reset() {
+	*x = CountWaiting{}
+	mi := &file_node_v1_scale_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountWaiting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountWaiting) ProtoMessage() {}
+
+func (x *CountWaiting) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_scale_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountWaiting.ProtoReflect.Descriptor instead.
+func (*CountWaiting) Descriptor() ([]byte, []int) {
+	return file_node_v1_scale_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *CountWaiting) GetRegions() []string {
+	if x != nil {
+		return x.Regions
+	}
+	return nil
+}
+
+type Waiting struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By that one of the regions which is nearest to their ticket, or by "" if it has measured none of them.
+	Players       map[string]uint32 `protobuf:"bytes,1,rep,name=players,proto3" json:"players,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Waiting) Reset() {
+	*x = Waiting{}
+	mi := &file_node_v1_scale_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Waiting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Waiting) ProtoMessage() {}
+
+func (x *Waiting) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_scale_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Waiting.ProtoReflect.Descriptor instead.
+func (*Waiting) Descriptor() ([]byte, []int) {
+	return file_node_v1_scale_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Waiting) GetPlayers() map[string]uint32 {
+	if x != nil {
+		return x.Players
+	}
+	return nil
+}
+
 // InspectPool is answered with PoolReport.
 type InspectPool struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -285,7 +375,7 @@ type InspectPool struct {
 
 func (x *InspectPool) Reset() {
 	*x = InspectPool{}
-	mi := &file_node_v1_scale_proto_msgTypes[3]
+	mi := &file_node_v1_scale_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +387,7 @@ func (x *InspectPool) String() string {
 func (*InspectPool) ProtoMessage() {}
 
 func (x *InspectPool) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_scale_proto_msgTypes[3]
+	mi := &file_node_v1_scale_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +400,7 @@ func (x *InspectPool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectPool.ProtoReflect.Descriptor instead.
 func (*InspectPool) Descriptor() ([]byte, []int) {
-	return file_node_v1_scale_proto_rawDescGZIP(), []int{3}
+	return file_node_v1_scale_proto_rawDescGZIP(), []int{5}
 }
 
 // Scaling is the admin API's JSON.
@@ -323,7 +413,7 @@ type Scaling struct {
 
 func (x *Scaling) Reset() {
 	*x = Scaling{}
-	mi := &file_node_v1_scale_proto_msgTypes[4]
+	mi := &file_node_v1_scale_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -335,7 +425,7 @@ func (x *Scaling) String() string {
 func (*Scaling) ProtoMessage() {}
 
 func (x *Scaling) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_scale_proto_msgTypes[4]
+	mi := &file_node_v1_scale_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -348,7 +438,7 @@ func (x *Scaling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scaling.ProtoReflect.Descriptor instead.
 func (*Scaling) Descriptor() ([]byte, []int) {
-	return file_node_v1_scale_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_scale_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Scaling) GetPools() []*PoolReport {
@@ -394,7 +484,7 @@ type PoolReport struct {
 
 func (x *PoolReport) Reset() {
 	*x = PoolReport{}
-	mi := &file_node_v1_scale_proto_msgTypes[5]
+	mi := &file_node_v1_scale_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -406,7 +496,7 @@ func (x *PoolReport) String() string {
 func (*PoolReport) ProtoMessage() {}
 
 func (x *PoolReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_scale_proto_msgTypes[5]
+	mi := &file_node_v1_scale_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -419,7 +509,7 @@ func (x *PoolReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolReport.ProtoReflect.Descriptor instead.
 func (*PoolReport) Descriptor() ([]byte, []int) {
-	return file_node_v1_scale_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_scale_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PoolReport) GetName() string {
@@ -582,7 +672,14 @@ const file_node_v1_scale_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.AppUseR\x05value:\x028\x01\"2\n" +
 	"\x06AppUse\x12\x14\n" +
 	"\x05taken\x18\x01 \x01(\rR\x05taken\x12\x12\n" +
-	"\x04free\x18\x02 \x01(\rR\x04free\"\r\n" +
+	"\x04free\x18\x02 \x01(\rR\x04free\"(\n" +
+	"\fCountWaiting\x12\x18\n" +
+	"\aregions\x18\x01 \x03(\tR\aregions\"~\n" +
+	"\aWaiting\x127\n" +
+	"\aplayers\x18\x01 \x03(\v2\x1d.node.v1.Waiting.PlayersEntryR\aplayers\x1a:\n" +
+	"\fPlayersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\r\n" +
 	"\vInspectPool\"4\n" +
 	"\aScaling\x12)\n" +
 	"\x05pools\x18\x01 \x03(\v2\x13.node.v1.PoolReportR\x05pools\"\x87\x04\n" +
@@ -632,28 +729,32 @@ func file_node_v1_scale_proto_rawDescGZIP() []byte {
 }
 
 var file_node_v1_scale_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_v1_scale_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_node_v1_scale_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_node_v1_scale_proto_goTypes = []any{
 	(Stance)(0),          // 0: node.v1.Stance
 	(*Steer)(nil),        // 1: node.v1.Steer
 	(*WorkerReport)(nil), // 2: node.v1.WorkerReport
 	(*AppUse)(nil),       // 3: node.v1.AppUse
-	(*InspectPool)(nil),  // 4: node.v1.InspectPool
-	(*Scaling)(nil),      // 5: node.v1.Scaling
-	(*PoolReport)(nil),   // 6: node.v1.PoolReport
-	nil,                  // 7: node.v1.WorkerReport.AppsEntry
+	(*CountWaiting)(nil), // 4: node.v1.CountWaiting
+	(*Waiting)(nil),      // 5: node.v1.Waiting
+	(*InspectPool)(nil),  // 6: node.v1.InspectPool
+	(*Scaling)(nil),      // 7: node.v1.Scaling
+	(*PoolReport)(nil),   // 8: node.v1.PoolReport
+	nil,                  // 9: node.v1.WorkerReport.AppsEntry
+	nil,                  // 10: node.v1.Waiting.PlayersEntry
 }
 var file_node_v1_scale_proto_depIdxs = []int32{
-	0, // 0: node.v1.Steer.stance:type_name -> node.v1.Stance
-	0, // 1: node.v1.WorkerReport.stance:type_name -> node.v1.Stance
-	7, // 2: node.v1.WorkerReport.apps:type_name -> node.v1.WorkerReport.AppsEntry
-	6, // 3: node.v1.Scaling.pools:type_name -> node.v1.PoolReport
-	3, // 4: node.v1.WorkerReport.AppsEntry.value:type_name -> node.v1.AppUse
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	0,  // 0: node.v1.Steer.stance:type_name -> node.v1.Stance
+	0,  // 1: node.v1.WorkerReport.stance:type_name -> node.v1.Stance
+	9,  // 2: node.v1.WorkerReport.apps:type_name -> node.v1.WorkerReport.AppsEntry
+	10, // 3: node.v1.Waiting.players:type_name -> node.v1.Waiting.PlayersEntry
+	8,  // 4: node.v1.Scaling.pools:type_name -> node.v1.PoolReport
+	3,  // 5: node.v1.WorkerReport.AppsEntry.value:type_name -> node.v1.AppUse
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_scale_proto_init() }
@@ -661,14 +762,14 @@ func file_node_v1_scale_proto_init() {
 	if File_node_v1_scale_proto != nil {
 		return
 	}
-	file_node_v1_scale_proto_msgTypes[5].OneofWrappers = []any{}
+	file_node_v1_scale_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_scale_proto_rawDesc), len(file_node_v1_scale_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

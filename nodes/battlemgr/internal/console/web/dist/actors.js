@@ -2,7 +2,7 @@ import { find, get, path } from "./api.js";
 import { h } from "./dom.js";
 import { count, span } from "./format.js";
 import { banner, card, dim, empty, facts, fullness, gauge, mono, silence, table, tag } from "./parts.js";
-import { actorLink, actorURL, filterChip, nodeLink, searchBox } from "./view.js";
+import { actorLink, actorURL, filterChip, nodeLink, searchBox, timelineLink } from "./view.js";
 const columns = [
     ["Actor", (a) => actorLink(a.kind, a.id)],
     ["Kind", (a) => a.kind],
@@ -34,6 +34,7 @@ function actorView(kind, id) {
     let last;
     return {
         title: `${kind} ${id}`,
+        tools: (kind === "muster.battle" || kind === "muster.player") && timelineLink(id),
         async load() {
             const report = await find(path `actors/${kind}/${id}`);
             last = report ?? last;

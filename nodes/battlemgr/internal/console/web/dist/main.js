@@ -11,11 +11,12 @@ import { playersView } from "./players.js";
 import { queuesView } from "./queues.js";
 import { streamsView } from "./streams.js";
 import { auditView, tasksView } from "./tasks.js";
+import { timelineView } from "./timeline.js";
 import { refresh } from "./view.js";
 const everyMs = 2000;
 const views = new Map(Object.entries({
     nodes: nodesView, battles: battlesView, queues: queuesView, streams: streamsView,
-    players: playersView, actors: actorsView, tasks: tasksView, audit: auditView,
+    players: playersView, actors: actorsView, timeline: timelineView, tasks: tasksView, audit: auditView,
 }));
 const nowhere = { title: "Not found", still: true, load: () => Promise.resolve(card("", "", empty("The console has no such page."))) };
 let paused = false;

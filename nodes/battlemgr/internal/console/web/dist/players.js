@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { moment } from "./format.js";
 import { banner, card, dim, facts, mono, table, tag } from "./parts.js";
 import { auditTable } from "./tasks.js";
-import { actorLink, nodeLink, pager, playerLink, searchBox } from "./view.js";
+import { actorLink, nodeLink, pager, playerLink, searchBox, timelineLink } from "./view.js";
 /** How often a search that has found nothing goes on by itself. */
 const maxRounds = 10;
 const columns = [
@@ -56,7 +56,7 @@ async function characterCard(player, zone, name) {
     const status = typeof answer === "string" ? dim(answer) : tag(report?.busy ? "busy" : session?.id ? "online" : "offline");
     const buttons = Object.entries({ Mail: mailPlayer, Silence: mute, Kick: kick }).map(([label, open]) => h("button", { click: () => open(player, name) }, label));
     return card(`In ${zone}`, [status, h("span", { class: "row" }, buttons)], h("div", { class: "body" }, facts({
-        Player: report ? actorLink("muster.player", player) : mono(player),
+        Player: h("span", { class: "roster" }, report ? actorLink("muster.player", player) : mono(player), timelineLink(player)),
         Lobby: report && nodeLink(report.actor.node),
         Session: session?.id && mono(session.id),
         Battle: session?.battle_id && actorLink("muster.battle", session.battle_id),

@@ -18,6 +18,9 @@ export function playerLink(id, name) {
 export function nodeLink(id) {
     return h("a", { class: "id", href: withQuery("#/actors", { node: id }), title: "Its actors" }, id);
 }
+export function timelineLink(id, label = "Timeline") {
+    return h("a", { href: withQuery("#/timeline", { q: id }) }, label);
+}
 export function searchBox(place, label) {
     const submit = (event) => {
         event.preventDefault();
