@@ -14,7 +14,7 @@ import (
 	"github.com/muster/muster/internal/e2e/rig"
 )
 
-// checkAPI needs an idle cluster with a stream app and two workers, of which it drains one.
+// checkAPI needs an idle cluster with a stream app and a pool of two workers, of which it drains one.
 func checkAPI(t *testing.T, c *rig.Cluster, admin, token string) {
 	a := newAPI(t, admin, token)
 	var routes []string
@@ -90,6 +90,7 @@ func checkAnswers(a *api, c *rig.Cluster) {
 	zone := a.want(200, "GET /v1/cluster").text("zone")
 	a.until("0/targets/0", nil, "GET /v1/discovery")
 	a.until("roles/battle/capacity/0", nil, "GET /v1/history")
+	a.until("pools/0/present", 2, "GET /v1/scaling")
 
 	var players []*client.Session
 	for i, mode := range []string{"duel", "duel", "duel", "duel", "arena"} {

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
@@ -35,7 +37,7 @@ func browse(t *testing.T, script, url, token string, env ...string) {
 
 func TestTheAPIKeepsToItsDocumentAndItsToken(t *testing.T) {
 	t.Parallel()
-	c := rig.Dev(t, longBattles...)
+	c := rig.Dev(t, append([]string{"scaling.pools.default.min=2", "scaling.pools.default.max=2"}, longBattles...)...)
 	if printed := c.StartDev().Output(); !strings.Contains(printed, "Console "+c.Admin+" ") {
 		t.Errorf("the console's URL is not in:\n%s", printed)
 	}
@@ -60,8 +62,13 @@ func TestChromiumDrainsANodeAndBansAPlayer(t *testing.T) {
 
 func TestChromiumWatchesAFleetOfStreamsWithoutMySQL(t *testing.T) {
 	t.Parallel()
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<b>no GPU quota</b>", http.StatusServiceUnavailable)
+	}))
+	t.Cleanup(hook.Close)
 	c := rig.StreamStores(t, "supervised-stream.yaml", "stream.apps.showroom.slots=3", "stream.apps.showroom.connect_timeout=5m",
-		"stream.gpus=0,1", "stream.gpu_encoders=2", "stream.gpu_memory_mb=8000", "stream.apps.showroom.gpu_memory_mb=3000")
+		"stream.gpus=0,1", "stream.gpu_encoders=2", "stream.gpu_memory_mb=8000", "stream.apps.showroom.gpu_memory_mb=3000",
+		"scaling.pools.default.driver=webhook", "scaling.pools.default.max=3", "scaling.pools.default.webhook.url="+hook.URL)
 	nodes := c.RunAll(cluster.BattleMgr, cluster.Battle)
 	browse(t, "fleet", c.Admin, tokenOf(t, c), "TEST_ENTRANCE="+c.Entrance, fmt.Sprint("TEST_BATTLEMGR_PID=", nodes[0].PID()), fmt.Sprint("TEST_WORKER_PID=", nodes[1].PID()))
 }

@@ -1,4 +1,4 @@
-// An operator watches a fleet of streams that has no MySQL, and then its worker and its BattleMgr stop answering.
+// An operator watches a fleet of streams that has no MySQL and a scaling webhook that fails. Then its worker and its BattleMgr stop answering.
 import assert from "node:assert/strict";
 import { admin } from "../../web/testdata/operator.mjs";
 import { closed, confirm, row, sees, shoot, signIn, visit, withConsole } from "./page.mjs";
@@ -7,6 +7,10 @@ await withConsole(async (page) => {
   await signIn(page);
   await row(page, "battle-", "serving").waitFor();
   assert.deepEqual(await page.locator(".stat h2").allTextContents(), ["BattleMgr1 node", "Battle1 node"]);
+  await sees(page, "The webhook driver of the pool default");
+  await sees(page, "the webhook answered 503: <b>no GPU quota</b>");
+  await row(page, "default", "webhook").waitFor();
+  await shoot(page, "scaling");
 
   for (const view of ["Players", "Tasks", "Audit"]) {
     await visit(page, view);

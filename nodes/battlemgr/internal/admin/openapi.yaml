@@ -46,6 +46,14 @@ paths:
       responses:
         "200": {description: The samples, content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
         default: *error
+  /v1/scaling:
+    get:
+      tags: [Cluster]
+      operationId: getScaling
+      summary: The wanted and the present workers of each pool, and how its driver fares
+      responses:
+        "200": {description: The pools of all zones, content: {application/json: {schema: {$ref: "#/components/schemas/node.v1.Scaling"}}}}
+        default: *error
   /v1/discovery:
     get:
       tags: [Cluster]
