@@ -98,7 +98,7 @@ func (p *process) role(name cluster.Role, first bool) node.Role {
 		return lobby.New(s.Lobby)
 	case cluster.BattleMgr:
 		role := battlemgr.New(s.BattleMgr, s.Admin, s.Stream, s.matchmaking())
-		role.Scale(s.Scaling, p.runWorker)
+		role.Scale(s.Scaling, p.runWorker, p.env.Shards != nil || len(s.MySQL.Shards) > 0)
 		if first {
 			p.battleMgr = role
 		}

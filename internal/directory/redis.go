@@ -79,9 +79,17 @@ func (d *Directory) dial(ctx context.Context, network, _ string) (net.Conn, erro
 	return d.wires.dial(ctx, network)
 }
 
+// A run is ID/EPOCH to those who follow Sentinels, and ID to those who name the master itself.
 var forgetOtherRun = redis.NewScript(`
 local run = redis.call('HGET', KEYS[1], 'run_id')
-if run and run ~= ARGV[1] then redis.call('DEL', KEYS[1]) end
+if not run then return 0 end
+local was, wasEpoch = string.match(run, '^([^/]*)(.*)$')
+local id, epoch = string.match(ARGV[1], '^([^/]*)(.*)$')
+if was ~= id or wasEpoch ~= '' and epoch ~= '' and wasEpoch ~= epoch then
+  redis.call('DEL', KEYS[1])
+elseif wasEpoch == '' and epoch ~= '' then
+  redis.call('HSET', KEYS[1], 'run_id', ARGV[1])
+end
 return 0`)
 
 // checkServer runs before anything else on each connection. A server that was

@@ -31,3 +31,17 @@ func TestARedisThatComesBackFromASnapshotIssuesNoEpochTwice(t *testing.T) {
 		t.Fatalf("epoch %d follows %d", next.Epoch, issued.Epoch)
 	}
 }
+
+func TestNamingTheMasterOfSentinelsDirectlyKeepsTheDirectory(t *testing.T) {
+	d := opened(t, dial(t, Settings{URL: "redis://" + testenv.Redis(t).Addr}, "test"), 1)
+	for _, c := range []struct{ stored, seen, want string }{
+		{"a/1", "a/1", "a/1"}, {"a/1", "a", "a/1"}, {"a", "a/1", "a/1"}, {"a", "a", "a"},
+		{"a/1", "a/2", ""}, {"a/1", "b", ""}, {"a", "b/1", ""},
+	} {
+		check(t, d.client.HSet(t.Context(), d.keys[0], "run_id", c.stored).Err())
+		check(t, forgetOtherRun.Eval(t.Context(), d.client, d.keys[:1], c.seen).Err())
+		if got := d.client.HGet(t.Context(), d.keys[0], "run_id").Val(); got != c.want {
+			t.Errorf("%+v: the run is %q", c, got)
+		}
+	}
+}

@@ -15,8 +15,12 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// askEvery is the pause between two rounds of asking the Sentinels.
-const askEvery = 500 * time.Millisecond
+const (
+	// askEvery is the pause between two rounds of asking the Sentinels.
+	askEvery = 500 * time.Millisecond
+	// stragglers is how long a round waits for the rest once most agree.
+	stragglers = 100 * time.Millisecond
+)
 
 // master is what a Sentinel says. Every failover has a higher epoch than the one before.
 type master struct {
@@ -77,7 +81,9 @@ func follow(s SentinelSettings, name string, secure *tls.Config, moved func(addr
 	running.Go(func() {
 		asked := sync.OnceFunc(func() { close(ss.asked) })
 		for ctx.Err() == nil {
-			v := ss.round(ctx)
+			asking, giveUp := context.WithTimeout(ctx, dialTimeout)
+			v := ss.round(asking)
+			giveUp()
 			if was := ss.last.Swap(&v); v.master != was.master {
 				moved(v.master.addr)
 			}
@@ -91,22 +97,38 @@ func follow(s SentinelSettings, name string, secure *tls.Config, moved func(addr
 	return ss
 }
 
+// round ends soon after most of the Sentinels agree, since one that has died with its
+// machine never answers. Its question may outlast the round, up to the deadline of ctx.
 func (ss *sentinels) round(ctx context.Context) verdict {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	all, errs := make([]master, len(ss.clients)), make([]error, len(ss.clients))
-	var asking sync.WaitGroup
-	for i, c := range ss.clients {
-		asking.Go(func() { all[i], errs[i] = ss.ask(ctx, c) })
+	type answer struct {
+		from   int
+		master master
+		err    error
 	}
-	asking.Wait()
+	heard := make(chan answer, len(ss.clients))
+	for i, c := range ss.clients {
+		go func() {
+			m, err := ss.ask(ctx, c)
+			heard <- answer{i, m, err}
+		}()
+	}
+	was, errs := ss.last.Load().master, make([]error, len(ss.clients))
+	v := verdict{master: was}
 	var answers []master
-	for i, m := range all {
-		if errs[i] == nil {
-			answers = append(answers, m)
+	var enough <-chan time.Time
+	for range ss.clients {
+		select {
+		case <-enough:
+			return v
+		case a := <-heard:
+			if errs[a.from] = a.err; a.err == nil {
+				answers = append(answers, a.master)
+			}
+		}
+		if v = decide(was, answers, len(ss.clients)); v.confirmed && enough == nil {
+			enough = time.After(stragglers)
 		}
 	}
-	v := decide(ss.last.Load().master, answers, len(ss.clients))
 	if v.master.addr == "" {
 		v.err = ss.explain(errs)
 	}

@@ -3,7 +3,35 @@ package directory
 import (
 	"strings"
 	"testing"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
+	"github.com/redis/go-redis/v9"
 )
+
+func TestARoundDoesNotWaitForASentinelThatNeverAnswers(t *testing.T) {
+	ss := &sentinels{name: "game"}
+	ss.last.Store(new(verdict))
+	for _, silent := range []bool{false, true, false} {
+		fake := miniredis.RunT(t)
+		check(t, fake.Server().Register("SENTINEL", func(peer *server.Peer, _ string, args []string) {
+			switch {
+			case silent:
+				<-t.Context().Done()
+			case args[0] == "master":
+				peer.WriteStrings([]string{"config-epoch", "7"})
+			default:
+				peer.WriteStrings([]string{"127.0.0.1", "1"})
+			}
+		}))
+		c := newClient(&redis.Options{Addr: fake.Addr(), ReadTimeout: -1})
+		t.Cleanup(func() { _ = c.Close() })
+		ss.clients = append(ss.clients, c)
+	}
+	if got := ss.round(t.Context()); got != (verdict{master: master{"127.0.0.1:1", 7}, confirmed: true}) {
+		t.Errorf("got %+v", got)
+	}
+}
 
 func TestTheLatestFailoverDecidesTheMaster(t *testing.T) {
 	a0, a1, b2, c2 := master{"a", 0}, master{"a", 1}, master{"b", 2}, master{"c", 2}

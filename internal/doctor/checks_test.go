@@ -101,6 +101,17 @@ func TestAWorkerMustHaveRoomForEachMode(t *testing.T) {
 	expect(t, examOf(game()[:4]...), (*exam).workers, Fail, "no free worker")
 }
 
+func TestAPoolThatHasScaledToZeroIsNoFailure(t *testing.T) {
+	nodes := game()
+	nodes[3].told.Apps, nodes[3].told.OnDemand = []node.AppDiagnosis{{Name: "cars"}}, []string{"duel", "cars"}
+	nodes[4].State, nodes[4].Standby = cluster.Draining, true
+	expect(t, examOf(nodes...), (*exam).roles, OK)
+	expect(t, examOf(nodes...), (*exam).health, OK)
+	expect(t, examOf(nodes...), (*exam).workers, Warn, "mode duel", "app cars", "only when somebody waits")
+	nodes[3].told.OnDemand = []string{"cars"}
+	expect(t, examOf(nodes...), (*exam).workers, Fail, "mode duel")
+}
+
 func TestANodeThatIsNotReadyIsNamed(t *testing.T) {
 	nodes := game()
 	expect(t, examOf(nodes...), (*exam).health, OK, "5 nodes ready")

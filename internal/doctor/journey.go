@@ -115,6 +115,10 @@ func (t *trip) play(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	has := func(p *patient) bool { return slices.Contains(p.Modes, mode.GetName()) }
+	if t.onDemand(t.zone, mode.GetName()) && !slices.ContainsFunc(t.inZone(cluster.Battle, t.zone), has) {
+		return fmt.Errorf("%w, since the pool of %s has no worker now; name another mode with --mode", errNoBattle, mode.GetName())
+	}
 	t.step = "sign in"
 	if err := t.signIn(ctx, len(mode.GetTeams())); err != nil {
 		return err

@@ -61,17 +61,29 @@ func (e *exam) roles(context.Context) string {
 		switch {
 		case len(e.nodes) == 0:
 			e.add(Fail, string(role), "no node is registered", "start each with `muster run ROLE`; if they run, give this command their cluster.name and zookeeper settings")
-		case len(e.serving(role)) == 0:
+		case len(e.serving(role)) == 0 && (role != cluster.Battle || !e.onDemand("", "")):
 			e.add(Fail, "", fmt.Sprintf("no %s node is serving", role), start+"; if one runs, read its log")
 		case e.purpose.Game && role != cluster.Login && role != cluster.PlayerMgr:
 			for _, zone := range e.zones() {
-				if len(e.inZone(role, zone)) == 0 {
+				if len(e.inZone(role, zone)) == 0 && (role != cluster.Battle || !e.onDemand(zone, "")) {
 					e.add(Fail, "", fmt.Sprintf("no %s node is serving in zone %s", role, zone), start+" and that cluster.zone, or correct the zone of the nodes that are in it")
 				}
 			}
 		}
 	}
 	return kind + strings.Join(have, ", ")
+}
+
+// onDemand tells whether a pool of the zone may have no worker for the mode. "" stands for any.
+func (e *exam) onDemand(zone, mode string) bool {
+	return slices.ContainsFunc(e.inZone(cluster.BattleMgr, zone), func(p *patient) bool {
+		return p.told != nil && slices.ContainsFunc(p.told.OnDemand, func(m string) bool { return mode == "" || m == mode })
+	})
+}
+
+func (e *exam) scaledToZero(subject string) {
+	e.add(Warn, subject, "no worker has it, and its pool starts one only when somebody waits",
+		"nothing, if the first may wait for a worker to boot; otherwise raise the pool's min or spare")
 }
 
 const addWorker = "start another with `muster run battle`, or raise battle.capacity"
@@ -91,7 +103,11 @@ func (e *exam) workers(context.Context) string {
 	}
 	seats := e.freeSeats()
 	for _, app := range slices.Sorted(maps.Keys(seats)) {
-		if room = append(room, fmt.Sprintf("%s for %s", count(seats[app], "free instance"), app)); seats[app] == 0 {
+		room = append(room, fmt.Sprintf("%s for %s", count(seats[app], "free instance"), app))
+		has := func(p *patient) bool { return slices.Contains(p.Apps, app) }
+		if seats[app] == 0 && e.onDemand("", app) && !slices.ContainsFunc(e.serving(cluster.Battle), has) {
+			e.scaledToZero("app " + app)
+		} else if seats[app] == 0 {
 			e.add(Fail, "app "+app, "no instance is free", "start a worker that has this app, or raise its slots; if nobody is watching, the workers' logs say why its instances fail")
 		}
 	}
@@ -103,7 +119,7 @@ func (e *exam) workers(context.Context) string {
 
 func (e *exam) roomInZone(zone string) {
 	workers := e.inZone(cluster.Battle, zone)
-	if len(workers) == 0 {
+	if len(workers) == 0 && !e.onDemand(zone, "") {
 		e.add(Fail, "zone "+zone, "there is no free worker, since none is serving", "start one with `muster run battle`")
 		return
 	}
@@ -118,6 +134,8 @@ func (e *exam) roomInZone(zone string) {
 			best = min(best, cmp.Or(p.Band, cluster.Low))
 		}
 		switch subject := "mode " + mode; {
+		case len(able) == 0 && e.onDemand(zone, mode):
+			e.scaledToZero(subject)
 		case len(able) == 0:
 			e.add(Fail, subject, "no worker in zone "+zone+" has it", "run workers from the same binary as BattleMgr, and with mysql.shards")
 		case best == cluster.Full:

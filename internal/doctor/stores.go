@@ -139,6 +139,7 @@ func (e *exam) health(context.Context) string {
 			e.add(Fail, p.ID, fmt.Sprintf("ops address %s: %s", p.OpsAddr, e.cause(p.silence)), private)
 		case p.peerFault != nil:
 			e.add(Fail, p.ID, fmt.Sprintf("address for other nodes %s: %s", p.Addr, e.cause(p.peerFault)), "open node.port between the nodes, and check node.private_host and node.private_port")
+		case p.State == cluster.Draining && p.Standby: // scaling has closed it, and may open it again
 		case p.State == cluster.Draining:
 			e.add(Warn, p.ID, "is draining, and takes no new work", "stop its process once it is empty")
 		case p.told.NotReady != "":

@@ -44,6 +44,8 @@ type Diagnosis struct {
 	UDPProbe uint64 `json:"udp_probe,omitempty,string"`
 	// Entrance is the URL at which visitors ask a BattleMgr for a stream.
 	Entrance string `json:"entrance,omitempty"`
+	// OnDemand names the modes and apps for which a BattleMgr starts a worker only when somebody waits.
+	OnDemand []string `json:"on_demand,omitempty"`
 	// Apps are the node's stream apps, and ICE what a worker gives their viewers.
 	Apps []AppDiagnosis   `json:"apps,omitempty"`
 	ICE  []seat.ICEServer `json:"ice,omitempty"`

@@ -24,33 +24,28 @@ const (
 // serveDrain answers kinds.DrainNode, and returns the handler of POST /drain. Both empty
 // the node as Stop does and leave it listed as draining.
 func (n *Node) serveDrain() http.Handler {
-	var failure error // set before empty is closed
-	empty := make(chan struct{})
-	begin := sync.OnceFunc(func() {
-		n.Refuse()
-		n.Log.Info("draining, as an operator has asked")
-		go func() {
-			defer close(empty)
-			timeout := cmp.Or(n.Settings.DrainTimeout, askedPatience)
-			patience, cancel := context.WithTimeout(n.ctx, timeout)
-			defer cancel()
-			moving, cancel := context.WithTimeout(n.ctx, timeout+2*stopTimeout)
-			defer cancel()
+	timeout := cmp.Or(n.Settings.DrainTimeout, askedPatience)
+	var dismiss sync.Once
+	emptying := &errand{work: func() error {
+		patience, cancel := context.WithTimeout(n.ctx, timeout)
+		defer cancel()
+		moving, cancel := context.WithTimeout(n.ctx, timeout+2*stopTimeout)
+		defer cancel()
+		dismiss.Do(func() {
+			n.Log.Info("draining, as an operator has asked")
 			n.role.Drain(patience)
-			failure = n.Actors.Drain(moving)
-		}()
-	})
+		})
+		return n.Actors.Drain(moving)
+	}}
 	drain := func(context.Context, *nodev1.DrainNode) (*nodev1.NodeDrain, error) {
-		begin()
-		select {
-		case <-time.After(drainWait):
-			return &nodev1.NodeDrain{Ability: uint32(n.Member.Self().Ability)}, nil
-		case <-empty:
-			if failure != nil {
-				return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the node was not emptied: %v", failure)
-			}
+		n.Refuse()
+		switch empty, err := emptying.await(drainWait); {
+		case err != nil:
+			return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the node was not emptied: %v; ask again", err)
+		case empty:
 			return &nodev1.NodeDrain{Empty: true}, nil
 		}
+		return &nodev1.NodeDrain{Ability: uint32(n.Member.Self().Ability)}, nil
 	}
 	kinds.DrainNode.Serve(n.Actors, drain)
 	return n.drainHandler(drain)

@@ -15,7 +15,7 @@ func (n *Node) registerMetrics() {
 	}
 	gauge("muster_node_ability", "The load that this node reports.", func() float64 { return float64(n.Member.Self().Ability) })
 	gauge("muster_node_capacity", "The most load that this node takes.", func() float64 { return float64(n.Entry.Capacity) })
-	gauge("muster_node_ready", "1 while /readyz answers 200.", func() float64 { return oneIf(n.Ready() == nil) })
+	gauge("muster_node_ready", "1 while /readyz answers 200.", func() float64 { return oneIf(n.open() == nil) })
 	gauge("muster_node_draining", "1 from the start of a drain.", func() float64 { return oneIf(n.Draining()) })
 	with.NewGauge(prometheus.GaugeOpts{
 		Name: "muster_node_info", Help: "Always 1. Its labels are the node's id and the versions of its binary and its game data.",

@@ -157,7 +157,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.Actors.Start()
 	n.registerMetrics()
 	mux := http.NewServeMux()
-	n.HandleOps(mux, n.Ready)
+	n.HandleOps(mux, n.open)
 	mux.Handle("POST /drain", drain)
 	mux.HandleFunc(profileRoute, n.guardedProfile)
 	n.handleDiagnosis(mux)
@@ -193,7 +193,16 @@ func (n *Node) Ready() error {
 	return n.Actors.Ready()
 }
 
-// Draining is true from the start of Stop.
+// open is Ready for a probe. It also fails while scaling has closed the node, so that
+// Kubernetes removes that pod before a busy one.
+func (n *Node) open() error {
+	if err := n.Ready(); err != nil || !n.Draining() {
+		return err
+	}
+	return errors.New("scaling has closed this worker, since it is idle")
+}
+
+// Draining is true from the start of Stop, and while scaling has closed the node.
 func (n *Node) Draining() bool { return n.Member.Self().State == cluster.Draining }
 
 // Refuse has the managers send nothing more to the node. Stop includes it.

@@ -10,7 +10,7 @@ import (
 // reached, or a list that disagrees with the stored map. It migrates nothing, so a newer
 // binary may look at an older cluster.
 func Inspect(ctx context.Context, settings Settings, log *slog.Logger) error {
-	l, s := settings.list(ctx, log, false), &Set{log: log}
+	l, s := settings.list(ctx, log, looking), &Set{log: log}
 	defer func() { _ = s.Close() }()
 	rows, identities := make([]shardRow, l.count), make([]string, l.count)
 	for i := range l.count {

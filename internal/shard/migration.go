@@ -40,7 +40,7 @@ func (m Migration) MySQL(ctx context.Context, s Settings) (Report, error) {
 	if len(s.Shards) == 0 {
 		return Report{}, errNoShards
 	}
-	return m.run(ctx, s.list(ctx, m.Log, true))
+	return m.run(ctx, s.list(ctx, m.Log, migrating))
 }
 
 // SQLite migrates the files of OpenSQLite to this many shards, or keeps their number if it is 0.

@@ -74,13 +74,21 @@ func OpenMySQL(ctx context.Context, s Settings, log *slog.Logger) (*Set, error) 
 	if len(s.Shards) == 0 {
 		return nil, errNoShards
 	}
-	return s.list(ctx, log, false).open(ctx, log)
+	return s.list(ctx, log, serving).open(ctx, log)
 }
 
 var errNoShards = errors.New("mysql.shards is not set: list at least one database, such as root@tcp(127.0.0.1:3306)/muster_0")
 
-// list returns the shards. Patient connections wait as long as a whole table takes.
-func (s Settings) list(ctx context.Context, log *slog.Logger, patient bool) list {
+// purpose is what shards are opened for.
+type purpose int
+
+const (
+	serving   purpose = iota
+	migrating         // waits as long as a whole table takes
+	looking           // creates no database
+)
+
+func (s Settings) list(ctx context.Context, log *slog.Logger, p purpose) list {
 	return list{len(s.Shards), func(i int) (*database, error) {
 		cfg, err := parseDSN(s.Shards[i])
 		if err != nil {
@@ -89,12 +97,15 @@ func (s Settings) list(ctx context.Context, log *slog.Logger, patient bool) list
 		if err := s.secure(cfg); err != nil {
 			return nil, err
 		}
-		if cfg.Logger = (driverLog{cmp.Or(log, slog.Default())}); patient {
+		if cfg.Logger = (driverLog{cmp.Or(log, slog.Default())}); p == migrating {
 			cfg.ReadTimeout, cfg.WriteTimeout = 0, 0
 		}
 		d := &database{name: fmt.Sprintf("mysql.shards[%d] at %s/%s", i, cfg.Addr, cfg.DBName)}
 		d.pool, err = connect(ctx, cfg, &d.guard)
 		if mysqlCode(err) == codeNoDatabase {
+			if p == looking {
+				return nil, fmt.Errorf("%s does not exist; correct its name, or start a node, which creates it", d.name)
+			}
 			if err = createDatabase(ctx, cfg); err == nil {
 				d.pool, err = connect(ctx, cfg, &d.guard)
 			}

@@ -42,6 +42,15 @@ func TestAWrongListOfDatabasesIsRefused(t *testing.T) {
 	})
 }
 
+func TestInspectingCreatesNoDatabase(t *testing.T) {
+	s := shard.Settings{Shards: []string{dsn(shardtest.Server(t), rand.Text())}}
+	for range 2 {
+		wantText(t, shard.Inspect(t.Context(), s, nil), "does not exist")
+	}
+	openOne(t, s.Shards[0])
+	must(t, shard.Inspect(t.Context(), s, nil))
+}
+
 func TestADatabaseIsKnownByItsDataAndNotItsAddress(t *testing.T) {
 	addr, name := shardtest.Server(t), rand.Text()
 	other := testenv.Proxy(t, addr).Addr

@@ -66,6 +66,7 @@ type Role struct {
 	scaling   ScalingSettings
 	runWorker RunWorker
 
+	streamsOnly  bool
 	scaler       *scale.Scaler
 	adminPort    *node.HTTPPort
 	entrancePort *node.HTTPPort          // nil without stream apps

@@ -16,7 +16,7 @@ const doctorLinkLife = 5 * time.Minute
 
 // Diagnose implements node.Diagnosed.
 func (r *Role) Diagnose(ctx context.Context, n *node.Node, d *node.Diagnosis) {
-	if r.entrancePort == nil {
+	if d.OnDemand = r.scaler.OnDemand(); r.entrancePort == nil {
 		return
 	}
 	d.Entrance = cmp.Or(r.stream.EntranceURL, r.entrancePort.URL)

@@ -197,3 +197,10 @@ func TestWaitingViewersGrowAPoolFromNothingAndItsBusyWorkerStays(t *testing.T) {
 	visit(t, http.MethodDelete, visitors[2])
 	cloud.obey(settled(0))
 }
+
+func TestTheLocalDriverStartsAStreamWorkerWithoutMySQL(t *testing.T) {
+	t.Parallel()
+	c := rig.StreamStores(t, "supervised-stream.yaml", append(scaled("default", "driver=local", "max=1"), "stream.apps.showroom.warm=0")...)
+	c.Run(cluster.BattleMgr)
+	await(t, c.Admin, "default", func(p pool) bool { return settled(1)(p) && p.Failures == 0 })
+}

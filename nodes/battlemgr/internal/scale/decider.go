@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/nodes/battlemgr/internal/scale/driver"
 	"github.com/muster/muster/nodes/battlemgr/internal/scale/policy"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
@@ -88,7 +89,7 @@ func (d *decider) round() {
 		}
 		return nil
 	})
-	order := driver.Order{Workers: workersOf(members), Max: d.pool.Max, Drained: d.drained}
+	order := driver.Order{Workers: workersOf(members), Max: d.pool.Max, Drained: d.drained, Shared: d.shared()}
 	order.Wanted = d.policy.Wanted(order.Workers)
 	if last := d.report.Load(); last == nil || int(last.GetWanted()) != order.Wanted {
 		d.log.Info("the number of wanted workers is set", "wanted", order.Wanted, "needed", plan.Needed, "present", len(members))
@@ -117,6 +118,9 @@ func (d *decider) drive(drive driver.Driver, order driver.Order, members []*memb
 		d.log.Info("the scaling driver works again", "driver", d.pool.Driver)
 	}
 	d.note, d.drained = outcome.Note, d.drain(members, outcome.Drain)
+	if i := slices.IndexFunc(members, func(m *member) bool { return m.stuck != nil }); i >= 0 {
+		d.note = fmt.Sprintf("worker %s is not drained yet: %s", members[i].ID, musterv1.Public(members[i].stuck).GetMessage())
+	}
 }
 
 func (d *decider) publish(order driver.Order, plan policy.Plan, demand demand) {

@@ -67,6 +67,16 @@ func Open(n *node.Node, s Settings, modes kinds.Modes, run driver.RunWorker) (_ 
 	return sc, nil
 }
 
+// OnDemand returns the modes and apps of the pools that may have no worker.
+func (s *Scaler) OnDemand() (modes []string) {
+	for _, pool := range s.pools {
+		if pool.Min == 0 {
+			modes = append(modes, pool.Modes...)
+		}
+	}
+	return modes
+}
+
 // Serve hosts the pools of the node's zone.
 func (s *Scaler) Serve() error {
 	n := s.node

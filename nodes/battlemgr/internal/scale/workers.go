@@ -24,13 +24,15 @@ type member struct {
 	apps  map[string]*nodev1.AppUse
 	// drained is true if the worker has said so in this round.
 	drained bool
+	// stuck is why its drain has failed in this round.
+	stuck error
 }
 
 // members returns the pool's workers as their entries show them, which is all that is
 // known of one that does not answer.
 func (d *decider) members() (members []*member) {
 	for _, e := range d.node.Member.Nodes() {
-		if e.Role != cluster.Battle || e.Zone != d.node.Entry.Zone || e.Pool != d.name {
+		if !d.owns(e) {
 			continue
 		}
 		w := policy.Worker{ID: e.ID, Instance: e.Instance, Battles: e.Ability, Silent: true, Fixed: d.pool.Driver == local && !driver.IsLocal(e.Instance)}
@@ -50,6 +52,21 @@ func (d *decider) members() (members []*member) {
 		members = append(members, &member{Worker: w, entry: e})
 	}
 	return members
+}
+
+// shared returns the instances on which workers of other pools or zones run.
+func (d *decider) shared() map[string]bool {
+	instances := map[string]bool{}
+	for _, e := range d.node.Member.Nodes() {
+		if e.Role == cluster.Battle && !d.owns(e) {
+			instances[e.Instance] = true
+		}
+	}
+	return instances
+}
+
+func (d *decider) owns(e cluster.Entry) bool {
+	return e.Role == cluster.Battle && e.Zone == d.node.Entry.Zone && e.Pool == d.name
 }
 
 func workersOf(members []*member) []policy.Worker {
@@ -104,8 +121,8 @@ func (d *decider) drain(members []*member, ids []string) map[string]bool {
 			d.log.Info("removing an idle worker", "worker", m.ID, "instance", m.Instance)
 		}
 		// One that has gone already does not answer, and any other is named again.
-		answer, _ := kinds.DrainNode.CallAt(ctx, d.node.Actors, m.entry, &nodev1.DrainNode{})
-		m.drained = answer.GetEmpty()
+		answer, err := kinds.DrainNode.CallAt(ctx, d.node.Actors, m.entry, &nodev1.DrainNode{})
+		m.drained, m.stuck = answer.GetEmpty(), err
 	})
 	drained := map[string]bool{}
 	for _, m := range members {

@@ -67,12 +67,16 @@ type hookWorker struct {
 // named for removal only when every worker of its instance is drained. And it is drained
 // only while the receiver answers, so a dead one costs no capacity.
 func (h *Webhook) Apply(ctx context.Context, o Order) (Outcome, error) {
+	var outcome Outcome
 	inUse, undrained := map[string]bool{}, map[string]bool{}
 	for _, w := range o.Workers {
-		inUse[w.Instance] = inUse[w.Instance] || !w.Removable()
-		undrained[w.Instance] = undrained[w.Instance] || !o.Drained[w.ID]
+		shared := o.Shared[w.Instance]
+		inUse[w.Instance] = shared || inUse[w.Instance] || !w.Removable()
+		undrained[w.Instance] = shared || undrained[w.Instance] || !o.Drained[w.ID]
+		if shared && w.Removable() {
+			outcome.Note = fmt.Sprintf("worker %s stays, since another pool has a worker on %s", w.ID, w.Instance)
+		}
 	}
-	var outcome Outcome
 	body := hookOrder{Cluster: h.cluster, Zone: h.zone, Pool: h.pool, Wanted: o.Wanted, Keep: []hookWorker{}, Remove: []hookWorker{}}
 	for _, w := range o.Workers {
 		if !undrained[w.Instance] {

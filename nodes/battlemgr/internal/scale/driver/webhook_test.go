@@ -44,6 +44,20 @@ func TestTheWebhookNamesAMachineOnlyWhenAllOnItIsDrained(t *testing.T) {
 	}
 }
 
+func TestTheWebhookNeverNamesAMachineThatAnotherPoolUses(t *testing.T) {
+	posts := make(chan []byte, 1)
+	h := hook(t, func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		posts <- body
+	})
+	o := order(0, worker("a", policy.Closed, 0), worker("b", policy.Leaving, 0))
+	o.Drained, o.Shared = map[string]bool{"on-b": true}, map[string]bool{"a": true, "b": true}
+	outcome, err := h.Apply(t.Context(), o)
+	if got := string(<-posts); err != nil || outcome.Drain != nil || !strings.Contains(got, `"remove":[]`) || !strings.Contains(outcome.Note, "another pool") {
+		t.Fatalf("posted %s, with %+v and %v", got, outcome, err)
+	}
+}
+
 func TestAFailingWebhookDrainsNothingAndShowsNoSecret(t *testing.T) {
 	ctx, giveUp := context.WithCancel(t.Context())
 	defer giveUp()
