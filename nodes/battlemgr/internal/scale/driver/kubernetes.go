@@ -82,8 +82,9 @@ func (k *Kubernetes) apply(ctx context.Context, o Order) (outcome Outcome, _ err
 		return outcome, err
 	}
 	live, stranger := match(pods, o.Workers)
-	// A pod that drains holds a replica, and so needs another in its place.
-	replicas, keep := s.Spec.Replicas, o.Wanted+len(only(live, replica.draining))
+	// A pod that drains holds a replica, and so needs another in its place, unless the last cut is about to take it.
+	replicas, draining := s.Spec.Replicas, only(live, replica.draining)
+	keep := o.Wanted + len(draining) - min(len(only(draining, replica.marked)), max(0, len(live)-replicas))
 
 	var c cut
 	if k.ordered {
