@@ -32,22 +32,43 @@ import (
 
 // settings is every key. Each part belongs to the package that reads it.
 type settings struct {
-	Cluster   node.ClusterSettings        `yaml:"cluster"`
-	ZooKeeper zookeeper.Settings          `yaml:"zookeeper"`
-	Redis     directory.Settings          `yaml:"redis"`
-	MySQL     shard.Settings              `yaml:"mysql"`
-	Node      node.Settings               `yaml:"node"`
-	Login     login.Settings              `yaml:"login"`
-	PlayerMgr playermgr.Settings          `yaml:"playermgr"`
-	Lobby     lobby.Settings              `yaml:"lobby"`
-	BattleMgr battlemgr.Settings          `yaml:"battlemgr"`
+	// Cluster is what makes nodes one cluster. Give every node the same, except for `zone`.
+	Cluster node.ClusterSettings `yaml:"cluster"`
+	// ZooKeeper holds the list of nodes and their load; see [stores.md](stores.md#zookeeper). `muster dev` needs none.
+	ZooKeeper zookeeper.Settings `yaml:"zookeeper"`
+	// Redis holds where each actor is, and the battles' checkpoints; see [stores.md](stores.md#redis). `muster dev` embeds
+	// its own.
+	Redis directory.Settings `yaml:"redis"`
+	// MySQL holds accounts, players and results; see [stores.md](stores.md#mysql). `muster dev` uses files in its data
+	// folder instead.
+	MySQL shard.Settings `yaml:"mysql"`
+	// Node is the addresses, TLS and timeouts of a node of any role; see [network.md](network.md).
+	Node node.Settings `yaml:"node"`
+	// Login is for the nodes that sign players in and serve the game's page; see [accounts.md](accounts.md).
+	Login login.Settings `yaml:"login"`
+	// PlayerMgr is for the nodes that create players and pick their Lobby.
+	PlayerMgr playermgr.Settings `yaml:"playermgr"`
+	// Lobby is for the nodes that hold players between battles; see [lobby.md](lobby.md). Each rate is 0.01 to 100000 a
+	// second, and allows ten seconds' worth at once.
+	Lobby lobby.Settings `yaml:"lobby"`
+	// BattleMgr is for the nodes that hold the queues and pick workers; see [matchmaking.md](matchmaking.md).
+	BattleMgr battlemgr.Settings `yaml:"battlemgr"`
+	// OpenMatch is BattleMgr's [Open Match API](open-match.md). Give every BattleMgr the same keys. Its intervals and
+	// timeouts are at least 1ms.
 	OpenMatch battlemgr.OpenMatchSettings `yaml:"openmatch"`
-	Admin     battlemgr.AdminSettings     `yaml:"admin"`
-	Scaling   battlemgr.ScalingSettings   `yaml:"scaling"`
-	Battle    battle.Settings             `yaml:"battle"`
-	Modes     map[string]modeSettings     `yaml:"modes"`
-	Stream    seat.Settings               `yaml:"stream"`
-	Log       logSettings                 `yaml:"log"`
+	// Admin is BattleMgr's [admin API](operators.md) and [console](console.md).
+	Admin battlemgr.AdminSettings `yaml:"admin"`
+	// Scaling is how BattleMgr adds and removes workers; see [scaling.md](scaling.md).
+	Scaling battlemgr.ScalingSettings `yaml:"scaling"`
+	// Battle is for the workers, which run [battles](battles.md) and streams.
+	Battle battle.Settings `yaml:"battle"`
+	// Modes are the settings of each of the game's modes, by its name. Workers read `time_limit`, and BattleMgr the rest.
+	Modes map[string]modeSettings `yaml:"modes"`
+	// Stream is for Pixel Streaming: BattleMgr's [entrance](pixel-streaming.md), and the
+	// [engines on workers](stream-workers.md).
+	Stream seat.Settings `yaml:"stream"`
+	// Log is what a node writes to standard error.
+	Log logSettings `yaml:"log"`
 	// Trace is what `muster trace` keeps, and where OpenTelemetry traces go; see [diagnosis.md](diagnosis.md).
 	Trace trace.Settings `yaml:"trace"`
 
@@ -93,8 +114,11 @@ func (s *settings) matchmaking() battlemgr.Matchmaking {
 }
 
 type logSettings struct {
-	Level  slog.Level `yaml:"level"`
-	Format string     `yaml:"format"`
+	// Level is the least that is logged: `debug`, `info`, `warn` or `error`, in any letter case. It is `warn` in
+	// `muster dev`.
+	Level slog.Level `yaml:"level"`
+	// Format is `text` or `json`.
+	Format string `yaml:"format"`
 }
 
 func (s logSettings) Validate() error {

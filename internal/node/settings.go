@@ -19,13 +19,19 @@ import (
 
 // ClusterSettings is the `cluster` key.
 type ClusterSettings struct {
-	// Name keeps clusters apart that share a ZooKeeper or a Redis.
+	// Name keeps clusters apart that share a ZooKeeper or a Redis. It has 1 to 32 letters, digits, `-` and `_`.
 	Name string `yaml:"name"`
+	// Zone is this node's [zone](accounts.md#zones), spelled like `name`. An account has one player in each.
 	Zone string `yaml:"zone"`
-	// Secret signs; it and OtherSecrets are accepted.
-	Secret       string           `yaml:"secret"`
-	OtherSecrets []string         `yaml:"other_secrets"`
-	Strategy     cluster.Strategy `yaml:"strategy"`
+	// Secret is required, with at least 32 characters; `muster dev` makes its own. Mutual TLS between nodes, passes and the
+	// admin token derive from it, so whoever holds it can act as any role.
+	Secret string `yaml:"secret"`
+	// OtherSecrets are accepted too, but sign nothing. They are for
+	// [changing the secret](stores.md#rotating-the-cluster-secret) without a stop.
+	OtherSecrets []string `yaml:"other_secrets"`
+	// Strategy is how a node is [picked](cluster.md#picks) inside a band of load: `least_load`, `round_robin`, `random` or
+	// `packed`. Empty is `least_load`.
+	Strategy cluster.Strategy `yaml:"strategy"`
 }
 
 // Defaults sets what holds when nothing is configured.
@@ -43,34 +49,51 @@ func (s ClusterSettings) Validate() error {
 
 // Settings is the `node` key.
 type Settings struct {
-	// Bind is where the doors for clients listen, and PublicHost how clients reach them.
-	Bind       string `yaml:"bind"`
+	// Bind is the address on which the ports for clients listen. It is loopback in `muster dev`, unless that has
+	// `--public-host`.
+	Bind string `yaml:"bind"`
+	// PublicHost is the bare name or address by which clients reach this node, which one with a port for them must have. It
+	// is never guessed, and a wildcard is refused.
 	PublicHost string `yaml:"public_host"`
-	// PublicHostFile holds the public host, for a machine that learns it at boot.
+	// PublicHostFile is a file to read in place of `public_host`, for a machine that learns its address at boot.
 	PublicHostFile string `yaml:"public_host_file"`
-	// WebSocketURL is what hops give for the WebSocket door, if a proxy serves it elsewhere.
+	// WebSocketURL is the WebSocket address that clients are given for this node, if a [proxy](network.md#proxies) serves
+	// it. It ends in `/ws` and may use `{host}` and `{port}`. Empty is the node's own.
 	WebSocketURL WebSocketURL `yaml:"websocket_url"`
-	// PrivateBind and PrivateHost are the same for other nodes and operators.
+	// PrivateBind is the address on which the ports for other nodes and operators listen. Empty is `bind`; it is loopback in
+	// `muster dev`.
 	PrivateBind string `yaml:"private_bind"`
+	// PrivateHost is the name or address by which other nodes reach this one. Empty is the address that `port` listens on,
+	// or `public_host` if that is a wildcard.
 	PrivateHost string `yaml:"private_host"`
-	// Port takes other nodes; PrivatePort is what they dial, if that is another.
-	Port        Port `yaml:"port"`
+	// Port is the TCP port for other nodes; 0 is any free one.
+	Port Port `yaml:"port"`
+	// PrivatePort is the port that other nodes dial, if it is forwarded to `port`. With 0 they dial `port`.
 	PrivatePort Port `yaml:"private_port"`
-	OpsPort     Port `yaml:"ops_port"`
+	// OpsPort is the port of `/healthz`, `/readyz` and `/metrics`, on `private_bind`; 0 is any free one.
+	OpsPort Port `yaml:"ops_port"`
 
+	// Region is where a worker is, for [matching by latency](match-rules.md#skill-and-latency). Empty is none.
 	Region string `yaml:"region"`
-	// Content names the version of the game's data that the node has.
+	// Content is the version of the game's data on this node, as any text of up to 128 bytes. A ticket plays only on a
+	// worker with its Lobby's version, or on any if that is empty.
 	Content string `yaml:"content"`
-	// ConnectTimeout is how long a starting node waits for its stores.
+	// ConnectTimeout is how long a starting node waits for each store. It is above 0.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
-	// DrainTimeout is how long a stopping node waits for its work to move or end.
+	// DrainTimeout is how long a stopping node waits for its battles to move or end and its actors to leave. With 0, as in
+	// `muster dev`, it does not wait.
 	DrainTimeout time.Duration `yaml:"drain_timeout"`
 
 	front.Settings `yaml:",inline"`
-	Origins        gate.Origins `yaml:"origins"`
-	// ResumeGrace is how long a Lobby or Battle link waits for a new socket.
-	ResumeGrace time.Duration   `yaml:"resume_grace"`
-	Simulate    gate.Impairment `yaml:"simulate"`
+	// Origins are more [sites whose pages may connect](network.md#origins), such as `https://*.example.com`, or `*`. With
+	// none, Login takes only pages on the host that they dial.
+	Origins gate.Origins `yaml:"origins"`
+	// ResumeGrace is how long a Lobby or a worker keeps a dropped client's link for a new socket, up to 1h. With 0 a link
+	// ends with its socket, and battles cannot move.
+	ResumeGrace time.Duration `yaml:"resume_grace"`
+	// Simulate makes [the network worse](network.md#simulating-a-bad-network), for development. Latency and jitter are
+	// together at most 5s.
+	Simulate gate.Impairment `yaml:"simulate"`
 }
 
 // Defaults sets what holds when nothing is configured.
@@ -144,8 +167,12 @@ func (c Capacity) Validate() error {
 
 // DoorSettings are the keys that the roles with a door for clients share.
 type DoorSettings struct {
-	Port     Port     `yaml:"port"`
-	HTTPPort Port     `yaml:"http_port"`
+	// Port is the TCP or TLS port for native clients; 0 is any free one.
+	Port Port `yaml:"port"`
+	// HTTPPort is the port for WebSockets and pages; 0 is any free one.
+	HTTPPort Port `yaml:"http_port"`
+	// Capacity is the most that one node takes, at least 1: connections for a Login, players for a Lobby, and battles,
+	// streamed ones too, for a worker.
 	Capacity Capacity `yaml:"capacity"`
 }
 

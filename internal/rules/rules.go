@@ -33,51 +33,63 @@ type Rules struct {
 	// Teams describes the mode's teams in order; those past its end stay empty.
 	// Without it, every team of the mode is filled.
 	Teams []Team `yaml:"teams" json:"teams,omitempty"`
-	// MinTeams is how many of the first teams a match needs. Zero is all.
+	// MinTeams is how many of the first teams a match needs; 0 is all. Each of the others is empty, or has at least its
+	// `min`.
 	MinTeams int `yaml:"min_teams" json:"min_teams,omitempty"`
-	// FillWait is how long one of its tickets must have waited before a match may have free places.
+	// FillWait is how long one of a match's tickets must have waited before the match may have free places.
 	FillWait Duration `yaml:"fill_wait" json:"fill_wait,omitempty"`
-	// Roles holds the quotas of each team that has none of its own.
+	// Roles are the quotas, by role, of each team that has none of its own. All teams together have at most 8 roles.
 	Roles map[string]Quota `yaml:"roles" json:"roles,omitempty"`
-	// Skill bounds the difference between every two tickets. A ticket's skill is its
-	// players' mean rating, and a pair has the window of the one that has waited longer.
+	// Skill bounds the difference between every two tickets' skills, which are their players' mean ratings. With all three
+	// keys at 0 there is no limit.
 	Skill Window `yaml:"skill" json:"skill,omitzero"`
-	// Latency bounds each player's milliseconds to the match's region, by its own ticket's wait.
+	// Latency bounds each player's milliseconds to the match's region. With all three keys at 0 there is no limit.
 	Latency Window `yaml:"latency" json:"latency,omitzero"`
-	// Equal names strings or numbers that all tickets must have alike, or all lack.
+	// Equal names strings or numbers that all tickets must have alike, or all lack. An empty string counts as lacking.
 	Equal []Attribute `yaml:"equal" json:"equal,omitempty"`
-	// Overlap names kinds of tag. For "map", all tickets must share a tag such as
-	// "map:dunes". A ticket with no tag of the kind takes any.
+	// Overlap names kinds of tag. For `map`, all tickets must share a tag such as `map:dunes`; one with no tag of the kind
+	// takes any.
 	Overlap []Attribute `yaml:"overlap" json:"overlap,omitempty"`
-	// Overdue is the wait after which a ticket chooses before the others, oldest first.
+	// Overdue is the wait after which a ticket chooses before the others, oldest first; 0 is 30s.
 	Overdue Duration `yaml:"overdue" json:"overdue,omitempty"`
 }
 
 // Team describes one team, or several alike.
 type Team struct {
-	Count int              `yaml:"count" json:"count,omitempty"` // zero is one
-	Min   int              `yaml:"min" json:"min,omitempty"`     // zero is Max
-	Max   int              `yaml:"max" json:"max,omitempty"`     // zero is the team's size in the mode
+	// Count is how many teams in a row the item describes; 0 is one.
+	Count int `yaml:"count" json:"count,omitempty"`
+	// Min is the fewest players in the team; 0 is the same as `max`.
+	Min int `yaml:"min" json:"min,omitempty"`
+	// Max is the most players in the team; 0 is its size in the mode.
+	Max int `yaml:"max" json:"max,omitempty"`
+	// Roles are the team's own quotas, by role, in place of `match.roles`.
 	Roles map[string]Quota `yaml:"roles" json:"roles,omitempty"`
 }
 
 // Quota is how many players of a team have a role. In a team with quotas, each player has one of its roles.
 type Quota struct {
+	// Min is the fewest players of a team in the role.
 	Min int `yaml:"min" json:"min,omitempty"`
-	Max int `yaml:"max" json:"max,omitempty"` // zero is no limit
+	// Max is the most players of a team in the role; 0 for no limit.
+	Max int `yaml:"max" json:"max,omitempty"`
 }
 
 // Window is a limit that widens as a ticket waits. The zero Window is no limit.
 type Window struct {
-	Within float64 `yaml:"within" json:"within,omitempty"` // at first
-	Widen  float64 `yaml:"widen" json:"widen,omitempty"`   // more for each second
-	UpTo   float64 `yaml:"up_to" json:"up_to,omitempty"`   // zero is without end
+	// Within is the limit for a ticket that has just queued.
+	Within float64 `yaml:"within" json:"within,omitempty"`
+	// Widen is how much the limit grows with each second of waiting.
+	Widen float64 `yaml:"widen" json:"widen,omitempty"`
+	// UpTo is where the limit stops growing, not below `within`; 0 is never.
+	UpTo float64 `yaml:"up_to" json:"up_to,omitempty"`
 }
 
 // Attribute is something that the tickets of a match must agree on.
 type Attribute struct {
+	// Name is the attribute or the kind of tag, without a colon. `equal` and `overlap` have at most 16 together, all
+	// different.
 	Name string `yaml:"name" json:"name"`
-	// Until is the wait after which a ticket takes whatever the others want. Zero is never.
+	// Until is the wait after which a ticket takes whatever the others want; 0 is never.
 	Until Duration `yaml:"until" json:"until,omitempty"`
 }
 

@@ -18,48 +18,64 @@ const (
 // App is one streamed program and how each worker runs it.
 type App struct {
 	AppEntrance `yaml:",inline"`
-	// Command is the template of the program and its arguments. No shell reads it.
+	// Command is the program that a worker starts and its arguments, with [placeholders](stream-workers.md). No shell reads
+	// them.
 	Command []string `yaml:"command"`
-	// ReadyProbe is a command that must succeed before an instance gets viewers.
+	// ReadyProbe is a command, with the same placeholders, that must exit 0 before an instance gets viewers; empty for none.
+	// It runs every 0.5 s, for up to 10 s a try, once the instance has dialled in.
 	ReadyProbe []string `yaml:"ready_probe"`
-	Dialect    Dialect  `yaml:"dialect"`
-	// Slots is 0 when it is not set; see Instances.
+	// Dialect is the engine's version, which decides [how it is signalled](stream-workers.md#dialects): `"4.27"`, or `"5.0"`
+	// and up.
+	Dialect Dialect `yaml:"dialect"`
+	// Slots is the most instances on each worker, up to 1024; `battle.capacity` also bounds those in use. 0 is one, or 1024
+	// for engines that dial in with dialect 5.2 or later.
 	Slots int `yaml:"slots"`
-	// Warm is how many unreserved instances are kept running, as far as slots are free.
+	// Warm is how many unreserved instances are kept running while slots are free, from 0 to `slots`. The rest start on
+	// demand.
 	Warm int `yaml:"warm"`
-	// Reuse gives a used process to the next viewer.
+	// Reuse is whether the next viewer gets a used process, and not a fresh one.
 	Reuse bool `yaml:"reuse"`
-	// GPUMemoryMB is what an instance takes of the Budget, and BitrateMbps what each seat does.
+	// GPUMemoryMB is how many MB an instance takes of `stream.gpu_memory_mb`.
 	GPUMemoryMB int `yaml:"gpu_memory_mb"`
+	// BitrateMbps is how many Mbit/s each seat takes of `stream.bandwidth_mbps`, 1 to 1000.
 	BitrateMbps int `yaml:"bitrate_mbps"`
 
-	// Viewers is the number of seats on an instance.
+	// Viewers is the number of seats on an instance, 1 to 64.
 	Viewers int `yaml:"viewers"`
 	// GuestInput is whether a guest has input until the host says otherwise.
 	GuestInput bool `yaml:"guest_input"`
-	// StartTimeout is how long a new process has to become ready.
+	// StartTimeout is how long a new process has to become ready. It is above 0.
 	StartTimeout time.Duration `yaml:"start_timeout"`
-	// ConnectTimeout is how long a seat waits for its viewer, once the instance is ready.
+	// ConnectTimeout is how long an unused seat is held, from when its instance is ready. It is above 0.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
 	// ReconnectGrace is how long a seat is held for a viewer who dropped.
 	ReconnectGrace time.Duration `yaml:"reconnect_grace"`
-	// SessionLimit and IdleTimeout are 0 for none.
+	// SessionLimit is how long an instance is held, from its first viewer; 0 for no limit.
 	SessionLimit time.Duration `yaml:"session_limit"`
-	IdleTimeout  time.Duration `yaml:"idle_timeout"`
-	// IdleWarning is how long before IdleTimeout the viewers are warned.
+	// IdleTimeout ends a session once none of its viewers has given input for this long; 0 is never. It applies only to
+	// pages that [report input](stream-workers.md#your-own-page).
+	IdleTimeout time.Duration `yaml:"idle_timeout"`
+	// IdleWarning is how long before the idle timeout the viewers are warned. It must be shorter than an `idle_timeout` that
+	// is set.
 	IdleWarning time.Duration `yaml:"idle_warning"`
 
-	// StreamerPort takes engines that the operator starts, from the addresses in Allow.
-	StreamerPort int      `yaml:"streamer_port"`
-	Allow        Networks `yaml:"allow"`
-	// PlayerPort is a fixed port for the app's page and viewers.
+	// StreamerPort is the port for engines that you start yourself, in place of `command`; 0 for none. It has no TLS and no
+	// token.
+	StreamerPort int `yaml:"streamer_port"`
+	// Allow is the addresses and CIDR blocks that may dial `streamer_port`.
+	Allow Networks `yaml:"allow"`
+	// PlayerPort is a fixed port for the app's page and its viewers' sockets, at any path; 0 for none.
 	PlayerPort int `yaml:"player_port"`
-	// RequirePass may be turned off for viewers from AllowViewers, or else from Allow.
-	RequirePass  bool     `yaml:"require_pass"`
+	// RequirePass is whether every viewer needs a pass from the entrance. If not, those from `allow_viewers` get in without
+	// one.
+	RequirePass bool `yaml:"require_pass"`
+	// AllowViewers is the addresses and CIDR blocks of viewers who need no pass once `require_pass` is off; empty is
+	// `allow`. They get TURN credentials too.
 	AllowViewers Networks `yaml:"allow_viewers"`
-	// WebRoot is a folder that is served in place of the built-in page.
+	// WebRoot is a folder with [your own player page](stream-workers.md#your-own-page). Empty is the built-in page.
 	WebRoot string `yaml:"web_root"`
-	// Parameters names the values of a visitor's query that reach the instance.
+	// Parameters names the values of a visitor's query that
+	// [reach the instance](stream-workers.md#launch-values-and-results). A value over 256 bytes is left out.
 	Parameters []string `yaml:"parameters"`
 }
 

@@ -23,16 +23,21 @@ const minLinkSecret = 32
 
 // Entrance is the part of the `stream` key that BattleMgr reads.
 type Entrance struct {
-	// EntranceURL is where visitors reach the entrance, if a proxy hides that from it.
+	// EntranceURL is the entrance as visitors reach it, such as `https://play.example.com`, for invitations, signed links
+	// and the way back. If it is empty, each request tells.
 	EntranceURL string `yaml:"entrance_url"`
-	Access      string `yaml:"access"`
-	// LinkSecret signs links. An operator's own site may hold it too.
+	// Access is [who may take a seat](pixel-streaming.md#requiring-a-login-or-a-signed-link): `open` for anyone, `link` with
+	// a signed link, or `login` with a password, a player's sign-in or a signed link.
+	Access string `yaml:"access"`
+	// LinkSecret signs links, and has at least 32 characters. `access: link` needs it, and your own site may hold it too.
 	LinkSecret string `yaml:"link_secret"`
-	// Passwords holds a bcrypt hash for each user's name.
+	// Passwords are the bcrypt hash of each user's password, from `htpasswd -nB NAME`. The browser asks for the password, so
+	// use HTTPS.
 	Passwords map[string]string `yaml:"passwords"`
-	// CORSOrigins are the sites whose scripts may call the entrance, or "*".
+	// CORSOrigins are the sites, such as `https://shop.example.com` or `*`, whose scripts may call `/signallingserver` and
+	// the queue's API. Others get 403.
 	CORSOrigins []string `yaml:"cors_origins"`
-	// StaticRoot is a folder served at /, for what a queue page refers to.
+	// StaticRoot is a folder that the entrance serves at `/`, for a queue page's images and styles; empty for none.
 	StaticRoot string `yaml:"static_root"`
 }
 
@@ -87,9 +92,13 @@ func (s *Strategy) UnmarshalText(text []byte) error {
 
 // AppEntrance is the part of an app's settings that BattleMgr reads.
 type AppEntrance struct {
+	// Strategy is `leastConnections`, `roundRobin` or `random`. It chooses among the hosts with a ready instance, if there
+	// are any.
 	Strategy Strategy `yaml:"strategy"`
-	Queue    Queue    `yaml:"queue"`
-	Servers  Servers  `yaml:"external"`
+	// Queue is how the app's visitors [wait for a seat](pixel-streaming.md#the-queue).
+	Queue Queue `yaml:"queue"`
+	// Servers is for signalling servers of your own, which [report as to Epic's Matchmaker](matchmaker.md#in-a-cluster).
+	Servers Servers `yaml:"external"`
 }
 
 // Defaults sets what holds when nothing is configured.
@@ -104,13 +113,17 @@ func (a AppEntrance) External() bool { return a.Servers.Port != 0 }
 
 // Queue is how an app's visitors wait.
 type Queue struct {
-	Limit      int `yaml:"limit"`
+	// Limit is the most places in the queue, at least 1. More visitors get 409.
+	Limit int `yaml:"limit"`
+	// PerAddress is the most places for one IPv4 address or IPv6 /64, at least 1. More get 429.
 	PerAddress int `yaml:"per_address"`
-	// PlaceTimeout is how long a place is kept for a visitor who has stopped asking.
+	// PlaceTimeout is how long a place is kept for a visitor who has stopped asking, at least 1s. It may lapse up to a
+	// quarter sooner.
 	PlaceTimeout time.Duration `yaml:"place_timeout"`
-	// TypicalSession starts the estimate of the wait, until sessions have been measured.
+	// TypicalSession is the session length, above 0, from which the estimate of the wait starts. The estimate then follows
+	// the last 16 or so sessions.
 	TypicalSession time.Duration `yaml:"typical_session"`
-	// Page is the file of the operator's template.
+	// Page is the file of your own queue page, which is read at start. Empty is the built-in page.
 	Page string `yaml:"page"`
 }
 
@@ -129,14 +142,20 @@ func (q Queue) Validate() error {
 
 // Servers is how an app's external servers report.
 type Servers struct {
-	// Port is the Matchmaker port; 0 is none.
-	Port  int      `yaml:"port"`
+	// Port is the app's Matchmaker port, on `node.private_bind`; 0 for none.
+	Port int `yaml:"port"`
+	// Allow is the addresses and CIDR blocks that may report. `port` needs it, since reports carry no proof of their sender.
 	Allow Networks `yaml:"allow"`
-	// PublicURL is a template of where viewers reach a server.
-	PublicURL        string        `yaml:"public_url"`
+	// PublicURL is a server as viewers reach it, and may use `{scheme}`, `{host}`, `{port}` and `{id}`. Empty is
+	// `{scheme}://{host}:{port}`.
+	PublicURL string `yaml:"public_url"`
+	// HeartbeatTimeout is the silence, by BattleMgr's clock, after which a server that reports by POST is Unhealthy. It is
+	// above 0.
 	HeartbeatTimeout time.Duration `yaml:"heartbeat_timeout"`
-	CirrusTimeout    time.Duration `yaml:"cirrus_timeout"`
-	Cooldown         time.Duration `yaml:"cooldown"`
+	// CirrusTimeout is the silence after which a cirrus, which pings every 30 s, is dropped. It is above 0.
+	CirrusTimeout time.Duration `yaml:"cirrus_timeout"`
+	// Cooldown is how long a seat that was handed out is held for its viewer.
+	Cooldown time.Duration `yaml:"cooldown"`
 }
 
 // Validate names the first setting that cannot work.

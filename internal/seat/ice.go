@@ -16,15 +16,19 @@ var iceURL = regexp.MustCompile(`^(stuns?:[^\s/@?]+|turns?:[^\s/@?]+(\?transport
 
 // ICE is the `stream.ice` key.
 type ICE struct {
-	// URLs are STUN and TURN servers.
+	// URLs are the servers, such as `stun:turn.example.com:3478` or `turn:turn.example.com:3478?transport=tcp`. TURN needs
+	// either `secret`, or `username` and `credential`.
 	URLs []string `yaml:"urls"`
-	// Secret is coturn's static-auth-secret. Credentials made from it last for TTL.
-	Secret string        `yaml:"secret"`
-	TTL    time.Duration `yaml:"ttl"`
-	// Username and Credential are for a TURN server with a fixed account.
-	Username   string `yaml:"username"`
+	// Secret is coturn's `static-auth-secret`, with `use-auth-secret`. Each socket gets a credential of its own from it.
+	Secret string `yaml:"secret"`
+	// TTL is how long a credential made from `secret` opens new connections, at least 1m. An engine whose credential is half
+	// spent gets a new `config` ahead of its next viewer.
+	TTL time.Duration `yaml:"ttl"`
+	// Username is a fixed account on the TURN server, in place of `secret`.
+	Username string `yaml:"username"`
+	// Credential is the password of `username`.
 	Credential string `yaml:"credential"`
-	// RelayOnly has browsers use nothing but TURN.
+	// RelayOnly is whether browsers use nothing but TURN. It needs a TURN server in `urls`.
 	RelayOnly bool `yaml:"relay_only"`
 }
 

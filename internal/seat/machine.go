@@ -8,16 +8,19 @@ import (
 
 // Budget is what the supervised instances of all apps on one worker may use together.
 type Budget struct {
-	// GPUs holds what {gpu} stands for on each. With none, GPUs set no limit.
+	// GPUs are what `{gpu}` stands for on each of a worker's GPUs, such as `[0, 1]`. With none, GPUs set no limit.
 	GPUs []string `yaml:"gpus"`
-	// GPUEncoders and GPUMemoryMB are for each GPU. An instance takes one encoder.
+	// GPUEncoders is the most instances on each of `gpus`, 1 to 1024.
 	GPUEncoders int `yaml:"gpu_encoders"`
-	// GPUMemoryMB and BandwidthMbps are 0 for no limit.
-	GPUMemoryMB   int `yaml:"gpu_memory_mb"`
+	// GPUMemoryMB is how many MB each of `gpus` has for instances; 0 for no limit.
+	GPUMemoryMB int `yaml:"gpu_memory_mb"`
+	// BandwidthMbps is a worker's outbound Mbit/s, for the instances that it starts; 0 for no limit.
 	BandwidthMbps int `yaml:"bandwidth_mbps"`
-	// Each instance gets MediaPortsEach ports of this range to itself.
-	MediaPortMin   int `yaml:"media_port_min"`
-	MediaPortMax   int `yaml:"media_port_max"`
+	// MediaPortMin is the first UDP port of the range for instances' media.
+	MediaPortMin int `yaml:"media_port_min"`
+	// MediaPortMax is the last UDP port of the range for instances' media.
+	MediaPortMax int `yaml:"media_port_max"`
+	// MediaPortsEach is how many media ports each instance gets to itself, from `{min_port}` to `{max_port}`.
 	MediaPortsEach int `yaml:"media_ports_each"`
 }
 

@@ -18,18 +18,23 @@ var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 // Settings is the `stream` key.
 type Settings struct {
 	Entrance `yaml:",inline"`
-	// EntrancePort is where BattleMgr takes visitors; 0 is any free port.
+	// EntrancePort is BattleMgr's port for visitors, which is open only if there are apps; 0 is any free one.
 	EntrancePort int `yaml:"entrance_port"`
-	// DefaultApp is for visitors who name none. A lone app needs no mention here.
-	DefaultApp string         `yaml:"default_app"`
-	Apps       map[string]App `yaml:"apps"`
+	// DefaultApp is the app for visitors who name none. If it is empty and there is only one app, they get that.
+	DefaultApp string `yaml:"default_app"`
+	// Apps are the streamed programs, by a name of up to 64 letters, digits, `-` and `_` that no mode has. Each needs
+	// `command`, `streamer_port` or `external.port`.
+	Apps map[string]App `yaml:"apps"`
 
-	// WorkerURL is the template of a worker's address as viewers see it.
+	// WorkerURL is a worker as viewers reach it, and may also use `{node}`. With `https://play.example.com/{host}/{port}`,
+	// your proxy strips that prefix and forwards the rest, to your workers only.
 	WorkerURL string `yaml:"worker_url"`
-	// SilenceTimeout is how soon a viewer or an engine that vanished is noticed.
+	// SilenceTimeout is how soon a viewer or an engine that vanished is closed, at least 1s. Half of it passes between
+	// pings, which keep a proxy from closing a quiet socket.
 	SilenceTimeout time.Duration `yaml:"silence_timeout"`
-	ICE            ICE           `yaml:"ice"`
-	Budget         Budget        `yaml:",inline"`
+	// ICE is the [STUN and TURN servers](stream-workers.md#stun-and-turn) that viewers and engines are given.
+	ICE    ICE    `yaml:"ice"`
+	Budget Budget `yaml:",inline"`
 }
 
 // Defaults sets what holds when nothing is configured.

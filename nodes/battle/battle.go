@@ -24,21 +24,27 @@ import (
 type Settings struct {
 	node.DoorSettings `yaml:",inline"`
 	PoolSettings      `yaml:",inline"`
-	UDPPort           node.Port `yaml:"udp_port"`
-	// JoinTimeout is how long a battle waits for all of its players before it starts.
+	// UDPPort is the port for native clients' datagrams; 0 is any free one.
+	UDPPort node.Port `yaml:"udp_port"`
+	// JoinTimeout is how long a battle waits for all of its players before it starts, above 0. One that nobody joins is
+	// dropped.
 	JoinTimeout time.Duration `yaml:"join_timeout"`
-	// MoveRate is how many battles a draining worker moves in a second.
+	// MoveRate is how many battles a draining worker moves in a second, one at a time; 1 to 1000.
 	MoveRate int `yaml:"move_rate"`
-	// Build replaces the version that the binary was stamped with.
-	Build      string             `yaml:"build"`
+	// Build is the version by which [upgrades](survival.md#upgrading) order workers, of up to 128 bytes. Empty is the one
+	// that Go stamped into the binary.
+	Build string `yaml:"build"`
+	// Checkpoint is how battles are saved, to go on after their worker [crashes](survival.md#crashes).
 	Checkpoint CheckpointSettings `yaml:"checkpoint"`
 }
 
 // CheckpointSettings is the `battle.checkpoint` key.
 type CheckpointSettings struct {
-	// Every is zero for no checkpoints.
+	// Every is the longest time between a battle's checkpoints, 100ms to 1m; each comes up to a fifth sooner. 0 turns them
+	// off.
 	Every time.Duration `yaml:"every"`
-	// Redis lists the URLs of servers to use in place of redis.url.
+	// Redis lists the URLs of [servers for checkpoints](stores.md#servers-for-checkpoints); empty is `redis.url`. Give every
+	// worker the same list.
 	Redis []string `yaml:"redis" secret:"true"`
 }
 

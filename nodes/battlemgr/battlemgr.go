@@ -22,9 +22,10 @@ import (
 
 // Settings is the `battlemgr` key.
 type Settings struct {
-	// Capacity counts waiting tickets.
+	// Capacity is how many tickets may wait in all of one node's queues, at least 1. More are refused with `full`.
 	Capacity node.Capacity `yaml:"capacity"`
-	// WorkerWait is how long matched players wait for a worker with room. Zero leaves it to the queue's timeout.
+	// WorkerWait is how long matched players wait for a worker with room before they are told `full`. With 0 they wait until
+	// the queue's `timeout`.
 	WorkerWait time.Duration `yaml:"worker_wait"`
 }
 
@@ -41,8 +42,10 @@ func (s Settings) Validate() error {
 
 // AdminSettings is the `admin` key.
 type AdminSettings struct {
+	// Port is the HTTP port, on `node.private_bind`; 0 is any free one.
 	Port node.Port `yaml:"port"`
-	// Token is derived from the cluster's secret if it is empty.
+	// Token is the bearer token, of at least 16 characters. If it is empty, one is derived from `cluster.secret`;
+	// `muster token` prints it.
 	Token string `yaml:"token"`
 }
 

@@ -22,11 +22,13 @@ import (
 
 // ModeSettings is BattleMgr's part of one entry of the `modes` key.
 type ModeSettings struct {
-	// Match holds until an operator publishes other rules.
+	// Match is the [rules](match-rules.md) for who plays together. They hold until an operator publishes others.
 	Match rules.Rules `yaml:"match"`
+	// Queue is how the mode's tickets [wait and are matched](matchmaking.md).
 	Queue struct {
 		queue.Settings `yaml:",inline"`
-		// Function is a match function that is served outside.
+		// Function is a [match function in another program](open-match.md#a-function-for-a-muster-mode), as `grpc://HOST:PORT`
+		// or `http://HOST:PORT`; empty for none. It needs `openmatch.enabled`, and its host in `openmatch.function_hosts`.
 		Function openmatch.Endpoint `yaml:"function"`
 	} `yaml:"queue"`
 }

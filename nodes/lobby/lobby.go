@@ -25,11 +25,14 @@ import (
 // Settings is the `lobby` key. The capacity counts players.
 type Settings struct {
 	node.DoorSettings `yaml:",inline"`
-	PartySize         int `yaml:"party_size"`
-	// ChatRate is one player's lines a second, and WorldChatRate a whole zone's in its world chat.
-	ChatRate      float64 `yaml:"chat_rate"`
+	// PartySize is the most players in a party, 2 to 16.
+	PartySize int `yaml:"party_size"`
+	// ChatRate is how many lines of chat one player may send in a second.
+	ChatRate float64 `yaml:"chat_rate"`
+	// WorldChatRate is how many lines a zone's world chat takes in a second, from all players together.
 	WorldChatRate float64 `yaml:"world_chat_rate"`
-	// RequestRate is how many requests a second one player may make that cost others work.
+	// RequestRate is how many requests a second one player may make that reach a store or other players: friends,
+	// invitations, joining, lists, history, rankings and the ledger. A wrong room password costs one second's worth.
 	RequestRate float64 `yaml:"request_rate"`
 }
 

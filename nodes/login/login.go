@@ -23,12 +23,13 @@ const sweepInterval = 10 * time.Minute
 // Settings is the `login` key. The capacity counts connections.
 type Settings struct {
 	node.DoorSettings `yaml:",inline"`
-	// Bots is how many bots the page may have this node run at once; 0 for none.
+	// Bots is how many bots visitors of the page may have this node run at once, up to 10000; 0 for none.
 	Bots int `yaml:"bots"`
-	// Guests and Passwords turn those ways to sign in on. A game's providers always are.
-	Guests    bool `yaml:"guests"`
+	// Guests is whether guests may sign in. Bots are guests.
+	Guests bool `yaml:"guests"`
+	// Passwords is whether players may sign in with a name and a password. A game's own identity providers are always on.
 	Passwords bool `yaml:"passwords"`
-	// TokenLifetime counts from a token's sign-in or refresh.
+	// TokenLifetime is how long a token lasts from its sign-in or refresh, 1s to 8760h.
 	TokenLifetime time.Duration `yaml:"token_lifetime"`
 }
 

@@ -22,7 +22,7 @@ const sweepTimeout = 4 * time.Second
 
 // Settings is the `playermgr` key.
 type Settings struct {
-	// Capacity counts logins in flight.
+	// Capacity is how many logins one node has in flight, at least 1.
 	Capacity node.Capacity `yaml:"capacity"`
 }
 

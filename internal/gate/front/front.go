@@ -19,20 +19,26 @@ import (
 
 // Settings are keys of `node`.
 type Settings struct {
+	// TLS is for the [ports that clients dial](network.md#tls). Without it they are plain.
 	TLS TLSSettings `yaml:"tls"`
-	// TrustedProxies are addresses or CIDR ranges.
+	// TrustedProxies are the addresses or CIDR ranges of the [proxies](network.md#proxies) that may say who the client is.
+	// Empty trusts none.
 	TrustedProxies []string `yaml:"trusted_proxies"`
-	// ProxyProtocol says that those proxies begin each connection with a PROXY header.
+	// ProxyProtocol is whether the trusted proxies begin each connection with a PROXY header, of version 1 or 2, within 5 s.
+	// It needs `trusted_proxies`.
 	ProxyProtocol bool `yaml:"proxy_protocol"`
-	// ProxyProtocolTCP says that they do so at the TCP doors, and speak plain HTTP to the HTTP ports.
+	// ProxyProtocolTCP is like `proxy_protocol`, but for the TCP ports alone: the proxies speak plain HTTP to the HTTP
+	// ports. Set at most one of the two.
 	ProxyProtocolTCP bool `yaml:"proxy_protocol_tcp"`
 }
 
 // TLSSettings are the `node.tls` key.
 type TLSSettings struct {
+	// CertFile is the PEM certificate with its chain. It is read again as clients connect, so it can be renewed in place.
 	CertFile string `yaml:"cert_file"`
-	KeyFile  string `yaml:"key_file"`
-	// Offloaded says that a proxy speaks TLS to clients, on the same port numbers.
+	// KeyFile is the PEM private key of `cert_file`. Give both or neither.
+	KeyFile string `yaml:"key_file"`
+	// Offloaded is whether a proxy speaks TLS to clients, on the same port numbers. The node then tells clients to use TLS.
 	Offloaded bool `yaml:"offloaded"`
 }
 

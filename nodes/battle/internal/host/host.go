@@ -25,6 +25,7 @@ import (
 
 // ModeSettings override what a mode's code says.
 type ModeSettings struct {
+	// TimeLimit is the longest that a battle lasts. With 0 the limit in the mode's code holds.
 	TimeLimit time.Duration `yaml:"time_limit"`
 }
 

@@ -24,9 +24,12 @@ const (
 
 // Settings are the part of the `openmatch` key that says how long things last.
 type Settings struct {
+	// PendingReleaseTimeout is how long a proposed ticket is pending before it is active again. A backfill lasts 80% of it.
 	PendingReleaseTimeout time.Duration `yaml:"pending_release_timeout"`
+	// AssignedDeleteTimeout is the time from a ticket's latest assignment to its deletion.
 	AssignedDeleteTimeout time.Duration `yaml:"assigned_delete_timeout"`
-	// MaxTickets counts assigned tickets and backfills too.
+	// MaxTickets is the most tickets, counting assigned ones and backfills; at least 1. The defaults allow 830 new tickets a
+	// second, unless clients delete theirs.
 	MaxTickets int `yaml:"max_tickets"`
 }
 

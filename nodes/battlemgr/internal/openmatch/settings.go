@@ -17,28 +17,43 @@ import (
 
 // Settings is the `openmatch` key.
 type Settings struct {
+	// Enabled is whether BattleMgr serves the API.
 	Enabled bool `yaml:"enabled"`
-	// Allow is who may call, and FunctionHosts where a match function or an evaluator may be.
-	Allow         seat.Networks `yaml:"allow"`
-	FunctionHosts Hosts         `yaml:"function_hosts"`
-	// Evaluator replaces the default one.
+	// Allow is the addresses and CIDR blocks that may call; others get PermissionDenied. It is required, since callers are
+	// not authenticated.
+	Allow seat.Networks `yaml:"allow"`
+	// FunctionHosts are where a match function or an evaluator may be: names, `*.DOMAIN`, addresses and blocks. A host is
+	// compared as the caller wrote it, before any look-up. Empty allows none.
+	FunctionHosts Hosts `yaml:"function_hosts"`
+	// Evaluator is `grpc://HOST:PORT`, or `http://HOST:PORT` for REST, on one of `function_hosts`. Empty is the default
+	// evaluator.
 	Evaluator Endpoint `yaml:"evaluator"`
-	Ports     Ports    `yaml:"ports"`
+	// Ports are on `node.private_bind`; 0 is any free one. Those for HTTP also serve `/healthz`.
+	Ports Ports `yaml:"ports"`
 
-	RegistrationInterval       time.Duration `yaml:"registration_interval"`
+	// RegistrationInterval is how long a cycle admits FetchMatches calls.
+	RegistrationInterval time.Duration `yaml:"registration_interval"`
+	// ProposalCollectionInterval is how long match functions have after registration, and then how long the evaluator has.
 	ProposalCollectionInterval time.Duration `yaml:"proposal_collection_interval"`
-	QueryPageSize              int           `yaml:"query_page_size"`
-	exchange.Settings          `yaml:",inline"`
+	// QueryPageSize is the most items in one response of a query. A value outside 10 to 10000 counts as the nearer of those.
+	QueryPageSize     int `yaml:"query_page_size"`
+	exchange.Settings `yaml:",inline"`
 }
 
 // Ports has one for gRPC and one for HTTP for each service.
 type Ports struct {
-	Query        node.Port `yaml:"query"`
-	Frontend     node.Port `yaml:"frontend"`
-	Backend      node.Port `yaml:"backend"`
-	QueryHTTP    node.Port `yaml:"query_http"`
+	// Query is the query service's gRPC port.
+	Query node.Port `yaml:"query"`
+	// Frontend is the frontend service's gRPC port.
+	Frontend node.Port `yaml:"frontend"`
+	// Backend is the backend service's gRPC port.
+	Backend node.Port `yaml:"backend"`
+	// QueryHTTP is the query service's HTTP port.
+	QueryHTTP node.Port `yaml:"query_http"`
+	// FrontendHTTP is the frontend service's HTTP port.
 	FrontendHTTP node.Port `yaml:"frontend_http"`
-	BackendHTTP  node.Port `yaml:"backend_http"`
+	// BackendHTTP is the backend service's HTTP port.
+	BackendHTTP node.Port `yaml:"backend_http"`
 }
 
 // Defaults are those of Open Match's Helm chart.

@@ -7,13 +7,13 @@ import (
 
 // Settings is the `modes.NAME.queue` key, but for its function.
 type Settings struct {
-	// ReadyCheck is how long players have to accept a match. Zero asks nobody.
+	// ReadyCheck is how long players have to accept a match, up to 5m; 0 asks nobody.
 	ReadyCheck time.Duration `yaml:"ready_check"`
-	// Timeout ends a ticket that has waited for so long. Zero is never.
+	// Timeout is the longest that a ticket waits; 0 for no limit.
 	Timeout time.Duration `yaml:"timeout"`
-	// Interval is the least time from one round to the next.
+	// Interval is the least time from one round to the next, 100ms to 1m. A longer one gathers more tickets to choose from.
 	Interval time.Duration `yaml:"interval"`
-	// FunctionTimeout is what match functions have in a round, and then the evaluator.
+	// FunctionTimeout is how long a round's match functions have, and then its evaluator; above 0 and at most 1m.
 	FunctionTimeout time.Duration `yaml:"function_timeout"`
 }
 
