@@ -40,7 +40,7 @@ const (
 type Settings struct {
 	// Servers are the `HOST:PORT` of each server of the ensemble. A missing port means 2181.
 	Servers []string `yaml:"servers"`
-	// SessionTimeout is how long a silent node stays listed. The server may grant another
+	// SessionTimeout is how long a silent node stays listed, 100ms to 1h. The server may grant another
 	// value, and that one counts.
 	SessionTimeout time.Duration `yaml:"session_timeout"`
 	// Chroot is a path, such as `/games/prod`, below which everything is kept. It is made if need be.

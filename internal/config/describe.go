@@ -104,6 +104,9 @@ func textOf(v reflect.Value) string {
 		text, _ := m.MarshalText() // a default can be written
 		return string(text)
 	}
+	if v.Kind() == reflect.Struct && v.IsZero() {
+		return ""
+	}
 	if shapeOf(v.Type()) != list {
 		return fmt.Sprint(v.Interface())
 	}

@@ -12,9 +12,11 @@ import (
 type TLS struct {
 	// Enabled turns TLS on, with the system's authorities. Any other key here turns it on too.
 	Enabled bool `yaml:"enabled"`
-	// CAFile is a PEM file of the authorities to trust in place of the system's.
+	// CAFile is a PEM file of the authorities to trust in place of the system's. It may hold several, so add the
+	// next one before servers change to it.
 	CAFile string `yaml:"ca_file"`
-	// CertFile is a PEM certificate, for a server that asks its clients for one.
+	// CertFile is a PEM certificate, for a server that asks its clients for one. It is read with its key at each
+	// connection, so both can be renewed in place.
 	CertFile string `yaml:"cert_file"`
 	// KeyFile is the PEM private key of `cert_file`.
 	KeyFile string `yaml:"key_file"`

@@ -52,8 +52,8 @@ type Settings struct {
 	// Bind is the address on which the ports for clients listen. It is loopback in `muster dev`, unless that has
 	// `--public-host`.
 	Bind string `yaml:"bind"`
-	// PublicHost is the bare name or address by which clients reach this node, which one with a port for them must have. It
-	// is never guessed, and a wildcard is refused.
+	// PublicHost is the bare name or address by which clients reach this node, and a node with a port
+	// for them needs it. It is never guessed, and a wildcard is refused.
 	PublicHost string `yaml:"public_host"`
 	// PublicHostFile is a file to read in place of `public_host`, for a machine that learns its address at boot.
 	PublicHostFile string `yaml:"public_host_file"`
@@ -81,7 +81,7 @@ type Settings struct {
 	// ConnectTimeout is how long a starting node waits for each store. It is above 0.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
 	// DrainTimeout is how long a stopping node waits for its battles to move or end and its actors to leave. With 0, as in
-	// `muster dev`, it does not wait.
+	// `muster dev`, a signal waits for no battle.
 	DrainTimeout time.Duration `yaml:"drain_timeout"`
 
 	front.Settings `yaml:",inline"`

@@ -18,8 +18,8 @@ const (
 // App is one streamed program and how each worker runs it.
 type App struct {
 	AppEntrance `yaml:",inline"`
-	// Command is the program that a worker starts and its arguments, with [placeholders](stream-workers.md). No shell reads
-	// them.
+	// Command is the program that a worker starts and its arguments, with
+	// [placeholders](stream-workers.md#supervised-instances). No shell reads them.
 	Command []string `yaml:"command"`
 	// ReadyProbe is a command, with the same placeholders, that must exit 0 before an instance gets viewers; empty for none.
 	// It runs every 0.5 s, for up to 10 s a try, once the instance has dialled in.
@@ -156,6 +156,8 @@ func (a App) Validate() error {
 
 // Network is an address or a CIDR block.
 type Network struct{ prefix netip.Prefix }
+
+func (n Network) String() string { return n.prefix.String() }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (n *Network) UnmarshalText(text []byte) (err error) {

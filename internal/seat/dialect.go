@@ -17,6 +17,11 @@ const (
 	Dialect55
 )
 
+// String returns the first version that speaks the dialect.
+func (d Dialect) String() string {
+	return map[Dialect]string{Dialect427: "4.27", Dialect50: "5.0", Dialect52: "5.2", Dialect55: "5.5"}[d]
+}
+
 // UnmarshalText takes an engine's version.
 func (d *Dialect) UnmarshalText(text []byte) error {
 	after, five := strings.CutPrefix(string(text), "5.")

@@ -24,7 +24,7 @@ const minLinkSecret = 32
 // Entrance is the part of the `stream` key that BattleMgr reads.
 type Entrance struct {
 	// EntranceURL is the entrance as visitors reach it, such as `https://play.example.com`, for invitations, signed links
-	// and the way back. If it is empty, each request tells.
+	// and the way back. If it is empty, it is taken from each request.
 	EntranceURL string `yaml:"entrance_url"`
 	// Access is [who may take a seat](pixel-streaming.md#requiring-a-login-or-a-signed-link): `open` for anyone, `link` with
 	// a signed link, or `login` with a password, a player's sign-in or a signed link.
@@ -146,7 +146,7 @@ type Servers struct {
 	Port int `yaml:"port"`
 	// Allow is the addresses and CIDR blocks that may report. `port` needs it, since reports carry no proof of their sender.
 	Allow Networks `yaml:"allow"`
-	// PublicURL is a server as viewers reach it, and may use `{scheme}`, `{host}`, `{port}` and `{id}`. Empty is
+	// PublicURL is a server as viewers reach it. It may use `{scheme}`, `{host}`, `{port}` and `{id}`. Empty is
 	// `{scheme}://{host}:{port}`.
 	PublicURL string `yaml:"public_url"`
 	// HeartbeatTimeout is the silence, by BattleMgr's clock, after which a server that reports by POST is Unhealthy. It is
@@ -154,7 +154,7 @@ type Servers struct {
 	HeartbeatTimeout time.Duration `yaml:"heartbeat_timeout"`
 	// CirrusTimeout is the silence after which a cirrus, which pings every 30 s, is dropped. It is above 0.
 	CirrusTimeout time.Duration `yaml:"cirrus_timeout"`
-	// Cooldown is how long a seat that was handed out is held for its viewer.
+	// Cooldown is how long a seat that was handed out is held for a viewer who has not yet arrived.
 	Cooldown time.Duration `yaml:"cooldown"`
 }
 

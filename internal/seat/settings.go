@@ -26,7 +26,7 @@ type Settings struct {
 	// `command`, `streamer_port` or `external.port`.
 	Apps map[string]App `yaml:"apps"`
 
-	// WorkerURL is a worker as viewers reach it, and may also use `{node}`. With `https://play.example.com/{host}/{port}`,
+	// WorkerURL is a worker as viewers reach it. It may also use `{node}`. With `https://play.example.com/{host}/{port}`,
 	// your proxy strips that prefix and forwards the rest, to your workers only.
 	WorkerURL string `yaml:"worker_url"`
 	// SilenceTimeout is how soon a viewer or an engine that vanished is closed, at least 1s. Half of it passes between

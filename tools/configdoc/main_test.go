@@ -59,7 +59,7 @@ type shelf struct {
 		// Width is in centimetres.
 		Width int
 	}
-	// Share is of the wall.
+	// Share is [of the wall](walls.md).
 	Share float64
 }
 `
@@ -98,7 +98,7 @@ By name.
 
 `+header+`| **'shelves.NAME.rows[]'** |  |  | From the top. |
 | 'shelves.NAME.rows[].width' | integer | '0' | In centimetres. |
-| 'shelves.NAME.share'<br><sub>'MUSTER_SHELVES_NAME_SHARE'</sub> | number | '0.5' | Of the wall. |
+| 'shelves.NAME.share'<br><sub>'MUSTER_SHELVES_NAME_SHARE'</sub> | number | '0.5' | [Of the wall](walls.md). |
 `, "'", "`")
 	if got, err := shopPage(t, declarations); err != nil || got != preface+want {
 		t.Errorf("got %v and\n%s", err, strings.TrimPrefix(got, preface))

@@ -89,6 +89,7 @@ func (s *source) meaning(k config.Key) (string, error) {
 		words = words[1:]
 	}
 	text := strings.Join(words, " ")
-	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + text[size:], nil
+	rest := strings.TrimPrefix(text, "[") // a link's text begins the sentence too
+	first, size := utf8.DecodeRuneInString(rest)
+	return strings.TrimSuffix(text, rest) + string(unicode.ToUpper(first)) + rest[size:], nil
 }
