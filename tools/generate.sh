@@ -1,10 +1,10 @@
 #!/bin/sh
-# Generates protobuf code and compiles TypeScript. Run it through make.
+# Generates protobuf code and docs/configuration.md, and compiles TypeScript. Run it through make.
 #
 #   generate.sh write   brings the generated files up to date
 #   generate.sh check   lists those that are not, and fails; changes nothing
 #
-# Both generate from scratch in a copy of the tree, so that uncommitted work
+# Both generate code from scratch in a copy of the tree, so that uncommitted work
 # counts and a file whose source has gone is noticed.
 set -eu
 cd "$(dirname "$0")/.."
@@ -35,10 +35,12 @@ files ! -name '*.tsbuildinfo' | grep -vxFf "$work/old" | tar -cf - -T - | tar -x
 ln -s "$PWD/node_modules" "$fresh/node_modules"
 (cd "$fresh" && buf generate && tsc --build && generated >"$work/new")
 
-sort -u "$work/old" "$work/new" >"$work/all"
 status=0
-while read -r file; do
-	cmp -s "$file" "$fresh/$file" && continue
+
+# Makes a file like its fresh copy, or says why it is not.
+settle() {
+	file=$1
+	cmp -s "$file" "$fresh/$file" && return
 	if [ "$mode" = check ]; then
 		problem="is out of date"
 		[ -e "$file" ] || problem="is missing"
@@ -53,5 +55,15 @@ while read -r file; do
 		rm "$file"
 		echo "removed $file"
 	fi
+}
+
+sort -u "$work/old" "$work/new" >"$work/all"
+while read -r file; do
+	settle "$file"
 done <"$work/all"
+
+# The page comes last and from the tree itself: its generator compiles the nodes,
+# which may need the code above, and Go's cache would not serve a copy.
+go run ./tools/configdoc >"$fresh/docs/configuration.md"
+settle docs/configuration.md
 exit $status
