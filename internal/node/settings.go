@@ -52,7 +52,7 @@ type Settings struct {
 	// Bind is the address on which the ports for clients listen. It is loopback in `muster dev`, unless that has
 	// `--public-host`.
 	Bind string `yaml:"bind"`
-	// PublicHost is the bare name or address by which clients reach this node, and a node with a port
+	// PublicHost is the bare name or address by which clients reach this node. A node with a port
 	// for them needs it. It is never guessed, and a wildcard is refused.
 	PublicHost string `yaml:"public_host"`
 	// PublicHostFile is a file to read in place of `public_host`, for a machine that learns its address at boot.
@@ -81,7 +81,7 @@ type Settings struct {
 	// ConnectTimeout is how long a starting node waits for each store. It is above 0.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
 	// DrainTimeout is how long a stopping node waits for its battles to move or end and its actors to leave. With 0, as in
-	// `muster dev`, a signal waits for no battle.
+	// `muster dev`, a signal waits for no battle, and `muster drain` for up to 10m.
 	DrainTimeout time.Duration `yaml:"drain_timeout"`
 
 	front.Settings `yaml:",inline"`

@@ -19,7 +19,8 @@ type ICE struct {
 	// URLs are the servers, such as `stun:turn.example.com:3478` or `turn:turn.example.com:3478?transport=tcp`. TURN needs
 	// either `secret`, or `username` and `credential`.
 	URLs []string `yaml:"urls"`
-	// Secret is what coturn has as `static-auth-secret`, with `use-auth-secret`. Each socket gets a credential of its own from it.
+	// Secret is what coturn has as `static-auth-secret`, with `use-auth-secret`. Each socket gets a credential
+	// of its own from it.
 	Secret string `yaml:"secret"`
 	// TTL is how long a credential made from `secret` opens new connections, at least 1m. An engine whose credential is half
 	// spent gets a new `config` ahead of its next viewer.
