@@ -24,7 +24,7 @@ func reportInterval(nodes int) time.Duration {
 
 // reportGap returns how long after the report last the report next may follow.
 func reportGap(last, next record, nodes int) (gap time.Duration, needed bool) {
-	if last.Band != next.Band || last.State != next.State {
+	if last.Band != next.Band || last.State != next.State || last.Standby != next.Standby {
 		return urgentInterval, true
 	}
 	return reportInterval(nodes), last.Ability != next.Ability || last.Taken != next.Taken

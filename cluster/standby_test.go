@@ -11,3 +11,11 @@ func TestANodeOnStandbyGetsOnlyWhatTheOthersHaveNoRoomFor(t *testing.T) {
 		d.expect(t, wide, "aasss")
 	}
 }
+
+func TestAChangeOfStandbyAloneIsReportedAtOnce(t *testing.T) {
+	var last, next record
+	next.Standby = true
+	if gap, needed := reportGap(last, next, 1); !needed || gap != urgentInterval {
+		t.Errorf("got %v and %t", gap, needed)
+	}
+}

@@ -34,7 +34,14 @@ func (t *target) register(c *cobra.Command) {
 // resolve returns the settings, and the folder to look in or "".
 func (t *target) resolve() (*settings, dataDir, error) {
 	s := defaults()
-	if err := t.load(s); err != nil || t.data == "" && len(s.ZooKeeper.Servers) > 0 {
+	err := t.load(s)
+	if err != nil && t.file == "" {
+		// Settings that were given to `muster dev` may rest on its stand-in stream.
+		if ofDev := devDefaults(true); t.load(ofDev) == nil && len(ofDev.ZooKeeper.Servers) == 0 {
+			s, err = ofDev, nil
+		}
+	}
+	if err != nil || t.data == "" && len(s.ZooKeeper.Servers) > 0 {
 		return s, "", err
 	}
 	return s, dataDir(cmp.Or(t.data, defaultData)), nil

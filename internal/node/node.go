@@ -179,7 +179,7 @@ func (n *Node) listenToNodes(host string) (actorsys.Transport, error) {
 	return transport, nil
 }
 
-// Context sends as this node, and ends when it has stopped.
+// Context sends as this node, and ends when it has stopped. It is nil before Role.Serve.
 func (n *Node) Context() context.Context { return n.ctx }
 
 // OnClose adds a step to the end of the node. The last added runs first.

@@ -111,7 +111,7 @@ func (s Settings) list(ctx context.Context, log *slog.Logger, p purpose) list {
 			}
 		}
 		if err != nil {
-			return nil, openError(d.name, err)
+			return nil, openError(d.name, cfg.TLS != nil, err)
 		}
 		d.db, err = gorm.Open(gormmysql.New(gormmysql.Config{Conn: d.pool, SkipInitializeWithVersion: true}), gormConfig())
 		if err != nil {
@@ -190,11 +190,14 @@ func createDatabase(ctx context.Context, cfg *mysql.Config) error {
 }
 
 // openError says what to do, and has CODE_UNAVAILABLE if waiting may be enough.
-func openError(name string, err error) error {
+func openError(name string, secured bool, err error) error {
 	advice, mayPass := "check that entry of mysql.shards", false
 	switch mysqlCode(err) {
 	case 0, codeShuttingDown:
 		advice, mayPass = "check that MySQL runs at that address and can be reached from here", true
+		if secured { // a server may hang up before its alert is read
+			advice += ", and that it trusts the certificate in mysql.tls"
+		}
 	case codeTooManyConnections:
 		advice, mayPass = fmt.Sprintf("raise the server's max_connections: each process takes up to %d for each shard", maxConnections), true
 	case codeAccessDenied, codeLoginDenied:

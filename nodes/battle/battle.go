@@ -128,7 +128,7 @@ func (r *Role) Open(n *node.Node) (err error) {
 func (r *Role) openCheckpoints(n *node.Node) error {
 	var servers []*directory.Directory
 	for i, url := range r.settings.Checkpoint.Redis {
-		server, err := n.Directory.Beside(n.Context(), url)
+		server, err := n.Directory.Beside(context.Background(), url)
 		if err != nil {
 			return fmt.Errorf("entry %d of battle.checkpoint.redis: %w", i+1, err)
 		}

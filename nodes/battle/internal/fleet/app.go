@@ -39,6 +39,7 @@ type slot struct {
 }
 
 func newApp(f *Fleet, name string, settings seat.App, machine *seat.Machine) *app {
+	f.metrics.begin(name)
 	return &app{
 		fleet: f, name: name, log: f.opts.Log.With("app", name), changed: make(chan struct{}, 1),
 		settings: settings, pool: seat.NewPool(settings, machine, time.Now()), holders: map[seat.ID]*holder{},
