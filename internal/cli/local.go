@@ -104,7 +104,7 @@ func (p *process) spawnWorker(stop, hurry context.Context, set []string) error {
 type lastWords []byte
 
 func (w *lastWords) Write(p []byte) (int, error) {
-	all := append(*w, p...) //nolint:gocritic // it is cut before it is kept
+	all := append(*w, p...)
 	*w = all[max(0, len(all)-maxLastWords):]
 	return len(p), nil
 }

@@ -153,7 +153,8 @@ func (w world) converse(url, subprotocol, until string, texts ...string) {
 func (w world) watch(reports ...string) {
 	w.t.Helper()
 	var place struct{ Token, WebSocketURL string }
-	response := must(http.Post(w.Entrance+"/api/queue", "", http.NoBody))(w.t)
+	response, err := http.Post(w.Entrance+"/api/queue", "", http.NoBody)
+	check(w.t, err)
 	defer response.Body.Close()
 	check(w.t, json.NewDecoder(response.Body).Decode(&place))
 	testenv.Eventually(w.t, rig.Patience, func() error {

@@ -53,7 +53,8 @@ func play(t *testing.T, c *rig.Cluster, mode string) (tell func(order string)) {
 	check(t, err)
 	t.Cleanup(b.Close)
 	go func() {
-		for _, err := b.Next(ctx); err == nil; _, err = b.Next(ctx) {
+		for err := error(nil); err == nil; {
+			_, err = b.Next(ctx)
 		}
 	}()
 	return func(order string) {

@@ -22,9 +22,9 @@ func order(wanted int, workers ...policy.Worker) Order {
 func TestAFailingDriverIsLeftAloneForLongerEachTime(t *testing.T) {
 	var p Pace
 	now := time.Unix(1e9, 0)
-	for i, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 60, 60} {
+	for i, seconds := range []int{1, 2, 4, 8, 16, 32, 60, 60} {
 		p.Record(order(1), Outcome{}, errors.New("no\nway \xff"+strings.Repeat("é", 5000)), now)
-		now = now.Add(seconds * time.Second)
+		now = now.Add(time.Duration(seconds) * time.Second)
 		if p.Due(order(i), now.Add(-time.Millisecond)) || !p.Due(order(1), now) || p.Failures != i+1 {
 			t.Fatalf("after failure %d, the next try is at %v and not %v", p.Failures, p.NextTry, now)
 		}
