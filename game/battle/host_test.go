@@ -97,7 +97,7 @@ func (h *host) flush() map[string]string {
 			h.mirrors[player] = replica.NewMirror(len(h.Mode().Classes))
 		}
 		if d := f.GetDelta(); d != nil {
-			changes, err := h.mirrors[player].Apply(d, reliable)
+			changes, err := h.mirrors[player].Apply(proto.CloneOf(d), reliable)
 			if err != nil {
 				h.t.Fatal(err)
 			}

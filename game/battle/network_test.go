@@ -310,7 +310,7 @@ func storm(t *testing.T, seed uint64, w weather) []*remote {
 			}
 			if c := byID[id]; reliable {
 				c.stream = append(c.stream, f)
-			} else if c.datagrams = post(r, c.datagrams, tick, f); proto.Size(f.GetDelta()) > replica.MaxDatagram {
+			} else if c.datagrams = post(r, c.datagrams, tick, proto.CloneOf(f)); proto.Size(f.GetDelta()) > replica.MaxDatagram {
 				t.Fatalf("a datagram of %d bytes", proto.Size(f.GetDelta()))
 			}
 		})

@@ -33,7 +33,7 @@ func view(t *testing.T, config battle.Config) viewed {
 func (v viewed) step() (changes []replica.Change, size int) {
 	v.Tick()
 	v.Flush(func(_ string, f *musterv1.Frame, reliable bool) {
-		more, err := v.mirror.Apply(f.GetDelta(), reliable)
+		more, err := v.mirror.Apply(proto.CloneOf(f.GetDelta()), reliable)
 		if err != nil {
 			v.t.Fatal(err)
 		}

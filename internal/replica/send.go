@@ -30,7 +30,8 @@ type Batch struct {
 	Always bool
 }
 
-// Sender takes each delta, and the channel that it is for.
+// Sender takes each delta, and the channel that it is for. An unreliable one is
+// overwritten by the next, so a Sender that keeps it must clone it.
 type Sender func(d *musterv1.Delta, reliable bool)
 
 // EventSize is what an unreliable event takes of a datagram, at most.
@@ -164,10 +165,12 @@ func (v *View) send(b Batch, picks []pick, reliable bool, to Sender) {
 }
 
 func (v *View) delta(b Batch, picks []pick, size int, reliable bool) *musterv1.Delta {
+	d := &v.world.lent
 	if v.serial++; reliable {
-		v.reliable = v.serial
+		v.reliable, d = v.serial, new(musterv1.Delta)
 	}
-	d := &musterv1.Delta{Tick: b.Tick, Serial: v.serial, Reliable: v.reliable, Input: b.Input, Changes: make([]byte, 0, size)}
+	d.Tick, d.Serial, d.Reliable, d.Input = b.Tick, v.serial, v.reliable, b.Input
+	d.Changes, d.Events = slices.Grow(d.Changes[:0], size), nil
 	f := &v.flights[v.serial%maxFlights]
 	// A flight that has landed hands on its list, so that few lists exist.
 	if spare := &v.flights[v.ackedSerial%maxFlights]; f.told == nil && len(spare.told) == 0 {

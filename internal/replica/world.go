@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Traffic counts messages, or records of entities, and their bytes.
@@ -33,7 +35,8 @@ type World struct {
 
 	differ  differ
 	scratch []byte
-	picks   []pick // of the view that is ticking
+	picks   []pick         // of the view that is ticking
+	lent    musterv1.Delta // each unreliable one in turn
 }
 
 // group is the entities of one class.

@@ -83,6 +83,7 @@ type Battle struct {
 	hurried  bool
 	leaving  []Departure
 	stats    Stats
+	lent     deltaFrame // each unreliable one in turn
 }
 
 type presence int

@@ -28,8 +28,15 @@ type outbox struct {
 
 // Sender takes a frame for a viewer's link: a delta or a chunk on either channel, or
 // a reliable event, response or close. One frame may go to several viewers, and a
-// Sender must neither change it nor call the battle.
+// Sender must neither change it nor call the battle. An unreliable delta's frame is
+// overwritten by the next, so a Sender that keeps it must clone it.
 type Sender func(viewer string, f *musterv1.Frame, reliable bool)
+
+// deltaFrame is a frame and its body in one allocation.
+type deltaFrame struct {
+	frame musterv1.Frame
+	body  musterv1.Frame_Delta
+}
 
 // Audience picks those who get something. A spectator's team is -1.
 type Audience func(id string, team int) bool
@@ -122,10 +129,10 @@ func (b *Battle) flush(p *player, send Sender) {
 	}
 	batch := replica.Batch{Tick: b.tick, Input: p.input, Events: out.events, Always: out.owesInput}
 	sendDelta := func(d *musterv1.Delta, reliable bool) {
-		both := &struct { // in one allocation
-			frame musterv1.Frame
-			body  musterv1.Frame_Delta
-		}{}
+		both := &b.lent
+		if reliable {
+			both = new(deltaFrame)
+		}
 		both.frame.Body, both.body.Delta = &both.body, d
 		send(id, &both.frame, reliable)
 	}

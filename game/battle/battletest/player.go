@@ -167,7 +167,7 @@ func (p *Player) verdict() error {
 func (p *Player) receive(f *musterv1.Frame, reliable bool) {
 	switch body := f.GetBody().(type) {
 	case *musterv1.Frame_Delta:
-		p.apply(body.Delta, reliable)
+		p.apply(proto.CloneOf(body.Delta), reliable)
 	case *musterv1.Frame_Event:
 		m := p.unpack(body.Event)
 		p.events = append(p.events, m)
