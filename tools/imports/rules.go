@@ -12,8 +12,8 @@ const module = "github.com/muster/muster"
 // listed folder that holds it, and imports only its own rank and lower ones.
 var ranks = [][]string{
 	{"proto", "internal/gofun"},
-	{"internal/spec", "internal/sim", "internal/replica", "internal/link", "internal/seat", "internal/pass", "internal/rating", "internal/rules"}, // no I/O
-	{"internal/config", "internal/testenv"},
+	{"internal/spec", "internal/sim", "internal/replica", "internal/link", "internal/seat", "internal/pass", "internal/rating", "internal/rules", "internal/bundle"}, // no I/O
+	{"internal/config", "internal/testenv", "internal/gen"},
 	{"actor", "game"},
 	{
 		"internal/kinds", "internal/actorsys", "internal/gate", "internal/directory", "internal/shard",

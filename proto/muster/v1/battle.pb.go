@@ -104,7 +104,9 @@ type Joined struct {
 	// The client watches: it is not in the roster and its calls are refused.
 	Spectator bool `protobuf:"varint,9,opt,name=spectator,proto3" json:"spectator,omitempty"`
 	// How often the battle has gone back to a checkpoint, because its worker died.
-	Restores      uint32 `protobuf:"varint,10,opt,name=restores,proto3" json:"restores,omitempty"`
+	Restores uint32 `protobuf:"varint,10,opt,name=restores,proto3" json:"restores,omitempty"`
+	// The game data that the battle keeps to its end. Unset if the game has none.
+	Content       *Content `protobuf:"bytes,11,opt,name=content,proto3" json:"content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -207,6 +209,13 @@ func (x *Joined) GetRestores() uint32 {
 		return x.Restores
 	}
 	return 0
+}
+
+func (x *Joined) GetContent() *Content {
+	if x != nil {
+		return x.Content
+	}
+	return nil
 }
 
 // Schema describes a message.
@@ -1050,7 +1059,7 @@ var File_muster_v1_battle_proto protoreflect.FileDescriptor
 
 const file_muster_v1_battle_proto_rawDesc = "" +
 	"\n" +
-	"\x16muster/v1/battle.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\"\xba\x02\n" +
+	"\x16muster/v1/battle.proto\x12\tmuster.v1\x1a\x19google/protobuf/any.proto\x1a\x17muster/v1/content.proto\"\xe8\x02\n" +
 	"\x06Joined\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12\x1b\n" +
@@ -1062,7 +1071,8 @@ const file_muster_v1_battle_proto_rawDesc = "" +
 	"\x05input\x18\b \x01(\rR\x05input\x12\x1c\n" +
 	"\tspectator\x18\t \x01(\bR\tspectator\x12\x1a\n" +
 	"\brestores\x18\n" +
-	" \x01(\rR\brestores\"i\n" +
+	" \x01(\rR\brestores\x12,\n" +
+	"\acontent\x18\v \x01(\v2\x12.muster.v1.ContentR\acontent\"i\n" +
 	"\x06Schema\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x06fields\x18\x02 \x03(\v2\x16.muster.v1.SchemaFieldR\x06fields\x12\x1b\n" +
@@ -1162,26 +1172,28 @@ var file_muster_v1_battle_proto_goTypes = []any{
 	(*Result)(nil),      // 12: muster.v1.Result
 	(*Standing)(nil),    // 13: muster.v1.Standing
 	nil,                 // 14: muster.v1.SchemaField.ValuesEntry
-	(*anypb.Any)(nil),   // 15: google.protobuf.Any
+	(*Content)(nil),     // 15: muster.v1.Content
+	(*anypb.Any)(nil),   // 16: google.protobuf.Any
 }
 var file_muster_v1_battle_proto_depIdxs = []int32{
 	7,  // 0: muster.v1.Joined.roster:type_name -> muster.v1.Participant
 	2,  // 1: muster.v1.Joined.schemas:type_name -> muster.v1.Schema
-	3,  // 2: muster.v1.Schema.fields:type_name -> muster.v1.SchemaField
-	14, // 3: muster.v1.SchemaField.values:type_name -> muster.v1.SchemaField.ValuesEntry
-	7,  // 4: muster.v1.Arrived.participant:type_name -> muster.v1.Participant
-	8,  // 5: muster.v1.Participant.rating:type_name -> muster.v1.Rating
-	15, // 6: muster.v1.Delta.events:type_name -> google.protobuf.Any
-	11, // 7: muster.v1.Report.calls:type_name -> muster.v1.Call
-	15, // 8: muster.v1.Call.message:type_name -> google.protobuf.Any
-	13, // 9: muster.v1.Result.standings:type_name -> muster.v1.Standing
-	0,  // 10: muster.v1.Result.ending:type_name -> muster.v1.Ending
-	8,  // 11: muster.v1.Standing.rating:type_name -> muster.v1.Rating
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	15, // 2: muster.v1.Joined.content:type_name -> muster.v1.Content
+	3,  // 3: muster.v1.Schema.fields:type_name -> muster.v1.SchemaField
+	14, // 4: muster.v1.SchemaField.values:type_name -> muster.v1.SchemaField.ValuesEntry
+	7,  // 5: muster.v1.Arrived.participant:type_name -> muster.v1.Participant
+	8,  // 6: muster.v1.Participant.rating:type_name -> muster.v1.Rating
+	16, // 7: muster.v1.Delta.events:type_name -> google.protobuf.Any
+	11, // 8: muster.v1.Report.calls:type_name -> muster.v1.Call
+	16, // 9: muster.v1.Call.message:type_name -> google.protobuf.Any
+	13, // 10: muster.v1.Result.standings:type_name -> muster.v1.Standing
+	0,  // 11: muster.v1.Result.ending:type_name -> muster.v1.Ending
+	8,  // 12: muster.v1.Standing.rating:type_name -> muster.v1.Rating
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_battle_proto_init() }
@@ -1189,6 +1201,7 @@ func file_muster_v1_battle_proto_init() {
 	if File_muster_v1_battle_proto != nil {
 		return
 	}
+	file_muster_v1_content_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -341,7 +341,9 @@ type SignIn struct {
 	Credential isSignIn_Credential `protobuf_oneof:"credential"`
 	// For a client that has lost its Lobby and signs in again by itself: the id of that session.
 	// The sign-in then fails with CODE_REPLACED, and replaces nothing, if the player has a newer one.
-	AfterSession  string `protobuf:"bytes,6,opt,name=after_session,json=afterSession,proto3" json:"after_session,omitempty"`
+	AfterSession string `protobuf:"bytes,6,opt,name=after_session,json=afterSession,proto3" json:"after_session,omitempty"`
+	// The client's own build number. Below login.min_build, the sign-in fails with CODE_VERSION_MISMATCH.
+	Build         uint32 `protobuf:"varint,7,opt,name=build,proto3" json:"build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -431,6 +433,13 @@ func (x *SignIn) GetAfterSession() string {
 		return x.AfterSession
 	}
 	return ""
+}
+
+func (x *SignIn) GetBuild() uint32 {
+	if x != nil {
+		return x.Build
+	}
+	return 0
 }
 
 type isSignIn_Credential interface {
@@ -639,8 +648,10 @@ type SignedIn struct {
 	SessionId string                 `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	Lobby     *Hop                   `protobuf:"bytes,3,opt,name=lobby,proto3" json:"lobby,omitempty"`
 	// The battle that the player is still in. The Lobby's FindBattle leads back to it.
-	BattleId      string `protobuf:"bytes,4,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
-	Token         *Token `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
+	BattleId string `protobuf:"bytes,4,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	Token    *Token `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
+	// Unset if the game has no data.
+	Content       *Content `protobuf:"bytes,6,opt,name=content,proto3" json:"content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -706,6 +717,13 @@ func (x *SignedIn) GetBattleId() string {
 func (x *SignedIn) GetToken() *Token {
 	if x != nil {
 		return x.Token
+	}
+	return nil
+}
+
+func (x *SignedIn) GetContent() *Content {
+	if x != nil {
+		return x.Content
 	}
 	return nil
 }
@@ -1144,7 +1162,7 @@ var File_muster_v1_login_proto protoreflect.FileDescriptor
 
 const file_muster_v1_login_proto_rawDesc = "" +
 	"\n" +
-	"\x15muster/v1/login.proto\x12\tmuster.v1\"\xa5\x01\n" +
+	"\x15muster/v1/login.proto\x12\tmuster.v1\x1a\x17muster/v1/content.proto\"\xa5\x01\n" +
 	"\x03Hop\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x1f\n" +
 	"\vpublic_addr\x18\x02 \x01(\tR\n" +
@@ -1161,14 +1179,15 @@ const file_muster_v1_login_proto_rawDesc = "" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.muster.v1.ZoneStateR\x05state\x12\x18\n" +
 	"\aplayers\x18\x03 \x01(\rR\aplayers\x12\x1a\n" +
 	"\bcapacity\x18\x04 \x01(\rR\bcapacity\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xf7\x01\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\x8d\x02\n" +
 	"\x06SignIn\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12(\n" +
 	"\x05guest\x18\x02 \x01(\v2\x10.muster.v1.GuestH\x00R\x05guest\x121\n" +
 	"\bpassword\x18\x03 \x01(\v2\x13.muster.v1.PasswordH\x00R\bpassword\x121\n" +
 	"\bexternal\x18\x04 \x01(\v2\x13.muster.v1.ExternalH\x00R\bexternal\x12\x16\n" +
 	"\x05token\x18\x05 \x01(\tH\x00R\x05token\x12#\n" +
-	"\rafter_session\x18\x06 \x01(\tR\fafterSessionB\f\n" +
+	"\rafter_session\x18\x06 \x01(\tR\fafterSession\x12\x14\n" +
+	"\x05build\x18\a \x01(\rR\x05buildB\f\n" +
 	"\n" +
 	"credential\"8\n" +
 	"\x05Guest\x12\x1b\n" +
@@ -1180,14 +1199,15 @@ const file_muster_v1_login_proto_rawDesc = "" +
 	"\bregister\x18\x03 \x01(\bR\bregister\"<\n" +
 	"\bExternal\x12\x1a\n" +
 	"\bprovider\x18\x01 \x01(\tR\bprovider\x12\x14\n" +
-	"\x05proof\x18\x02 \x01(\tR\x05proof\"\xb1\x01\n" +
+	"\x05proof\x18\x02 \x01(\tR\x05proof\"\xdf\x01\n" +
 	"\bSignedIn\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12$\n" +
 	"\x05lobby\x18\x03 \x01(\v2\x0e.muster.v1.HopR\x05lobby\x12\x1b\n" +
 	"\tbattle_id\x18\x04 \x01(\tR\bbattleId\x12&\n" +
-	"\x05token\x18\x05 \x01(\v2\x10.muster.v1.TokenR\x05token\"E\n" +
+	"\x05token\x18\x05 \x01(\v2\x10.muster.v1.TokenR\x05token\x12,\n" +
+	"\acontent\x18\x06 \x01(\v2\x12.muster.v1.ContentR\acontent\"E\n" +
 	"\x05Token\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12&\n" +
 	"\x0fexpires_unix_ms\x18\x02 \x01(\x03R\rexpiresUnixMs\"$\n" +
@@ -1257,6 +1277,7 @@ var file_muster_v1_login_proto_goTypes = []any{
 	(*GetAccount)(nil),   // 14: muster.v1.GetAccount
 	(*Account)(nil),      // 15: muster.v1.Account
 	(*Ban)(nil),          // 16: muster.v1.Ban
+	(*Content)(nil),      // 17: muster.v1.Content
 }
 var file_muster_v1_login_proto_depIdxs = []int32{
 	4,  // 0: muster.v1.Zones.zones:type_name -> muster.v1.Zone
@@ -1266,14 +1287,15 @@ var file_muster_v1_login_proto_depIdxs = []int32{
 	8,  // 4: muster.v1.SignIn.external:type_name -> muster.v1.External
 	1,  // 5: muster.v1.SignedIn.lobby:type_name -> muster.v1.Hop
 	10, // 6: muster.v1.SignedIn.token:type_name -> muster.v1.Token
-	7,  // 7: muster.v1.LinkAccount.password:type_name -> muster.v1.Password
-	8,  // 8: muster.v1.LinkAccount.external:type_name -> muster.v1.External
-	16, // 9: muster.v1.Account.ban:type_name -> muster.v1.Ban
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	17, // 7: muster.v1.SignedIn.content:type_name -> muster.v1.Content
+	7,  // 8: muster.v1.LinkAccount.password:type_name -> muster.v1.Password
+	8,  // 9: muster.v1.LinkAccount.external:type_name -> muster.v1.External
+	16, // 10: muster.v1.Account.ban:type_name -> muster.v1.Ban
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_muster_v1_login_proto_init() }
@@ -1281,6 +1303,7 @@ func file_muster_v1_login_proto_init() {
 	if File_muster_v1_login_proto != nil {
 		return
 	}
+	file_muster_v1_content_proto_init()
 	file_muster_v1_login_proto_msgTypes[4].OneofWrappers = []any{
 		(*SignIn_Guest)(nil),
 		(*SignIn_Password)(nil),

@@ -1,0 +1,115 @@
+// Package content reads a game's tables, maps and files. `muster gen` makes a bundle of
+// them, and a Go package that defines each with the functions here.
+//
+//	rifle, _ := data.Weapons.Get(b.Content(), "rifle")
+//
+// All that is read is shared by every battle of that version, so do not change it.
+package content
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/internal/bundle"
+	"github.com/muster/muster/internal/spec"
+)
+
+// Data is one version of a game's data. A battle, a Lobby handler and a client each have one.
+type Data = bundle.Data
+
+// The parts of a Tiled map.
+type (
+	Map        = bundle.Map
+	Layer      = bundle.Layer
+	Object     = bundle.Object
+	Point      = bundle.Point
+	Tileset    = bundle.Tileset
+	Tile       = bundle.Tile
+	Properties = bundle.Properties
+)
+
+// Need is a table, a map or a derived value.
+type Need interface{ check(d *Data) error }
+
+// Bundle is what `muster gen` has made.
+type Bundle struct {
+	definition bundle.Definition
+	needs      []Need
+}
+
+// NewBundle is for generated code. source is the data's folder, from the module's root.
+func NewBundle(packed []byte, source string, needs ...Need) Bundle {
+	return Bundle{bundle.Definition{Packed: packed, Source: source}, needs}
+}
+
+// Part is for muster.Main. A node takes a version only if all of its tables, and these
+// derived values, can be read of it.
+func (b Bundle) Part(derived ...Need) spec.Part {
+	needs := slices.Concat(b.needs, derived)
+	return spec.Group(spec.Provide("the game data", b.definition), spec.Provide("the checks of the game data", bundle.Check(func(d *Data) error {
+		var errs []error
+		for _, need := range needs {
+			errs = append(errs, need.check(d))
+		}
+		return errors.Join(errs...)
+	})))
+}
+
+// Data opens the version that is built in, as a test needs it. It panics if that is damaged.
+func (b Bundle) Data() *Data {
+	d, err := bundle.Open(b.definition.Packed)
+	if err != nil {
+		panic(err)
+	}
+	return d
+}
+
+// Derived is a value that is worked out once for each version, such as an index or a grid.
+type Derived[T any] struct {
+	derive *func(*Data) (T, error) // its address is its key
+}
+
+// Derive defines a value. Pass it to [Bundle.Part], so that an error refuses the version.
+func Derive[T any](derive func(*Data) (T, error)) Derived[T] { return Derived[T]{&derive} }
+
+// Of returns the value. It panics with the function's error, which on a node has been ruled out.
+func (v Derived[T]) Of(d *Data) T {
+	value, err := v.Try(d)
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Try is Of for a client, which may be older than the data that it has downloaded.
+func (v Derived[T]) Try(d *Data) (T, error) { return bundle.Memo(d, v.derive, *v.derive) }
+
+func (v Derived[T]) check(d *Data) error {
+	_, err := v.Try(d)
+	return err
+}
+
+// NewMap is for generated code.
+func NewMap(name string) Derived[*Map] {
+	return Derive(func(d *Data) (*Map, error) {
+		item, m := bundle.Item(d, bundle.MapKind, name), new(Map)
+		if item == nil {
+			return nil, fmt.Errorf("the game data has no map %s", name)
+		}
+		if err := json.Unmarshal(item.GetData(), m); err != nil {
+			return nil, fmt.Errorf("the map %s cannot be read: %w", name, err)
+		}
+		return m, nil
+	})
+}
+
+// MapNamed returns any map of the version, also one that was added after the game was built.
+func MapNamed(d *Data, name string) (*Map, error) {
+	type key string
+	if bundle.Item(d, bundle.MapKind, name) == nil { // so that wrong names take no memory
+		return NewMap(name).Try(nil)
+	}
+	return bundle.Memo(d, key(name), NewMap(name).Try)
+}
