@@ -34,6 +34,7 @@ func isWebSocket(addr string) bool {
 type dialer struct {
 	web, noUDP bool
 	tls        *tls.Config
+	cache      contentFolder
 	dial       func(ctx context.Context, network, addr string) (net.Conn, error)
 }
 

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/known/anypb"
 
+	"github.com/muster/muster/game/content"
 	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/replica"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -31,6 +32,7 @@ type leg struct {
 	// These are set before enter returns.
 	conn    *conn
 	joined  *musterv1.Joined
+	data    *content.Data
 	classes []protoreflect.MessageType // nil for one that this program lacks
 
 	// As of the last frame.
@@ -74,8 +76,14 @@ func (b *Battle) enter(ctx context.Context, hop *musterv1.Hop, t trail) (*leg, e
 	if err := c.await(ctx, l.greeted, "Joined"); err != nil {
 		return nil, err
 	}
+	data, err := b.session.dialer.obtain(ctx, l.joined.GetContent())
+	if err != nil {
+		c.close()
+		return nil, err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	l.data = data
 	l.conn, l.armed = c, true
 	l.reporter = time.AfterFunc(0, l.reportAgain)
 	go l.outlive()

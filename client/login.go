@@ -60,6 +60,7 @@ type Option func(*options)
 
 type options struct {
 	zone    string
+	build   uint32
 	relogin time.Duration
 	dialer
 }

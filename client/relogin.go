@@ -44,6 +44,13 @@ func (t *tether) open(ctx context.Context, m *musterv1.SignIn) error {
 	if err != nil {
 		return err
 	}
+	// Only now, since a download may outlast the pass to the Lobby.
+	data, err := t.obtain(ctx, signedIn.GetContent())
+	if err != nil {
+		c.close()
+		return err
+	}
+	t.session.data.Store(data)
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.done, t.replaced, t.conn, t.signedIn = make(chan struct{}), make(chan struct{}), c, signedIn
 	go t.hold(c)
@@ -53,6 +60,7 @@ func (t *tether) open(ctx context.Context, m *musterv1.SignIn) error {
 // enter also returns Login's answer if only the hop has failed.
 func (t *tether) enter(ctx context.Context, m *musterv1.SignIn) (*conn, *musterv1.SignedIn, error) {
 	signedIn := new(musterv1.SignedIn)
+	m.Build = t.build
 	if err := askLogin(ctx, t.login, t.dialer, m, signedIn); err != nil {
 		return nil, nil, err
 	}
@@ -117,6 +125,9 @@ func (t *tether) adopt(ctx context.Context, c *conn, signedIn *musterv1.SignedIn
 		if m != nil {
 			_ = c.call(ctx, aim{}, m, nil, nil) // the session is worth having without it
 		}
+	}
+	if data, err := t.obtain(ctx, signedIn.GetContent()); err == nil { // or else each battle brings its own
+		t.session.data.Store(data)
 	}
 	t.mu.Lock()
 	close(t.replaced)

@@ -3,9 +3,11 @@ package client
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/game/content"
 	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -20,6 +22,7 @@ type Session struct {
 	conn    *tether
 	dialer  dialer
 	settled chan struct{} // holds a token when there may be an outcome
+	data    atomic.Pointer[content.Data]
 
 	mu      sync.Mutex // guards the rest
 	room    *musterv1.Room

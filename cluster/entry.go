@@ -63,6 +63,8 @@ type Entry struct {
 	// Build and Content are the versions of the binary and of the game's data.
 	Build   string `json:"build,omitempty"`
 	Content string `json:"content,omitempty"`
+	// Download is the digest of the clients' part of that data.
+	Download string `json:"download,omitempty"`
 
 	// Modes and Apps are the battle modes and the stream apps that the node serves.
 	Modes []string `json:"modes,omitempty"`

@@ -30,7 +30,7 @@ func play(ctx context.Context, b *client.Battle) error {
 			continue
 		}
 		if m == nil {
-			m = newMind(client.Entities[*pb.Field](b)[0].State, rand.Uint64())
+			m = newMind(b.Content(), rand.Uint64())
 		}
 		for _, call := range m.decide(s) {
 			// If the link has closed, Next says why, after a result that came first.

@@ -7,13 +7,8 @@ import (
 	"github.com/muster/muster/game/battle"
 )
 
-const (
-	// bulletSpeed is in metres a second.
-	bulletSpeed = 24
-	// hitRadius is a fighter's radius plus a bullet's.
-	hitRadius    = fighterRadius + 0.15
-	shotInterval = 200 * time.Millisecond
-)
+// hitRadius is a fighter's radius plus a bullet's.
+const hitRadius = fighterRadius + 0.15
 
 func shoot(b *battle.Battle, _ *pb.Round, f fighter, m *pb.Shoot) error {
 	switch s := f.View(); {
@@ -24,15 +19,15 @@ func shoot(b *battle.Battle, _ *pb.Round, f fighter, m *pb.Shoot) error {
 	case now(b) < s.NextShotMs:
 		return errTooSoon
 	}
-	s := f.Edit()
+	s, weapon := f.Edit(), theWeapon.Of(b.Content())
 	s.Ammo--
-	s.Aim, s.NextShotMs = wrapped(m.Aim), in(b, shotInterval)
+	s.Aim, s.NextShotMs = wrapped(m.Aim), in(b, time.Duration(weapon.IntervalMs)*time.Millisecond)
 	s.ShieldedUntilMs = 0 // nobody shoots from behind a shield
 
 	direction := heading(float64(s.Aim))
-	shot := &pb.Bullet{X: s.X, Y: s.Y, Team: s.Team, FiredMs: now(b), Range: float32(reach(field, at(s), direction, 0))}
+	shot := &pb.Bullet{X: s.X, Y: s.Y, Team: s.Team, FiredMs: now(b), Range: float32(reach(theField.Of(b.Content()), at(s), direction, 0))}
 	shot.LagMs = uint32(b.Lag().Milliseconds())
-	shot.SpeedX, shot.SpeedY = direction.times(bulletSpeed).floats()
+	shot.SpeedX, shot.SpeedY = direction.times(weapon.BulletSpeed).floats()
 	bullets.Spawn(b, f.Owner(), shot)
 	return nil
 }
@@ -43,9 +38,10 @@ func fly(b *battle.Battle, s *pb.Round, shot battle.Entity[*pb.Bullet]) {
 	var (
 		m         = shot.View()
 		direction = vecOf(m.SpeedX, m.SpeedY).unit()
-		flown     = bulletSpeed * float64(now(b)-m.FiredMs) / 1000
+		speed     = theWeapon.Of(b.Content()).BulletSpeed
+		flown     = speed * float64(now(b)-m.FiredMs) / 1000
 		to        = min(flown, float64(m.Range))
-		from      = min(to, max(0, flown-bulletSpeed*b.TickDuration().Seconds()))
+		from      = min(to, max(0, flown-speed*b.TickDuration().Seconds()))
 
 		victim fighter
 		struck bool
@@ -74,12 +70,13 @@ func fly(b *battle.Battle, s *pb.Round, shot battle.Entity[*pb.Bullet]) {
 
 func hurt(b *battle.Battle, s *pb.Round, shooter battle.PlayerID, victim fighter) {
 	team := b.TeamOf(shooter)
-	s.Damage[team]++
+	harm := min(uint32(theWeapon.Of(b.Content()).Damage), victim.View().Health)
+	s.Damage[team] += harm
 	if s.FirstHitTeam == nil {
 		s.FirstHitTeam = new(uint32(team))
 	}
 	v := victim.Edit()
-	v.Health--
+	v.Health -= harm
 	if v.Health == 0 {
 		b.AddScore(shooter, 1)
 		scoreboard(b).Edit().Scores[team]++

@@ -3,56 +3,26 @@ package arena
 import (
 	"math"
 
-	pb "github.com/muster/muster/examples/arena/proto/arena/v1"
 	"github.com/muster/muster/game/battle"
 )
 
-const width, height = 32, 20
-
-// The map looks the same from both sides. Walls lie on whole metres and leave
-// gaps of at least two, which the bot's grid relies on. All three are read-only.
-var (
-	field = &pb.Field{Width: width, Height: height, Walls: mirrored(
-		&pb.Wall{X: 5, Y: 8, Width: 1, Height: 4},
-		&pb.Wall{X: 8, Y: 3, Width: 4, Height: 1},
-		&pb.Wall{X: 8, Y: 4, Width: 1, Height: 2},
-		&pb.Wall{X: 8, Y: 16, Width: 4, Height: 1},
-		&pb.Wall{X: 8, Y: 14, Width: 1, Height: 2},
-		&pb.Wall{X: 11, Y: 9, Width: 1, Height: 2},
-		&pb.Wall{X: 15, Y: 4, Width: 2, Height: 2},
-	)}
-	supplies = []*pb.Pickup{
-		{X: 16, Y: 10, Health: maxHealth},
-		{X: 10.5, Y: 5.5, Ammo: ammoPerPickup}, {X: 21.5, Y: 14.5, Ammo: ammoPerPickup},
-		{X: 10.5, Y: 14.5, Ammo: ammoPerPickup}, {X: 21.5, Y: 5.5, Ammo: ammoPerPickup},
-		{X: 16, Y: 1.8, Ammo: ammoPerPickup}, {X: 16, Y: 18.2, Ammo: ammoPerPickup},
-	}
-	// spawnPoints are those of team 0.
-	spawnPoints = []vec{{3, 10}, {2.5, 6}, {2.5, 14}, {3, 2.5}, {3, 17.5}}
-)
-
-func mirrored(half ...*pb.Wall) []*pb.Wall {
-	walls := half
-	for _, w := range half {
-		walls = append(walls, &pb.Wall{X: width - w.X - w.Width, Y: height - w.Y - w.Height, Width: w.Width, Height: w.Height})
-	}
-	return walls
+// field is the map, in metres. It is shared, and only read.
+type field struct {
+	size  vec
+	walls []wall
 }
 
-func spawnPoint(team uint32, i int) vec {
-	if team == 0 {
-		return spawnPoints[i]
-	}
-	return vec{width, height}.minus(spawnPoints[i])
-}
+// wall is a rectangle by two corners.
+type wall struct{ low, high vec }
+
+func (w wall) holds(p vec) bool { return p.clamp(w.low, w.high) == p }
 
 // reach is how far a ray from a point goes in a direction of length 1 before it
 // meets the edge of the field, or a wall grown by margin.
-func reach(f *pb.Field, from, direction vec, margin float64) float64 {
-	_, nearest := cross(from, direction, vec{}, vec{float64(f.Width), float64(f.Height)})
-	for _, w := range f.Walls {
-		low, high := corners(w)
-		enter, exit := cross(from, direction, low.minus(vec{margin, margin}), high.plus(vec{margin, margin}))
+func reach(f *field, from, direction vec, margin float64) float64 {
+	_, nearest := cross(from, direction, vec{}, f.size)
+	for _, w := range f.walls {
+		enter, exit := cross(from, direction, w.low.minus(vec{margin, margin}), w.high.plus(vec{margin, margin}))
 		if enter <= exit && exit > 0 {
 			nearest = min(nearest, max(enter, 0))
 		}
@@ -61,24 +31,22 @@ func reach(f *pb.Field, from, direction vec, margin float64) float64 {
 }
 
 // open reports whether the line between two points keeps margin away from every wall.
-func open(f *pb.Field, from, to vec, margin float64) bool {
+func open(f *field, from, to vec, margin float64) bool {
 	line := to.minus(from)
 	return reach(f, from, line.unit(), margin) >= line.length()
 }
 
 // settle moves a fighter out of the walls that it overlaps, so that it slides
 // along them. Its centre must be outside them.
-func settle(f *pb.Field, at vec) vec {
-	for _, w := range f.Walls {
-		touch := at.clamp(corners(w))
+func settle(f *field, at vec) vec {
+	for _, w := range f.walls {
+		touch := at.clamp(w.low, w.high)
 		if gap := at.minus(touch); gap.dot(gap) < fighterRadius*fighterRadius {
 			at = touch.plus(gap.unit().times(fighterRadius))
 		}
 	}
-	return at.clamp(vec{fighterRadius, fighterRadius}, vec{float64(f.Width) - fighterRadius, float64(f.Height) - fighterRadius})
+	return at.clamp(vec{fighterRadius, fighterRadius}, f.size.minus(vec{fighterRadius, fighterRadius}))
 }
-
-func corners(w *pb.Wall) (low, high vec) { return at(w), at(w).plus(vecOf(w.Width, w.Height)) }
 
 // cross returns how far along a line it enters and leaves a box. If it misses
 // the box, enter is past exit.

@@ -49,7 +49,7 @@ func join(b *battle.Battle, _ *pb.Round, p battle.PlayerID) {
 		}
 	}
 	team := uint32(b.TeamOf(p))
-	enter(b, fighters.Spawn(b, p, &pb.Fighter{Team: team, Aim: float32(team) * math.Pi}), place%len(spawnPoints))
+	enter(b, fighters.Spawn(b, p, &pb.Fighter{Team: team, Aim: float32(team) * math.Pi}), place)
 }
 
 // respawn picks the team's spawn point that is furthest from any enemy.
@@ -59,11 +59,11 @@ func respawn(b *battle.Battle, _ *pb.Round, m *pb.Respawn) {
 		return // its player has left
 	}
 	best, safest := 0, 0.0
-	for i := range spawnPoints {
+	for i, point := range theSpawns.Of(b.Content())[f.View().Team] {
 		room := math.Inf(1)
 		for other := range fighters.All(b) {
 			if o := other.View(); o.Team != f.View().Team && o.Health > 0 {
-				room = min(room, at(o).distance(spawnPoint(f.View().Team, i)))
+				room = min(room, at(o).distance(point))
 			}
 		}
 		if room > safest {
@@ -75,7 +75,8 @@ func respawn(b *battle.Battle, _ *pb.Round, m *pb.Respawn) {
 
 func enter(b *battle.Battle, f fighter, point int) {
 	s := f.Edit()
-	s.X, s.Y = spawnPoint(s.Team, point).floats()
+	points := theSpawns.Of(b.Content())[s.Team]
+	s.X, s.Y = points[point%len(points)].floats()
 	s.Health, s.Ammo, s.ShieldedUntilMs = maxHealth, startAmmo, in(b, shieldTime)
 }
 
@@ -116,7 +117,7 @@ func stride(b *battle.Battle, f fighter, move vec) bool {
 	}
 	s := f.Edit()
 	s.WalkedMs = max(s.WalkedMs, in(b, -min(catchUp, b.Elapsed()))) + uint32(b.TickDuration().Milliseconds())
-	s.X, s.Y = settle(field, at(s).plus(move.times(walkSpeed*b.TickDuration().Seconds()))).floats()
+	s.X, s.Y = settle(theField.Of(b.Content()), at(s).plus(move.times(walkSpeed*b.TickDuration().Seconds()))).floats()
 	return true
 }
 
@@ -131,11 +132,11 @@ func dash(b *battle.Battle, _ *pb.Round, f fighter, m *pb.Dash) error {
 		return errTooSoon
 	case at(m).length() > dashRange+slack:
 		return errTooFar
-	case !open(field, from, to, slack):
+	case !open(theField.Of(b.Content()), from, to, slack):
 		return errThroughWall
 	}
 	s := f.Edit()
-	s.X, s.Y = settle(field, to).floats()
+	s.X, s.Y = settle(theField.Of(b.Content()), to).floats()
 	s.NextDashMs = in(b, dashInterval)
 	return nil
 }

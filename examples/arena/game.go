@@ -13,17 +13,19 @@ import (
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/client/bot"
+	"github.com/muster/muster/examples/arena/gamedata"
 	"github.com/muster/muster/game/lobby"
 )
 
 //go:embed web/public
 var web embed.FS
 
-// Game returns the modes duel (1v1) and arena (5v5), their players, bot and page.
+// Game returns the modes duel (1v1) and arena (5v5), their data, players, bot and page.
 func Game() muster.Part {
 	page, err := fs.Sub(web, "web/public")
 	if err != nil {
 		panic(err) // only for a malformed path
 	}
-	return muster.Group(duel, arena, players, lobby.Boards(wins, streaks), bot.Define(play, "duel", "arena"), muster.Page(page))
+	data := gamedata.Bundle.Part(theField, theSupplies, theSpawns, theWeapon)
+	return muster.Group(duel, arena, data, players, lobby.Boards(wins, streaks), bot.Define(play, "duel", "arena"), muster.Page(page))
 }

@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/muster/muster/examples/arena/proto/arena/v1"
 	"github.com/muster/muster/game/battle"
+	"github.com/muster/muster/game/content"
 )
 
 // The bot is meant to lose to a person who keeps moving: it reacts late, aims
@@ -33,8 +34,9 @@ type sight struct {
 
 // mind is a bot without its link.
 type mind struct {
-	grid *grid
-	rand *rand.Rand
+	grid        *grid
+	bulletSpeed float64
+	rand        *rand.Rand
 	// steering is the last Steer sent, or nil.
 	steering *pb.Steer
 	// watched counts the decisions for which an enemy has been in the line of fire.
@@ -43,8 +45,8 @@ type mind struct {
 	strafe float64
 }
 
-func newMind(f *pb.Field, seed uint64) *mind {
-	return &mind{grid: newGrid(f), rand: rand.New(rand.NewPCG(seed, 0)), strafe: 1}
+func newMind(d *content.Data, seed uint64) *mind {
+	return &mind{grid: newGrid(theField.Of(d)), bulletSpeed: theWeapon.Of(d).BulletSpeed, rand: rand.New(rand.NewPCG(seed, 0)), strafe: 1}
 }
 
 // decide returns the calls to make on the bot's fighter. Call it every thinkTicks.
@@ -109,7 +111,7 @@ func (m *mind) move(s sight, enemy *pb.Fighter) vec {
 
 // aim leads a moving enemy, though seldom by the right amount.
 func (m *mind) aim(me, enemy *pb.Fighter) float64 {
-	flight := at(enemy).distance(at(me)) / bulletSpeed
+	flight := at(enemy).distance(at(me)) / m.bulletSpeed
 	lead := vecOf(enemy.MoveX, enemy.MoveY).times(walkSpeed * flight * m.rand.Float64())
 	return at(enemy).plus(lead).minus(at(me)).angle() + aimError*(2*m.rand.Float64()-1)
 }

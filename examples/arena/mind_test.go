@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -28,7 +29,7 @@ func playOut(t *testing.T, b *battletest.Battle, seed uint64, lag int, players .
 	t.Helper()
 	minds := make([]*mind, len(players))
 	for i := range minds {
-		minds[i] = newMind(field, seed*100+uint64(i))
+		minds[i] = newMind(builtIn, seed*100+uint64(i))
 	}
 	for b.Result() == nil {
 		ids, sights := make([]uint32, len(players)), make([]sight, len(players))
@@ -105,10 +106,9 @@ func TestTenBotsPlayAnArenaThatOneTeamWins(t *testing.T) {
 }
 
 func TestRouteLeadsFromEverySpawnPointToEveryPickup(t *testing.T) {
-	g := newGrid(field)
-	for i := range 2 * len(spawnPoints) {
+	g := newGrid(ground)
+	for _, from := range slices.Concat(theSpawns.Of(builtIn)...) {
 		for _, goal := range supplies {
-			from := spawnPoint(uint32(i%2), i/2)
 			here, way := from, vec{}
 			for tick := 0; here.distance(at(goal)) > pickupReach; tick++ {
 				if tick == 120 {
@@ -117,7 +117,7 @@ func TestRouteLeadsFromEverySpawnPointToEveryPickup(t *testing.T) {
 				if tick%thinkTicks == 0 {
 					way = g.towards(here, at(goal))
 				}
-				here = settle(field, here.plus(way.times(walkSpeed/20.0)))
+				here = settle(ground, here.plus(way.times(walkSpeed/20.0)))
 			}
 		}
 	}

@@ -9,12 +9,11 @@ import (
 )
 
 var (
-	fields      = battle.NewClass[*pb.Field](battle.Everyone())
 	scoreboards = battle.NewClass[*pb.Scoreboard](battle.Everyone())
 	fighters    = battle.NewClass[*pb.Fighter](battle.Everyone(), battle.OwnerFields("ammo", "next_shot_ms", "walked_ms"), battle.Priority(3))
 	bullets     = battle.NewClass[*pb.Bullet](battle.Everyone())
 	pickups     = battle.NewClass[*pb.Pickup](battle.Everyone())
-	classes     = battle.Classes{fields, scoreboards, fighters, bullets, pickups}
+	classes     = battle.Classes{scoreboards, fighters, bullets, pickups}
 
 	rules = []battle.Hook[*pb.Round]{
 		battle.OnStart(start), battle.OnJoin(join), battle.OnLeave(leave), battle.OnTick(tick), battle.OnRank(rank),
@@ -30,9 +29,8 @@ const rollCallDelay = 3 * time.Second
 
 func start(b *battle.Battle, s *pb.Round) {
 	s.Damage = make([]uint32, b.Teams())
-	fields.Spawn(b, battle.Server, field)
 	scoreboards.Spawn(b, battle.Server, &pb.Scoreboard{SecondsLeft: secondsLeft(b), Scores: make([]int32, b.Teams())})
-	for _, p := range supplies {
+	for _, p := range theSupplies.Of(b.Content()) {
 		pickups.Spawn(b, battle.Server, p)
 	}
 	b.After(rollCallDelay, &pb.RollCall{})

@@ -1,24 +1,20 @@
 package arena
 
-import (
-	pb "github.com/muster/muster/examples/arena/proto/arena/v1"
-)
-
 // grid finds ways round the walls of a field, on cells of one metre.
 type grid struct {
-	field   *pb.Field
+	field   *field
 	columns int
 	solid   []bool
 	// next holds each cell's neighbour on the way to the last goal, or -1.
 	next, queue []int
 }
 
-func newGrid(f *pb.Field) *grid {
-	cells := int(f.Width) * int(f.Height)
-	g := &grid{field: f, columns: int(f.Width), solid: make([]bool, cells), next: make([]int, cells), queue: make([]int, 0, cells)}
+func newGrid(f *field) *grid {
+	cells := int(f.size.x) * int(f.size.y)
+	g := &grid{field: f, columns: int(f.size.x), solid: make([]bool, cells), next: make([]int, cells), queue: make([]int, 0, cells)}
 	for cell := range g.solid {
-		for _, w := range f.Walls {
-			g.solid[cell] = g.solid[cell] || g.centre(cell).clamp(corners(w)) == g.centre(cell)
+		for _, w := range f.walls {
+			g.solid[cell] = g.solid[cell] || w.holds(g.centre(cell))
 		}
 	}
 	return g

@@ -10,11 +10,19 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/examples/arena/gamedata"
 	pb "github.com/muster/muster/examples/arena/proto/arena/v1"
 	"github.com/muster/muster/game/battle/battletest"
 )
 
 type player = *battletest.Player
+
+var (
+	builtIn      = gamedata.Bundle.Data()
+	ground       = theField.Of(builtIn)
+	supplies     = theSupplies.Of(builtIn)
+	shotInterval = time.Duration(theWeapon.Of(builtIn).IntervalMs) * time.Millisecond
+)
 
 func me(p player) *pb.Fighter { return battletest.Own[*pb.Fighter](p).State }
 
@@ -29,7 +37,7 @@ func call(t *testing.T, p player, m proto.Message, want error) {
 
 func walkTo(t *testing.T, b *battletest.Battle, p player, to vec) {
 	t.Helper()
-	for g := newGrid(field); at(me(p)).distance(to) > 0.2; b.Tick() {
+	for g := newGrid(ground); at(me(p)).distance(to) > 0.2; b.Tick() {
 		if b.Result() != nil {
 			t.Fatalf("%s never got to %v", p.ID, to)
 		}
@@ -94,7 +102,7 @@ func TestNoInputTakesAFighterIntoAWallOrPastItsSpeed(t *testing.T) {
 			from := at(me(p))
 			b.Tick()
 			to := at(me(p))
-			if from.distance(to) > longestStep || !open(field, from, to, 0) || settle(field, to).distance(to) > 0.01 {
+			if from.distance(to) > longestStep || !open(ground, from, to, 0) || settle(ground, to).distance(to) > 0.01 {
 				t.Fatalf("seed %d: one tick led from %v to %v", seed, from, to)
 			}
 		}
@@ -151,7 +159,7 @@ func TestThreeHitsScoreAndTheVictimComesBackShielded(t *testing.T) {
 	call(t, two, &pb.Dash{X: 1}, errDown)
 
 	b.Run(respawnDelay)
-	if s := me(two); s.Health != maxHealth || s.Y < height/2 {
+	if s := me(two); s.Health != maxHealth || s.Y < ground.size.y/2 {
 		t.Fatalf("want the victim back, far from the enemy; got %v", s)
 	}
 	call(t, one, &pb.Dash{X: 1, Y: 3}, nil)

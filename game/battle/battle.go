@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/game/content"
 	"github.com/muster/muster/internal/sim"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -24,6 +25,9 @@ const Server PlayerID = ""
 
 // ID is the battle's id.
 func (b *Battle) ID() string { return b.core().ID() }
+
+// Content is the game's data. A battle keeps one version to its end, and its clients have the same.
+func (b *Battle) Content() *content.Data { return b.core().Content() }
 
 // Log names the battle in every record.
 func (b *Battle) Log() *slog.Logger { return b.core().Log() }

@@ -71,8 +71,18 @@ type Derived[T any] struct {
 	derive *func(*Data) (T, error) // its address is its key
 }
 
-// Derive defines a value. Pass it to [Bundle.Part], so that an error refuses the version.
-func Derive[T any](derive func(*Data) (T, error)) Derived[T] { return Derived[T]{&derive} }
+// Derive defines a value. Pass it to [Bundle.Part], so that an error or a panic refuses the version.
+func Derive[T any](derive func(*Data) (T, error)) Derived[T] {
+	guarded := func(d *Data) (_ T, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("the game cannot work with this data: %v", cause)
+			}
+		}()
+		return derive(d)
+	}
+	return Derived[T]{&guarded}
+}
 
 // Of returns the value. It panics with the function's error, which on a node has been ruled out.
 func (v Derived[T]) Of(d *Data) T {

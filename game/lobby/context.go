@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/game/content"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -28,6 +29,9 @@ func (c *Context) Profile() *musterv1.Profile { return proto.CloneOf(c.turn.Prof
 
 // Online reports whether the player's client is there.
 func (c *Context) Online() bool { return c.turn.Online() }
+
+// Content is the game's data on this Lobby.
+func (c *Context) Content() *content.Data { return c.turn.Content() }
 
 // Log returns a logger that names the player and the trace.
 func (c *Context) Log() *slog.Logger { return c.turn.Log() }

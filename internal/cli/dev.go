@@ -31,8 +31,8 @@ var devRoles = []cluster.Role{cluster.Login, cluster.BattleMgr, cluster.PlayerMg
 
 func devCommand(game *spec.Game) *cobra.Command {
 	var (
-		from             sources
-		data, publicHost string
+		from                    sources
+		data, publicHost, watch string
 	)
 	c := &cobra.Command{
 		Use:   "dev",
@@ -56,11 +56,12 @@ func devCommand(game *spec.Game) *cobra.Command {
 			if err := from.load(s); err != nil {
 				return err
 			}
-			return dev(c.Context(), c.OutOrStdout(), s, game, dataDir(data))
+			return dev(c.Context(), c.OutOrStdout(), s, game, dataDir(data), watch)
 		},
 	}
 	from.register(c)
 	c.Flags().StringVar(&data, "data", defaultData, "keep the databases and the secret in this `DIR`")
+	c.Flags().StringVar(&watch, "watch", "", "take saved tables and maps from this `DIR` (default: where muster gen read them, if that is here)")
 	c.Flags().StringVar(&publicHost, "public-host", "", "take players from other machines, who reach this one as `HOST`")
 	c.Flags().Duration("latency", 0, "add this `DURATION` to each round trip of every link")
 	c.Flags().Duration("jitter", 0, "add up to this `DURATION`, at random, in each direction")
@@ -95,13 +96,17 @@ func bindFor(host string) string {
 	return "0.0.0.0"
 }
 
-func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data dataDir) error {
+func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data dataDir, watch string) error {
 	secret, err := data.claim(ctx)
 	if err != nil {
 		return err
 	}
 	s.Cluster.Secret = cmp.Or(s.Cluster.Secret, secret)
 	p, err := newProcess(s, game)
+	if err != nil {
+		return err
+	}
+	watcher, err := p.watchData(game, watch, out)
 	if err != nil {
 		return err
 	}
@@ -134,10 +139,16 @@ func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data 
 		if url := p.battleMgr.EntranceURL(); url != "" {
 			text += fmt.Sprintf("  Stream  %s\n", url)
 		}
+		if watcher != nil {
+			text += fmt.Sprintf("  Data    %s  (what you save there is in the next battle)\n", watcher.dir)
+		}
 		if bad := s.Node.Simulate; bad != (gate.Impairment{}) {
 			text += fmt.Sprintf("  Links   suffer %v of latency, %v of jitter and %v%% loss\n", bad.Latency, bad.Jitter, bad.Loss)
 		}
 		_, _ = fmt.Fprintf(out, "%s  Console %s  (sign in with the token below)\n  Admin   %[2]s/v1/nodes  (Authorization: Bearer %s)\n\n", text, admin.URL, admin.Token)
+	}
+	if watcher != nil {
+		go watcher.run(ctx)
 	}
 	p.serve(ctx)
 	return nil

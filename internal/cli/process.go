@@ -50,6 +50,9 @@ func newProcess(s *settings, game *spec.Game) (p *process, err error) {
 	if p.env.Keys, err = s.keys(); err != nil {
 		return nil, err
 	}
+	if err := p.shelve(game); err != nil {
+		return nil, err
+	}
 	p.env.Modes, err = s.catalog(game)
 	return p, err
 }

@@ -74,13 +74,13 @@ func (e *exam) versions(context.Context) string {
 	for _, zone := range e.zones() {
 		contents := tally{}
 		for _, p := range slices.Concat(e.inZone(cluster.Lobby, zone), e.inZone(cluster.Battle, zone)) {
-			if p.Role == cluster.Battle || p.Content != "" { // a Lobby that names none takes any worker
+			if p.Role == cluster.Battle && len(p.Modes) > 0 || p.Role == cluster.Lobby && p.Content != "" { // streams need none, and a Lobby without one takes any worker
 				contents.add(p.Content, p)
 			}
 		}
 		if len(contents) > 1 {
-			e.add(Fail, "zone "+zone, "version mismatch in node.content: "+contents.String(),
-				finish+"give Lobbies and workers the same node.content, since players and battles go only to workers that have theirs")
+			e.add(Fail, "zone "+zone, "version mismatch in the game data or node.content: "+contents.String(),
+				finish+"give Lobbies and workers the same bundle and node.content, since players and battles go only to workers that have theirs")
 		}
 	}
 	if len(binaries) == 0 {

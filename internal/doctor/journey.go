@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -155,7 +156,8 @@ func (t *trip) signIn(ctx context.Context, players int) error {
 		return fmt.Errorf("%s gave %d accounts, and not %d", t.login.ID, len(tokens), players)
 	}
 	for _, token := range tokens[len(t.sessions):] {
-		s, err := client.Login(ctx, t.addr, client.FromToken(token), client.InZone(t.zone), client.WithRelogin(0), client.WithTLS(&tls.Config{RootCAs: t.Roots}))
+		s, err := client.Login(ctx, t.addr, client.FromToken(token), client.InZone(t.zone), client.WithRelogin(0), client.WithBuild(math.MaxUint32),
+			client.WithTLS(&tls.Config{RootCAs: t.Roots}))
 		if err != nil {
 			return err
 		}

@@ -66,6 +66,9 @@ func (n *Node) origins() gate.Origins {
 	return n.Settings.Origins
 }
 
+// Serve begins to admit clients. web, which may be nil, gets the paths that are not the door's own.
+func (d *Door) Serve(h gate.Handler, web http.Handler) { d.Gate.Serve(h, d.node.withContent(web)) }
+
 // Shut closes the ports and every link.
 func (d *Door) Shut() {
 	step(func(ctx context.Context) {

@@ -28,6 +28,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/pass"
 	"github.com/muster/muster/internal/shard"
+	"github.com/muster/muster/internal/shelf"
 	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/internal/trace"
 )
@@ -46,8 +47,11 @@ type Env struct {
 	Shards *shard.Set
 	Game   *spec.Game
 	Modes  kinds.Modes
-	Log    *slog.Logger
-	Trace  trace.Settings
+	// Shelf is nil for a game without data. Content is the version by which players and battles find workers.
+	Shelf   *shelf.Shelf
+	Content string
+	Log     *slog.Logger
+	Trace   trace.Settings
 	// ProcessReady, if set, is what the admin port's /readyz waits for.
 	ProcessReady func() error
 	// AdminToken is admin.token, or empty for the one that the secret gives.
@@ -92,7 +96,7 @@ func Start(ctx context.Context, env Env, role Role) (*Node, error) {
 	n := &Node{Env: env, role: role, Metrics: prometheus.NewRegistry()}
 	n.Entry = cluster.Entry{
 		ID: cluster.NewID(role.Name()), Role: role.Name(), Zone: env.Cluster.Zone, Region: env.Settings.Region,
-		PID: os.Getpid(), Build: build(), Content: env.Settings.Content, State: cluster.Serving,
+		PID: os.Getpid(), Build: build(), Content: env.Content, Download: env.Shelf.Current().Digest(), State: cluster.Serving,
 	}
 	n.failureLog.First, n.failureLog.Interval = 10, time.Second
 	n.Log = env.Log.With("node", n.Entry.ID)

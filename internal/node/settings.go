@@ -75,8 +75,10 @@ type Settings struct {
 
 	// Region is where a worker is, for [matching by latency](match-rules.md#skill-and-latency). Empty is none.
 	Region string `yaml:"region"`
-	// Content is the version of the game's data on this node, as any text of up to 128 bytes. A ticket plays only on a
-	// worker with its Lobby's version, or on any if that is empty.
+	// Bundle is a file from `muster gen` to use in place of the [game data](game-data.md#versions) that is built in.
+	Bundle string `yaml:"bundle"`
+	// Content is text of up to 128 bytes that is added to the version of the game's data, to keep unlike builds apart. Players
+	// go only to workers with their Lobby's version, or to any if there is neither data nor this.
 	Content string `yaml:"content"`
 	// ConnectTimeout is how long a starting node waits for each store. It is above 0.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`

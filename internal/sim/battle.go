@@ -26,6 +26,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/replica"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -42,6 +43,9 @@ type Params struct {
 	Seed   uint64
 	// TimeLimit replaces the mode's unless it is zero.
 	TimeLimit time.Duration
+	// Data is the game data, and Offer how clients get their part. Both may be nil.
+	Data  *bundle.Data
+	Offer *musterv1.Content
 	// Log may be nil.
 	Log *slog.Logger
 	// Connection describes a player's link. It may be nil.
@@ -55,6 +59,8 @@ type Battle struct {
 	log   *slog.Logger
 	limit time.Duration
 	links func(player string) link.Stats
+	data  *bundle.Data
+	offer *musterv1.Content
 
 	// All that a battle knows between two inputs is in this group, which Save encodes.
 	tick     uint32
@@ -116,6 +122,8 @@ func newBattle(mode *Mode, p Params) *Battle {
 		log:    cmp.Or(p.Log, slog.Default()),
 		limit:  cmp.Or(p.TimeLimit, mode.TimeLimit),
 		links:  p.Connection,
+		data:   p.Data,
+		offer:  p.Offer,
 		roster: p.Roster,
 		shared: p.Shared,
 		stats:  Stats{Sent: map[protoreflect.FullName]*replica.Traffic{}, Received: map[protoreflect.FullName]*replica.Traffic{}},
@@ -125,6 +133,9 @@ func newBattle(mode *Mode, p Params) *Battle {
 	b.world, b.rand = replica.NewWorld(mode.Classes, b.ticksIn(mode.Rewind), b), rand.New(&b.source)
 	return b
 }
+
+// Content is the version of the game data that the battle began with.
+func (b *Battle) Content() *bundle.Data { return b.data }
 
 // New starts a battle of a valid mode and runs OnStart.
 func New(mode *Mode, p Params) *Battle {

@@ -60,7 +60,7 @@ func (b *Battle) greet(p *player) {
 		view: b.newView(p),
 		greeting: &musterv1.Joined{
 			BattleId: b.id, Mode: b.mode.Name, PlayerId: id, Roster: b.roster, TickRate: uint32(b.mode.TickRate),
-			Classes: classes, Schemas: schemas, Input: p.input, Spectator: p.spectator, Restores: b.restores,
+			Classes: classes, Schemas: schemas, Input: p.input, Spectator: p.spectator, Restores: b.restores, Content: b.offer,
 		},
 	}
 }

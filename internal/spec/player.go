@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/muster/muster/internal/bundle"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -48,6 +49,7 @@ type PlayerTurn interface {
 	Log() *slog.Logger
 	Profile() *musterv1.Profile
 	Online() bool
+	Content() *bundle.Data
 	Push(m proto.Message) error
 	Order(g *nodev1.Grant) (first bool, err error)
 	Submit(board string, score int64) error

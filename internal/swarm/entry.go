@@ -2,12 +2,16 @@ package swarm
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/muster/muster/client"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
+
+// anyBuild gets past login.min_build: bots are built with the server.
+var anyBuild = client.WithBuild(math.MaxUint32)
 
 // entry does for a run's bots what a load balancer does for players: it leads them to
 // another Login once theirs has gone.
@@ -23,7 +27,7 @@ func (e *entry) login(ctx context.Context, c client.Credential) (*client.Session
 	const firstPause, lastPause = 100 * time.Millisecond, time.Second
 	addr := e.after(ctx, "")
 	for wait := firstPause; ; wait *= 2 {
-		s, err := client.Login(ctx, addr, c)
+		s, err := client.Login(ctx, addr, c, anyBuild)
 		code := musterv1.CodeOf(err)
 		passing := code == musterv1.Code_CODE_UNAVAILABLE || code == musterv1.Code_CODE_CONNECTION_LOST || code == musterv1.Code_CODE_SHUTTING_DOWN
 		if !passing || wait > lastPause || ctx.Err() != nil {

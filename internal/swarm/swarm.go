@@ -89,7 +89,7 @@ func Check(ctx context.Context, o Options) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	s, err := client.Login(ctx, o.Addr, client.Guest(client.NewDeviceID(), ""))
+	s, err := client.Login(ctx, o.Addr, client.Guest(client.NewDeviceID(), ""), anyBuild)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ package login
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -29,6 +30,8 @@ type Settings struct {
 	Guests bool `yaml:"guests"`
 	// Passwords is whether players may sign in with a name and a password. A game's own identity providers are always on.
 	Passwords bool `yaml:"passwords"`
+	// MinBuild is the lowest build number that a client may sign in with. Those below are told to update; 0 takes all.
+	MinBuild int `yaml:"min_build"`
 	// TokenLifetime is how long a token lasts from its sign-in or refresh, 1s to 8760h.
 	TokenLifetime time.Duration `yaml:"token_lifetime"`
 }
@@ -43,6 +46,9 @@ func (s *Settings) Defaults() {
 func (s Settings) Validate() error {
 	if s.Bots < 0 || s.Bots > 10_000 {
 		return errors.New("bots is 0 to 10000")
+	}
+	if s.MinBuild < 0 || s.MinBuild > math.MaxInt32 {
+		return errors.New("min_build is 0 to 2147483647")
 	}
 	if s.TokenLifetime < time.Second || s.TokenLifetime > accounts.MaxTokenLifetime {
 		return errors.New("token_lifetime is 1s to 8760h")

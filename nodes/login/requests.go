@@ -56,6 +56,9 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 	if len(m.GetAfterSession()) > 64 {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "after_session is the id of a session")
 	}
+	if m.GetBuild() < uint32(r.settings.MinBuild) {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_VERSION_MISMATCH, "this is build %d of the game, and the server needs %d or later; update it", m.GetBuild(), r.settings.MinBuild)
+	}
 	zone := cmp.Or(m.GetZone(), r.node.Entry.Zone)
 	closed, err := r.closures.Get()
 	if err != nil {
@@ -88,7 +91,7 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 	if err := r.stillWelcome(ctx, m, zone, account.ID); err != nil {
 		return nil, err // without its pass, the session lapses
 	}
-	signedIn.Token = r.tokens.Issue(account)
+	signedIn.Token, signedIn.Content = r.tokens.Issue(account), r.node.Shelf.Current().Offer(r.node.Entry.WebSocketURL)
 	return signedIn, nil
 }
 

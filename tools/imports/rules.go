@@ -17,7 +17,7 @@ var ranks = [][]string{
 	{"actor", "game"},
 	{
 		"internal/kinds", "internal/actorsys", "internal/gate", "internal/directory", "internal/shard",
-		"internal/results", "internal/checkpoint", "internal/accounts", "internal/rank", "internal/standin", "client", "cluster",
+		"internal/results", "internal/checkpoint", "internal/accounts", "internal/rank", "internal/shelf", "internal/standin", "client", "cluster",
 	},
 	{"internal/trace"},
 	{"internal/node", "internal/swarm"},

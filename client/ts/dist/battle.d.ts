@@ -1,3 +1,4 @@
+import type { Content } from "./content.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
 import { type Follow } from "./leg.js";
@@ -72,6 +73,8 @@ export declare class Battle extends Emitter<BattleEvents> {
     get playerId(): string;
     /** Whether this client only watches. */
     get spectator(): boolean;
+    /** The version of the game's data that the battle runs on. It may differ from the session's. */
+    get content(): Content;
     /** Ticks a second. */
     get tickRate(): number;
     get roster(): readonly Participant[];

@@ -44,6 +44,10 @@ export class Battle extends Emitter {
     get spectator() {
         return this.#leg.joined.spectator;
     }
+    /** The version of the game's data that the battle runs on. It may differ from the session's. */
+    get content() {
+        return this.#leg.content;
+    }
     /** Ticks a second. */
     get tickRate() {
         return this.#leg.joined.tickRate;

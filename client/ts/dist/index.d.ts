@@ -4,6 +4,8 @@
  */
 export type { Battle, BattleEvents, BattleStats, Change, Entity } from "./battle.js";
 export type { Chat, ChatLine, Conversation } from "./chat.js";
+export type { Content, GameMap, MapLayer, MapObject, Properties, Table } from "./content.js";
+export type { ContentCache } from "./download.js";
 export { MusterError, type Code } from "./error.js";
 export type { SessionEvents } from "./events.js";
 export type { Export } from "./export.js";

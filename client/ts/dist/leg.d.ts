@@ -1,3 +1,5 @@
+import type { Content } from "./content.js";
+import { type ContentCache } from "./download.js";
 import { Inputs } from "./inputs.js";
 import { History } from "./interpolation.js";
 import type { Link, Visit } from "./link.js";
@@ -6,13 +8,14 @@ import { Mirror, type Traffic } from "./mirror.js";
 import { type Trail } from "./trail.js";
 import { Joined, type Hop } from "./wire.js";
 /** Opens the door that a hop leads to. */
-export type Follow = (hop: Hop) => Promise<[Link, Visit]>;
+export type Follow = (hop: Hop) => Promise<[Link, Visit, ContentCache | undefined]>;
 /** A stay in one battle. */
 export declare class Leg {
     readonly link: Link;
     visit: Visit;
     readonly trail: Trail;
     readonly joined: Joined;
+    readonly content: Content;
     readonly mirror: Mirror;
     readonly history: History;
     readonly inputs: Inputs;
@@ -21,7 +24,7 @@ export declare class Leg {
     interpolating: boolean;
     /** While the player follows into another battle, or looks for this one: what has come here meanwhile. */
     postponed: (() => void)[] | undefined;
-    /** Resolves at Joined, and holds back what follows it until the next task. */
+    /** Resolves at Joined and with the data that it names, and holds back what follows it until the next task. */
     static enter(follow: Follow, hop: Hop, trail: Trail): Promise<Leg>;
     /** As enter, for a battle that may have left the hop's worker since the hop was given. */
     static reach(follow: Follow, hop: Hop, trail: Trail): Promise<Leg>;

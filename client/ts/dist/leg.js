@@ -1,3 +1,4 @@
+import { obtain } from "./download.js";
 import { MusterError } from "./error.js";
 import { Inputs } from "./inputs.js";
 import { History } from "./interpolation.js";
@@ -11,6 +12,7 @@ export class Leg {
     visit;
     trail;
     joined;
+    content;
     mirror;
     history;
     inputs;
@@ -19,9 +21,9 @@ export class Leg {
     interpolating = false;
     /** While the player follows into another battle, or looks for this one: what has come here meanwhile. */
     postponed;
-    /** Resolves at Joined, and holds back what follows it until the next task. */
+    /** Resolves at Joined and with the data that it names, and holds back what follows it until the next task. */
     static async enter(follow, hop, trail) {
-        const [link, visit] = await follow(hop);
+        const [link, visit, cache] = await follow(hop);
         link.trail = trail;
         if (!trail.spectator)
             link.outlivePage();
@@ -33,8 +35,11 @@ export class Leg {
                         link.close(new MusterError("bad_frame", `the battle began with ${type} instead of Joined`));
                         return;
                     }
-                    link.hold();
-                    resolve(new Leg(link, visit, trail, Joined.fill(fields)));
+                    const joined = Joined.fill(fields);
+                    const leg = obtain(joined.content, cache).then((content) => new Leg(link, visit, trail, joined, content));
+                    leg.catch(() => link.close());
+                    link.hold(leg);
+                    resolve(leg);
                 },
             };
         });
@@ -51,11 +56,12 @@ export class Leg {
             return Leg.reach(follow, next, trail);
         }
     }
-    constructor(link, visit, trail, joined) {
+    constructor(link, visit, trail, joined, content) {
         this.link = link;
         this.visit = visit;
         this.trail = trail;
         this.joined = joined;
+        this.content = content;
         this.mirror = new Mirror(joined.classes, joined.schemas);
         this.history = new History(joined.tickRate);
         this.inputs = new Inputs(this.mirror, joined, (report) => link.sendUnreliable(reportKey, { report }));

@@ -132,9 +132,10 @@ export class Link {
     /**
      * Keeps input back until the next task, so that code awaiting a promise that
      * was just resolved can add its listeners first. Node.js delivers several
-     * messages in one task. A timer would be throttled in a background tab.
+     * messages in one task. A timer would be throttled in a background tab. With until, it
+     * also waits for that to settle.
      */
-    hold() {
+    hold(until) {
         if (this.#held)
             return;
         const held = (this.#held = []);
@@ -145,7 +146,11 @@ export class Link {
             for (const step of held)
                 this.#inOrder(step);
         };
-        port2.postMessage(null);
+        const release = () => port2.postMessage(null);
+        if (until)
+            until.then(release, release);
+        else
+            release();
     }
     #inOrder(step) {
         if (this.#held)

@@ -1,3 +1,4 @@
+import { type ContentCache } from "./download.js";
 import { type SocketConstructor } from "./link.js";
 import { Session } from "./session.js";
 export interface Options {
@@ -9,6 +10,9 @@ export interface LoginOptions extends Options {
     zone?: string;
     /** How long a session that has lost its Lobby tries to sign in again: by default a minute, and 0 for not at all. */
     reloginMs?: number;
+    /** The client's build number, which login.min_build may refuse. */
+    build?: number;
+    contentCache?: ContentCache;
 }
 /** A group of nodes with characters of its own. */
 export interface Zone {

@@ -1,3 +1,4 @@
+import { obtain } from "./download.js";
 import { MusterError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link } from "./link.js";
@@ -51,19 +52,21 @@ export async function login(address, credential, options = {}) {
         enter: (lost) => enter(address, successor(lost), options, 0),
         probe: () => zones(address, options),
     };
-    return new Session(entry, entrance, options.WebSocket);
+    return new Session(entry, entrance, options);
 }
 async function enter(address, request, options, retries) {
-    const [answer, login] = await askLogin(address, "SignIn", request, options);
+    const [answer, login] = await askLogin(address, "SignIn", { ...request, build: options.build }, options);
     const { playerId, sessionId, lobby: hop } = Answer.fill(answer);
-    const { battleId = "", token } = answer;
+    const { battleId = "", token, content: offer } = answer;
     const signedIn = { playerId, sessionId, battleId, token: toToken(token) };
+    const content = await obtain(offer, options.contentCache);
     try {
         const [link, lobby] = await follow("lobby", hop, options.WebSocket);
-        return { signedIn, link, login, lobby };
+        return { signedIn, content, link, login, lobby };
     }
     catch (error) {
-        if (retries === 0 || !astray(error))
+        // A download may have outlasted the pass.
+        if (retries === 0 || !(astray(error) || error.code === "pass_expired"))
             throw error;
         // The first failure names the node.
         return enter(address, successor(signedIn), options, retries - 1).catch(() => Promise.reject(error));

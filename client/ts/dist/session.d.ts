@@ -1,11 +1,12 @@
 import { Battle } from "./battle.js";
 import { ChatLine, type Chat, type Conversation } from "./chat.js";
+import type { Content } from "./content.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
 import { type SessionEvents } from "./events.js";
 import { type Export } from "./export.js";
-import type { LinkStats, SocketConstructor, Visit } from "./link.js";
-import type { Token } from "./login.js";
+import type { LinkStats, Visit } from "./link.js";
+import type { LoginOptions, Token } from "./login.js";
 import { Queued, type SearchFields } from "./match.js";
 import type { MessageType } from "./message.js";
 import { Profile, type Mail, type Order } from "./player.js";
@@ -18,13 +19,15 @@ import { Assigned } from "./wire.js";
 export declare class Session extends Emitter<SessionEvents> {
     #private;
     /** Use login. */
-    constructor(entry: Entry, entrance: Entrance, Socket?: SocketConstructor);
+    constructor(entry: Entry, entrance: Entrance, options: LoginOptions);
     /** The same at every login. */
     get playerId(): string;
     /** Names the newest login. */
     get sessionId(): string;
     /** The battle that the player was still in at the newest login, or "". findBattle leads back to it. */
     get battleId(): string;
+    /** The game's data as of the newest login. It is empty if the game has none. */
+    get content(): Content;
     get token(): Token;
     /** The hops taken: Login, the Lobby, and the newest battle's worker. */
     get hops(): readonly Visit[];

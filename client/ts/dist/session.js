@@ -18,13 +18,13 @@ import { Assigned } from "./wire.js";
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export class Session extends Emitter {
     #tether;
-    #Socket;
+    #options;
     #where = new Whereabouts();
     #worker;
     /** Use login. */
-    constructor(entry, entrance, Socket) {
+    constructor(entry, entrance, options) {
         super();
-        this.#Socket = Socket;
+        this.#options = options;
         this.#tether = new Tether(entry, entrance, holder(this.#where, (name, value) => this.emit(name, value)));
     }
     /** The same at every login. */
@@ -38,6 +38,10 @@ export class Session extends Emitter {
     /** The battle that the player was still in at the newest login, or "". findBattle leads back to it. */
     get battleId() {
         return this.#tether.entry.signedIn.battleId;
+    }
+    /** The game's data as of the newest login. It is empty if the game has none. */
+    get content() {
+        return this.#tether.entry.content;
     }
     get token() {
         return this.#tether.entry.signedIn.token;
@@ -267,9 +271,9 @@ export class Session extends Emitter {
         }
         const visited = (visit) => void (this.#worker = visit);
         const enter = async (hop) => {
-            const [link, visit] = await follow("battle", hop, this.#Socket);
+            const [link, visit] = await follow("battle", hop, this.#options.WebSocket);
             visited(visit);
-            return [link, visit];
+            return [link, visit, this.#options.contentCache];
         };
         const battle = await Battle.join(enter, assigned.battle, new Trail(this.#tether, assigned.battleId, assigned.playerId !== this.playerId));
         battle.on("moved", visited);

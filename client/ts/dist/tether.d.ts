@@ -1,3 +1,4 @@
+import type { Content } from "./content.js";
 import { MusterError } from "./error.js";
 import type { Link, LinkStats, Visit } from "./link.js";
 import type { Token } from "./login.js";
@@ -13,6 +14,7 @@ export interface SignedIn {
 /** A login that has come through to its Lobby. */
 export interface Entry {
     signedIn: SignedIn;
+    content: Content;
     link: Link;
     login: Visit;
     lobby: Visit;

@@ -1,4 +1,3 @@
-/** The messages of proto/muster/v1, and how their omitted zero values are filled in. */
 import { messageType } from "./message.js";
 /** Declares one of our messages. deepen returns the fields that need more than a zero value. */
 function own(name, zero, deepen) {

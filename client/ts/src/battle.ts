@@ -1,3 +1,4 @@
+import type { Content } from "./content.js";
 import { Deferred } from "./deferred.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
@@ -107,6 +108,11 @@ export class Battle extends Emitter<BattleEvents> {
   /** Whether this client only watches. */
   get spectator(): boolean {
     return this.#leg.joined.spectator;
+  }
+
+  /** The version of the game's data that the battle runs on. It may differ from the session's. */
+  get content(): Content {
+    return this.#leg.content;
   }
 
   /** Ticks a second. */

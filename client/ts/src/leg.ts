@@ -1,3 +1,5 @@
+import type { Content } from "./content.js";
+import { obtain, type ContentCache } from "./download.js";
 import { MusterError } from "./error.js";
 import { Inputs } from "./inputs.js";
 import { History } from "./interpolation.js";
@@ -10,7 +12,7 @@ import { Joined, type Hop } from "./wire.js";
 const reportKey = 1;
 
 /** Opens the door that a hop leads to. */
-export type Follow = (hop: Hop) => Promise<[Link, Visit]>;
+export type Follow = (hop: Hop) => Promise<[Link, Visit, ContentCache | undefined]>;
 
 /** A stay in one battle. */
 export class Leg {
@@ -23,9 +25,9 @@ export class Leg {
   /** While the player follows into another battle, or looks for this one: what has come here meanwhile. */
   postponed: (() => void)[] | undefined;
 
-  /** Resolves at Joined, and holds back what follows it until the next task. */
+  /** Resolves at Joined and with the data that it names, and holds back what follows it until the next task. */
   static async enter(follow: Follow, hop: Hop, trail: Trail): Promise<Leg> {
-    const [link, visit] = await follow(hop);
+    const [link, visit, cache] = await follow(hop);
     link.trail = trail;
     if (!trail.spectator) link.outlivePage();
     return new Promise((resolve, reject) => {
@@ -36,8 +38,11 @@ export class Leg {
             link.close(new MusterError("bad_frame", `the battle began with ${type} instead of Joined`));
             return;
           }
-          link.hold();
-          resolve(new Leg(link, visit, trail, Joined.fill(fields)));
+          const joined = Joined.fill(fields);
+          const leg = obtain(joined.content, cache).then((content) => new Leg(link, visit, trail, joined, content));
+          leg.catch(() => link.close());
+          link.hold(leg);
+          resolve(leg);
         },
       };
     });
@@ -59,6 +64,7 @@ export class Leg {
     public visit: Visit,
     readonly trail: Trail,
     readonly joined: Joined,
+    readonly content: Content,
   ) {
     this.mirror = new Mirror(joined.classes, joined.schemas);
     this.history = new History(joined.tickRate);

@@ -199,9 +199,10 @@ export class Link {
   /**
    * Keeps input back until the next task, so that code awaiting a promise that
    * was just resolved can add its listeners first. Node.js delivers several
-   * messages in one task. A timer would be throttled in a background tab.
+   * messages in one task. A timer would be throttled in a background tab. With until, it
+   * also waits for that to settle.
    */
-  hold(): void {
+  hold(until?: Promise<unknown>): void {
     if (this.#held) return;
     const held: (() => void)[] = (this.#held = []);
     const { port1, port2 } = new MessageChannel();
@@ -210,7 +211,9 @@ export class Link {
       this.#held = undefined;
       for (const step of held) this.#inOrder(step);
     };
-    port2.postMessage(null);
+    const release = () => port2.postMessage(null);
+    if (until) until.then(release, release);
+    else release();
   }
 
   #inOrder(step: () => void): void {

@@ -1,3 +1,4 @@
+import { obtain, type ContentCache, type Offer } from "./download.js";
 import { MusterError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link, type SocketConstructor, type Visit } from "./link.js";
@@ -19,6 +20,9 @@ export interface LoginOptions extends Options {
   zone?: string;
   /** How long a session that has lost its Lobby tries to sign in again: by default a minute, and 0 for not at all. */
   reloginMs?: number;
+  /** The client's build number, which login.min_build may refuse. */
+  build?: number;
+  contentCache?: ContentCache;
 }
 
 /** A group of nodes with characters of its own. */
@@ -108,19 +112,21 @@ export async function login(address: string, credential: Credential, options: Lo
     enter: (lost: SignedIn) => enter(address, successor(lost), options, 0),
     probe: () => zones(address, options),
   };
-  return new Session(entry, entrance, options.WebSocket);
+  return new Session(entry, entrance, options);
 }
 
-async function enter(address: string, request: object, options: Options, retries: number): Promise<Entry> {
-  const [answer, login] = await askLogin(address, "SignIn", request, options);
+async function enter(address: string, request: object, options: LoginOptions, retries: number): Promise<Entry> {
+  const [answer, login] = await askLogin(address, "SignIn", { ...request, build: options.build }, options);
   const { playerId, sessionId, lobby: hop } = Answer.fill(answer);
-  const { battleId = "", token } = answer as { battleId?: string; token?: object };
+  const { battleId = "", token, content: offer } = answer as { battleId?: string; token?: object; content?: Offer };
   const signedIn = { playerId, sessionId, battleId, token: toToken(token) };
+  const content = await obtain(offer, options.contentCache);
   try {
     const [link, lobby] = await follow("lobby", hop, options.WebSocket);
-    return { signedIn, link, login, lobby };
+    return { signedIn, content, link, login, lobby };
   } catch (error) {
-    if (retries === 0 || !astray(error)) throw error;
+    // A download may have outlasted the pass.
+    if (retries === 0 || !(astray(error) || (error as MusterError).code === "pass_expired")) throw error;
     // The first failure names the node.
     return enter(address, successor(signedIn), options, retries - 1).catch(() => Promise.reject(error as MusterError));
   }

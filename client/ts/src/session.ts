@@ -1,12 +1,14 @@
 import { Battle } from "./battle.js";
 import { ChatHistory, ChatLine, Conversations, nameChat, type Chat, type Conversation } from "./chat.js";
+import type { Content } from "./content.js";
 import { Emitter } from "./emitter.js";
 import { MusterError } from "./error.js";
 import { holder, type SessionEvents } from "./events.js";
 import { gather, type Export } from "./export.js";
 import { follow } from "./hop.js";
-import type { Link, LinkStats, SocketConstructor, Visit } from "./link.js";
-import type { Token } from "./login.js";
+import type { Follow } from "./leg.js";
+import type { LinkStats, Visit } from "./link.js";
+import type { LoginOptions, Token } from "./login.js";
 import { Queued, type SearchFields } from "./match.js";
 import type { MessageType } from "./message.js";
 import { Inbox, Orders, Profile, type Mail, type Order } from "./player.js";
@@ -17,19 +19,19 @@ import { Friend, Friends, Party } from "./social.js";
 import { Tether, type Entrance, type Entry } from "./tether.js";
 import { Trail } from "./trail.js";
 import { Whereabouts } from "./whereabouts.js";
-import { Assigned, type Hop } from "./wire.js";
+import { Assigned } from "./wire.js";
 
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export class Session extends Emitter<SessionEvents> {
   readonly #tether: Tether;
-  readonly #Socket: SocketConstructor | undefined;
+  readonly #options: LoginOptions;
   readonly #where = new Whereabouts();
   #worker: Visit | undefined;
 
   /** Use login. */
-  constructor(entry: Entry, entrance: Entrance, Socket?: SocketConstructor) {
+  constructor(entry: Entry, entrance: Entrance, options: LoginOptions) {
     super();
-    this.#Socket = Socket;
+    this.#options = options;
     this.#tether = new Tether(entry, entrance, holder(this.#where, (name, value) => this.emit(name, value)));
   }
 
@@ -46,6 +48,11 @@ export class Session extends Emitter<SessionEvents> {
   /** The battle that the player was still in at the newest login, or "". findBattle leads back to it. */
   get battleId(): string {
     return this.#tether.entry.signedIn.battleId;
+  }
+
+  /** The game's data as of the newest login. It is empty if the game has none. */
+  get content(): Content {
+    return this.#tether.entry.content;
   }
 
   get token(): Token {
@@ -328,10 +335,10 @@ export class Session extends Emitter<SessionEvents> {
       throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
     }
     const visited = (visit: Visit) => void (this.#worker = visit);
-    const enter = async (hop: Hop): Promise<[Link, Visit]> => {
-      const [link, visit] = await follow("battle", hop, this.#Socket);
+    const enter: Follow = async (hop) => {
+      const [link, visit] = await follow("battle", hop, this.#options.WebSocket);
       visited(visit);
-      return [link, visit];
+      return [link, visit, this.#options.contentCache];
     };
     const battle = await Battle.join(enter, assigned.battle, new Trail(this.#tether, assigned.battleId, assigned.playerId !== this.playerId));
     battle.on("moved", visited);

@@ -1,3 +1,4 @@
+import type { Content } from "./content.js";
 import { MusterError, type Code } from "./error.js";
 import { visitOf } from "./hop.js";
 import type { Link, LinkStats, Visit } from "./link.js";
@@ -31,6 +32,7 @@ export interface SignedIn {
 /** A login that has come through to its Lobby. */
 export interface Entry {
   signedIn: SignedIn;
+  content: Content;
   link: Link;
   login: Visit;
   lobby: Visit;

@@ -1,4 +1,5 @@
 /** The messages of proto/muster/v1, and how their omitted zero values are filled in. */
+import type { Offer } from "./download.js";
 import { messageType, type MessageType } from "./message.js";
 import type { Schema } from "./schema.js";
 
@@ -44,6 +45,7 @@ export interface Joined {
   input: number;
   spectator: boolean;
   restores: number;
+  content?: Offer;
 }
 
 export interface Result {

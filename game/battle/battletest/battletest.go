@@ -6,6 +6,7 @@ package battletest
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/muster/muster/game/battle"
+	"github.com/muster/muster/game/content"
+	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -34,6 +37,8 @@ type Options struct {
 	ID string
 	// Shared is what the match agreed on.
 	Shared map[string]string
+	// Content replaces the game's own data.
+	Content *content.Data
 	// Roles and Ratings are by player id, also for those whom [Battle.Fill] brings. A rating
 	// that is left out is 1500.
 	Roles   map[battle.PlayerID]string
@@ -88,6 +93,18 @@ func New(t testing.TB, game spec.Part, mode string, o Options) *Battle {
 		o.Teams = modes[i].Teams
 	}
 
+	for _, defined := range spec.All[bundle.Definition](assembled) {
+		if o.Content == nil {
+			o.Content, err = bundle.Open(defined.Packed)
+		}
+	}
+	for _, check := range spec.All[bundle.Check](assembled) {
+		err = errors.Join(err, check(o.Content))
+	}
+	if err != nil {
+		t.Fatalf("the game's data: %v", err)
+	}
+
 	b := &Battle{t: t, options: o, byID: map[string]*Player{}}
 	var roster []*musterv1.Participant
 	for team, size := range o.Teams {
@@ -98,7 +115,7 @@ func New(t testing.TB, game spec.Part, mode string, o Options) *Battle {
 		}
 	}
 	log := slog.New(slog.NewTextHandler(&b.log, nil))
-	b.params = sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Shared: o.Shared, Seed: o.Seed, TimeLimit: o.TimeLimit, Log: log}
+	b.params = sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Shared: o.Shared, Seed: o.Seed, TimeLimit: o.TimeLimit, Data: o.Content, Log: log}
 	b.sim = sim.New(modes[i], b.params)
 	b.deliver()
 	return b

@@ -35,7 +35,9 @@ type Allocate struct {
 	// What the match agreed on, such as map=dunes.
 	Shared map[string]string `protobuf:"bytes,5,rep,name=shared,proto3" json:"shared,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// By player id.
-	Origins       map[string]*Origin `protobuf:"bytes,6,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Origins map[string]*Origin `protobuf:"bytes,6,rep,name=origins,proto3" json:"origins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The content version that the worker must have. Empty for any.
+	Content       string `protobuf:"bytes,7,opt,name=content,proto3" json:"content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -110,6 +112,13 @@ func (x *Allocate) GetOrigins() map[string]*Origin {
 		return x.Origins
 	}
 	return nil
+}
+
+func (x *Allocate) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
 }
 
 // Origin is what a queue knew of a player, and gets back in a Vacancy. Game code never sees it.
@@ -232,7 +241,9 @@ type Battle struct {
 	// Set only while the actor moves.
 	Parcel *Parcel `protobuf:"bytes,6,opt,name=parcel,proto3" json:"parcel,omitempty"`
 	// The actor was created for a Restore.
-	Orphan        bool `protobuf:"varint,7,opt,name=orphan,proto3" json:"orphan,omitempty"`
+	Orphan bool `protobuf:"varint,7,opt,name=orphan,proto3" json:"orphan,omitempty"`
+	// The version of the game data that it began with, and keeps.
+	Data          string `protobuf:"bytes,8,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +325,13 @@ func (x *Battle) GetOrphan() bool {
 		return x.Orphan
 	}
 	return false
+}
+
+func (x *Battle) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
 }
 
 // Listing is what a worker leaves in Redis of each battle, for the day that it dies.
@@ -1244,14 +1262,15 @@ var File_node_v1_battle_proto protoreflect.FileDescriptor
 
 const file_node_v1_battle_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x13node/v1/saved.proto\"\xf3\x02\n" +
+	"\x14node/v1/battle.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x13node/v1/saved.proto\"\x8d\x03\n" +
 	"\bAllocate\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12.\n" +
 	"\x06roster\x18\x03 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x16\n" +
 	"\x06region\x18\x04 \x01(\tR\x06region\x125\n" +
 	"\x06shared\x18\x05 \x03(\v2\x1d.node.v1.Allocate.SharedEntryR\x06shared\x128\n" +
-	"\aorigins\x18\x06 \x03(\v2\x1e.node.v1.Allocate.OriginsEntryR\aorigins\x1a9\n" +
+	"\aorigins\x18\x06 \x03(\v2\x1e.node.v1.Allocate.OriginsEntryR\aorigins\x12\x18\n" +
+	"\acontent\x18\a \x01(\tR\acontent\x1a9\n" +
 	"\vSharedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
@@ -1264,7 +1283,7 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x03 \x01(\tR\tsessionId\"8\n" +
 	"\tAllocated\x12+\n" +
-	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"\x96\x03\n" +
+	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"\xaa\x03\n" +
 	"\x06Battle\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12.\n" +
 	"\x06roster\x18\x02 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x12\n" +
@@ -1272,7 +1291,8 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x06shared\x18\x04 \x03(\v2\x1b.node.v1.Battle.SharedEntryR\x06shared\x126\n" +
 	"\aorigins\x18\x05 \x03(\v2\x1c.node.v1.Battle.OriginsEntryR\aorigins\x12'\n" +
 	"\x06parcel\x18\x06 \x01(\v2\x0f.node.v1.ParcelR\x06parcel\x12\x16\n" +
-	"\x06orphan\x18\a \x01(\bR\x06orphan\x1a9\n" +
+	"\x06orphan\x18\a \x01(\bR\x06orphan\x12\x12\n" +
+	"\x04data\x18\b \x01(\tR\x04data\x1a9\n" +
 	"\vSharedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +

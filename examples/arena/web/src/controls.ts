@@ -1,12 +1,11 @@
 import type { Battle } from "/sdk/index.js";
 import { byId } from "./dom.js";
-import { Dash, dashRange, fighterRadius, Shoot, Step, type Field, type Point } from "./messages.js";
+import { shotIntervalMs, type Field } from "./level.js";
+import { Dash, dashRange, fighterRadius, Shoot, Step, type Point } from "./messages.js";
 import type { Painter } from "./painter.js";
 import { Stick } from "./stick.js";
 import { angleBetween, type Timeline } from "./timeline.js";
 
-/** A little longer than the rules ask, so that jitter does not get a shot refused. */
-const shotIntervalMs = 250;
 /** After a pause of the page, no more steps than this are made up for. */
 const maxStepsAtOnce = 4;
 
@@ -121,7 +120,7 @@ export class Controls {
       this.#sentAim = aim;
     }
     if (me.state.health === 0) this.#clicked = false;
-    else if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs) {
+    else if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs(this.#battle.content)) {
       this.#battle.input(me.id, Shoot, { aim });
       this.#shotAt = at;
       this.#clicked = false;
@@ -140,7 +139,7 @@ export class Controls {
   /** Dashes the way the fighter walks, or else the way it aims. */
   #dash(): void {
     const { me, field, board } = this.#timeline;
-    if (!me || !field || !board.running) return;
+    if (!me || !board.running) return;
     const walk = this.#direction();
     const way = walk.x || walk.y ? walk : { x: Math.cos(this.aim), y: Math.sin(this.aim) };
     const clear = dashLength(field, me.state, way);

@@ -12,12 +12,6 @@ export interface Point {
   y: number;
 }
 
-export const Wall = messageType("arena.v1.Wall", { x: 0, y: 0, width: 0, height: 0 });
-export type Wall = ReturnType<typeof Wall.fill>;
-
-export const Field = messageType("arena.v1.Field", { width: 0, height: 0, walls: [] as Wall[] });
-export type Field = ReturnType<typeof Field.fill>;
-
 export const Scoreboard = messageType("arena.v1.Scoreboard", {
   running: false,
   secondsLeft: 0,

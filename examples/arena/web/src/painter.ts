@@ -1,5 +1,6 @@
 import type { Battle, Entity } from "/sdk/index.js";
-import { fighterRadius, maxHealth, type Bullet, type Field, type Fighter, type Pickup, type Point } from "./messages.js";
+import type { Field } from "./level.js";
+import { fighterRadius, maxHealth, type Bullet, type Fighter, type Pickup, type Point } from "./messages.js";
 import { burstMs, type Burst, type Scene } from "./timeline.js";
 
 const colours = { friend: "#3fd8f0", enemy: "#ff6b5e", ammo: "#ffd257", health: "#62e69a", light: "#e9eefb", dark: "#0a0e19" };

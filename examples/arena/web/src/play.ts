@@ -51,7 +51,7 @@ export async function play(battle: Battle, paint?: string): Promise<{ result: Re
     controls.update();
     const { field, board, me } = timeline;
     const now = performance.now();
-    if (field) painter.draw(field, timeline.scene(controls.ahead), controls.aim, 1 - (now - hurtAt) / painMs);
+    painter.draw(field, timeline.scene(controls.ahead), controls.aim, 1 - (now - hurtAt) / painMs);
     showHud(timeline);
     byId("dash").classList.toggle("ready", timeline.now >= (me?.state.nextDashMs ?? 0));
     if (suspended) setText("notice", "The connection broke. Reconnecting…");

@@ -1,6 +1,7 @@
 /** The page's guess at what the server makes of an input. It repeats the moves of fighter.go, and none of its checks. */
 import type { Message } from "/sdk/index.js";
-import { Dash, fighterRadius, Shoot, Step, walkSpeed, type Field, type Fighter, type Point } from "./messages.js";
+import type { Field } from "./level.js";
+import { Dash, fighterRadius, Shoot, Step, walkSpeed, type Fighter, type Point } from "./messages.js";
 
 export function replay(field: Field, tickMs: number, fighter: Fighter, { type, fields }: Message): void {
   if (fighter.health === 0) return;

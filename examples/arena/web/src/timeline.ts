@@ -1,5 +1,6 @@
 import type { Battle, Entity } from "/sdk/index.js";
-import { Bullet, Field, Fighter, Hit, Pickup, Scoreboard, Wall, type Point } from "./messages.js";
+import { fieldOf, type Field } from "./level.js";
+import { Bullet, Fighter, Hit, Pickup, Scoreboard, type Point } from "./messages.js";
 import { replay, stride } from "./predict.js";
 
 export const burstMs = 600;
@@ -33,7 +34,7 @@ function blend(from: Fighter, to: Fighter, share: number): Fighter {
 
 /** Makes the picture: the player's fighter as predicted, and the rest a little in the past. */
 export class Timeline {
-  field: Field | undefined;
+  readonly field: Field;
   /** The newest known, not delayed. */
   board: Scoreboard = Scoreboard.fill();
 
@@ -44,9 +45,9 @@ export class Timeline {
 
   constructor(battle: Battle) {
     this.#battle = battle;
+    this.field = fieldOf(battle.content);
     this.#tickMs = 1000 / battle.tickRate;
     const burst = ({ x, y }: Point, team: number, kind: Burst["kind"], ms = this.now) => this.#bursts.push({ x, y, team, kind, ms });
-    battle.onChange(Field, ({ state }) => (this.field = { ...state, walls: state.walls.map((wall) => Wall.fill(wall)) }));
     battle.onChange(Scoreboard, ({ state }) => (this.board = state));
     battle.onChange(Fighter, ({ state, before }) => {
       if (before && state.nextDashMs > before.state.nextDashMs) burst(before.state, state.team, "dash", this.now - this.#tickMs);
@@ -77,7 +78,7 @@ export class Timeline {
   get me(): Entity<Fighter> | undefined {
     const { field } = this;
     const mine = this.#battle.entities(Fighter).find((f) => f.owner === this.#battle.playerId);
-    if (!mine || !field) return mine;
+    if (!mine) return mine;
     const state = this.#battle.predicted(Fighter, mine.id, (fighter, input) => replay(field, this.#tickMs, fighter, input));
     return state && { ...mine, state };
   }
@@ -86,7 +87,7 @@ export class Timeline {
   scene(ahead: Point): Scene {
     const ms = this.#battle.shownTick * this.#tickMs;
     const { me, field } = this;
-    if (me && field) stride(field, this.#tickMs, me.state, ahead);
+    if (me) stride(field, this.#tickMs, me.state, ahead);
     this.#bursts = this.#bursts.filter((b) => ms < b.ms + burstMs);
     for (const [id, { goneMs }] of this.#bullets) if (goneMs <= ms) this.#bullets.delete(id);
     return {

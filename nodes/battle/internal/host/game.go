@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/link"
+	"github.com/muster/muster/internal/shelf"
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/trace"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -33,6 +34,8 @@ type game struct {
 	id     string
 	sim    *sim.Battle
 	about  *nodev1.Battle // the actor's state
+	// edition stays on the shelf, for its players and for a move, while the battle holds it.
+	edition *shelf.Edition
 	// links holds the link of each player and spectator who is present.
 	links map[string]*gate.Link
 	// absent holds, for each player who is present and has no link, when it counts as gone.
@@ -82,16 +85,17 @@ func (g *game) connection(player string) link.Stats {
 }
 
 // newGame returns one without its sim, and what that needs to know of it.
-func (w *worker) newGame(id string, b *nodev1.Battle) (*game, sim.Params) {
+func (w *worker) newGame(id string, b *nodev1.Battle, e *shelf.Edition) (*game, sim.Params) {
 	g := &game{
-		worker: w, id: id, about: b, links: map[string]*gate.Link{}, absent: map[string]time.Time{},
+		worker: w, id: id, about: b, edition: e, links: map[string]*gate.Link{}, absent: map[string]time.Time{},
 		keeper: &keeper{writer: w.Checkpoints.Writer(id)}, meter: w.metrics.meter(b.GetMode()),
 	}
-	return g, sim.Params{ID: id, Log: w.Node.Log, Connection: g.connection}
+	return g, sim.Params{ID: id, Log: w.Node.Log, Connection: g.connection, Data: e.Data(), Offer: e.Offer(w.Node.Entry.WebSocketURL)}
 }
 
 func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, b *nodev1.Battle, places []*musterv1.Assigned) error {
-	g, p := w.newGame(c.ID(), b)
+	g, p := w.newGame(c.ID(), b, w.Node.Shelf.Current())
+	b.Data = g.edition.Version()
 	p.Roster, p.Shared, p.Seed, p.TimeLimit = b.GetRoster(), b.GetShared(), rand.Uint64(), w.Modes[mode.Name].TimeLimit
 	g.sim, g.invited = sim.New(mode, p), time.Now()
 	if g.sim.Result() != nil {

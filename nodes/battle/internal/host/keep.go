@@ -92,7 +92,7 @@ func jittered(every time.Duration) time.Duration { return every - rand.N(every/5
 func (g *game) checkpoint(c *actor.Context) func() error {
 	w, k, b := g.worker, g.keeper, g.about
 	epoch, strikes := actorsys.Of(c).Epoch(), k.strikes
-	about := &nodev1.Battle{Mode: b.GetMode(), Zone: b.GetZone(), Origins: b.GetOrigins()} // fill replaces that map whole
+	about := &nodev1.Battle{Mode: b.GetMode(), Zone: b.GetZone(), Data: b.GetData(), Origins: b.GetOrigins()} // fill replaces that map whole
 	saved, err := g.sim.Save(false)
 	return func() error {
 		ctx, cancel := context.WithTimeout(w.Node.Context(), keepTimeout)

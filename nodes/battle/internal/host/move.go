@@ -70,11 +70,11 @@ func (g *game) Leave(to cluster.Entry) {
 
 // load fails with CODE_VERSION_MISMATCH if this worker cannot go on with the battle.
 func (w *worker) load(id string, b *nodev1.Battle, content string, saved *nodev1.SavedBattle) (_ *game, err error) {
-	mode := w.rules[b.GetMode()]
-	if mode == nil || content != w.Node.Entry.Content {
+	mode, edition := w.rules[b.GetMode()], w.Node.Shelf.Version(b.GetData())
+	if mode == nil || content != w.Node.Entry.Content || edition.Version() != b.GetData() {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_VERSION_MISMATCH, "node %s lacks mode %s or content version %q", w.Node.Entry.ID, b.GetMode(), content)
 	}
-	g, params := w.newGame(id, b)
+	g, params := w.newGame(id, b, edition)
 	if g.sim, err = sim.Load(mode, params, saved); err != nil {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_VERSION_MISMATCH, "node %s cannot read battle %s: %v", w.Node.Entry.ID, id, err)
 	}

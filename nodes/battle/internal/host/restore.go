@@ -70,6 +70,7 @@ func (w *worker) restore(c *actor.Context, b *nodev1.Battle, m *nodev1.Restore) 
 		return lose(reasonCrashLoop)
 	}
 	b.Mode, b.Zone, b.Origins = kept.GetBattle().GetMode(), kept.GetBattle().GetZone(), kept.GetBattle().GetOrigins()
+	b.Data = kept.GetBattle().GetData()
 	g, err := w.load(c.ID(), b, m.GetListing().GetContent(), kept.GetSaved())
 	if err != nil && m.GetLastTry() {
 		return lose(reasonUnreadable)

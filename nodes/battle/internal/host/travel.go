@@ -47,7 +47,7 @@ func (w *worker) arrange(ctx context.Context, d sim.Departure, zone string) (*mu
 			return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "the game has no mode %.64q", d.Mode)
 		}
 		traveller := &musterv1.Participant{PlayerId: d.Invite.GetPlayer().GetPlayerId(), Name: d.Invite.GetPlayer().GetName()}
-		made, err := kinds.Allocate.Call(ctx, w.Node.Actors, &nodev1.Allocate{Mode: d.Mode, Zone: zone, Roster: []*musterv1.Participant{traveller}})
+		made, err := kinds.Allocate.Call(ctx, w.Node.Actors, &nodev1.Allocate{Mode: d.Mode, Zone: zone, Content: w.Node.Entry.Content, Roster: []*musterv1.Participant{traveller}})
 		if err != nil {
 			return nil, err
 		}

@@ -45,7 +45,7 @@ func New(n *node.Node) *Allocator {
 // Allocate tries the workers from the least loaded up. It fails with CODE_FULL or
 // CODE_UNAVAILABLE when none takes the battle.
 func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (*nodev1.Allocated, error) {
-	return a.WithContent(ctx, m, "")
+	return a.WithContent(ctx, m, m.GetContent())
 }
 
 // WithContent is Allocate among the workers that have this content version, unless it is empty.

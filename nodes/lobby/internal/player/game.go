@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
+	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -152,6 +153,9 @@ func (t *turn) Profile() *musterv1.Profile { return t.p.GetProfile() }
 
 // Online implements spec.PlayerTurn.
 func (t *turn) Online() bool { return t.session().GetLink() != 0 }
+
+// Content implements spec.PlayerTurn.
+func (t *turn) Content() *bundle.Data { return t.node.Shelf.Current().Data() }
 
 // Submit implements spec.PlayerTurn.
 func (t *turn) Submit(board string, score int64) error {

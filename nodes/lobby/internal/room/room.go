@@ -207,7 +207,8 @@ func (l lobby) start(c *actor.Context, r *nodev1.Room, caller string) error {
 	ctx, cancel := context.WithTimeout(c, startTimeout)
 	defer cancel()
 	battle, err := kinds.Allocate.Call(ctx, l.node.Actors, &nodev1.Allocate{
-		Mode: mode.GetName(), Zone: l.node.Entry.Zone, Roster: kinds.Roster(mode, members), Origins: kinds.OriginsOf(r.GetGroup().GetFellows()),
+		Mode: mode.GetName(), Zone: l.node.Entry.Zone, Content: l.node.Entry.Content,
+		Roster: kinds.Roster(mode, members), Origins: kinds.OriginsOf(r.GetGroup().GetFellows()),
 	})
 	if err != nil {
 		return err
