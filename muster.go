@@ -1,6 +1,6 @@
 // Package muster turns a game into a cluster's program. A game passes its modes,
 // handlers, bots and page to [Main], and its binary gets the commands dev, run,
-// status, bots, token and standin.
+// status, bots, gen and the rest.
 //
 //	func main() { muster.Main(mode, enlist.Handle(addMember), muster.Page(files)) }
 package muster

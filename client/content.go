@@ -19,8 +19,8 @@ import (
 
 const (
 	downloadTries = 5
-	// keptVersions is how many stay in memory, and in a folder.
-	keptVersions = 4
+	// keptEditions is how many stay in memory, and in a folder.
+	keptEditions = 4
 	// downloadStall is how long a download may bring nothing.
 	downloadStall = 20 * time.Second
 )
@@ -60,7 +60,7 @@ func editionOf(digest string) *edition {
 		return editions.recent[i]
 	}
 	e := &edition{digest: digest, turn: make(chan struct{}, 1)}
-	editions.recent = append(slices.Clone(editions.recent[max(0, len(editions.recent)-keptVersions+1):]), e)
+	editions.recent = append(slices.Clone(editions.recent[max(0, len(editions.recent)-keptEditions+1):]), e)
 	return e
 }
 

@@ -61,7 +61,7 @@ func (f contentFolder) prune() {
 		}
 	}
 	slices.SortFunc(ours, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, old := range ours[min(len(ours), keptVersions):] {
+	for _, old := range ours[min(len(ours), keptEditions):] {
 		_ = os.Remove(filepath.Join(string(f), old.Name()))
 	}
 }

@@ -104,11 +104,11 @@ func TestTheFolderKeepsAFewVersionsAndWhatIsNotOurs(t *testing.T) {
 	if err := os.WriteFile(other, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for range keptVersions + 2 {
+	for range keptEditions + 2 {
 		newDepot(t, 0).obtain(t, cache, 1)
 	}
 	kept, _ := os.ReadDir(cache)
-	if _, err := os.Stat(other); err != nil || len(kept) != keptVersions+1 {
+	if _, err := os.Stat(other); err != nil || len(kept) != keptEditions+1 {
 		t.Errorf("it holds %v", kept)
 	}
 }
