@@ -71,6 +71,7 @@ func TestOnceACheckpointIsTakenOrEndedAnOlderCopyCannotWrite(t *testing.T) {
 
 func TestOfAnUnchangedCheckpointOnlyTheTickIsSentUnlessRedisHasForgottenIt(t *testing.T) {
 	onEachRedis(t, func(t *testing.T, d *directory.Directory, wipe func()) {
+		check(t, d.Ping(t.Context())) // as a node does, which tells it the server's run
 		store := checkpoint.NewStore(d)
 		w := store.Writer("b")
 		for tick, step := range []struct {

@@ -28,7 +28,7 @@ func TestTheDocsNameEverySetting(t *testing.T) {
 		docs.Write(text)
 	}
 	for _, key := range config.Keys(defaults()) {
-		if !strings.Contains(docs.String(), "`"+key+"`") {
+		if text := docs.String(); !strings.Contains(text, "`"+key+"`") && !strings.Contains(text, "`"+key+"[]`") {
 			t.Errorf("no page of docs/ has `%s`", key)
 		}
 	}
