@@ -10,8 +10,10 @@ LINTER_VERSION := v2.15.0
 LINTER := .cache/bin/golangci-lint-$(LINTER_VERSION)
 
 # protoactor sets gRPC's global logger each time a node starts, which the race
-# detector reports when one process holds two nodes.
-RACE := -race -gcflags='google.golang.org/grpc/grpclog/...=-race=false'
+# detector reports when one process holds two nodes. The others are the interpreters
+# inside the embedded stores, which it would slow until calls to them time out.
+UNWATCHED := google.golang.org/grpc/grpclog github.com/yuin/gopher-lua modernc.org
+RACE := -race $(foreach tree,$(UNWATCHED),-gcflags='$(tree)/...=-race=false')
 
 # tools/deps.sh puts a Node.js in the first of these if the system's is too old.
 NODE_PATHS := PATH="$(CACHE)/node/node_modules/.bin:$(CURDIR)/node_modules/.bin:$$PATH"

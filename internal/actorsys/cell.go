@@ -57,6 +57,7 @@ type cell struct {
 	waitingOn  atomic.Pointer[wait]
 
 	// Only the actor's goroutine uses these.
+	unproven bool // until it is launched, if its row may not exist
 	context  spec.Context
 	origin   *spec.Origin
 	state    proto.Message

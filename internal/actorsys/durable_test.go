@@ -24,6 +24,7 @@ type flaky struct {
 	saves            atomic.Int32
 	down, loseAnswer atomic.Bool
 	beforeSave       atomic.Pointer[func()]
+	afterAcquire     atomic.Pointer[func()]
 }
 
 var errDown = errors.New("the database is down")
@@ -36,6 +37,9 @@ func (f *flaky) wrap(s actorsys.Store) actorsys.Store {
 func (f *flaky) Acquire(ctx context.Context, kind, id string, epoch uint64, create bool) (uint64, []byte, error) {
 	if f.down.Load() {
 		return 0, nil, errDown
+	}
+	if hook := f.afterAcquire.Swap(nil); hook != nil {
+		defer (*hook)()
 	}
 	return f.Store.Acquire(ctx, kind, id, epoch, create)
 }
@@ -258,4 +262,22 @@ func TestTheSaveOfAHandlerThatOutlivedItsOwnershipIsRefused(t *testing.T) {
 	wantError(t, receive(t, late), actor.ErrUnavailable, "taken saved/a over")
 	c.Hosts[1].Kill()
 	s.await(old.Context(), t, "a", value(1))
+}
+
+func TestMailThatFollowsACreationDoesNotShareAnEarlierNotFound(t *testing.T) {
+	t.Parallel()
+	s := newSample("late", actor.Durable(), actor.Explicit())
+	c, db := onFlakyStore(t, s.parts())
+	ctx, sent := c.Hosts[0].Context(), make(chan error, 1)
+	db.afterAcquire.Store(new(func() {
+		_, err := db.Create(ctx, "late", "a", []byte{})
+		sent <- errors.Join(err, s.add.Tell(ctx, "a", &pb.Add{Amount: 1}))
+	}))
+	if _, err := s.get.Ask(ctx, "a", &pb.Get{}); !errors.Is(err, actor.ErrNotFound) {
+		t.Fatalf("the first message got %v", err)
+	}
+	tally, err := s.get.Ask(ctx, "a", &pb.Get{})
+	if err = errors.Join(err, <-sent); err != nil || tally.GetValue() != 1 {
+		t.Errorf("got %v and %v", tally, err)
+	}
 }

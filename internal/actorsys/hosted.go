@@ -23,8 +23,10 @@ type hosted struct {
 	capacity int      // 0 for no limit
 	report   func(active int)
 
-	mu     sync.Mutex // guards active, and orders the reports
+	mu     sync.Mutex // guards the counts, and orders the reports
 	active int
+	// unproven counts those among them whose rows may not exist. They take a place, and are not reported as load.
+	unproven int
 }
 
 // Host runs the handlers among parts on this node.
@@ -127,26 +129,34 @@ func (s *System) host(kind *spec.Kind, add func(*hosted)) error {
 }
 
 // admit counts one more activation, if there is room.
-func (k *hosted) admit() bool {
+func (k *hosted) admit(unproven bool) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.capacity > 0 && k.active >= k.capacity {
 		return false
 	}
-	k.count(+1)
+	k.count(+1, unproven)
 	return true
 }
 
-func (k *hosted) dismiss() {
+func (k *hosted) dismiss(unproven bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.count(-1)
+	k.count(-1, unproven)
 }
 
-func (k *hosted) count(change int) {
-	k.active += change
-	if k.report != nil {
-		k.report(k.active)
+func (k *hosted) prove() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.unproven--
+	k.count(0, false)
+}
+
+func (k *hosted) count(change int, unproven bool) {
+	if k.active += change; unproven {
+		k.unproven += change
+	} else if k.report != nil {
+		k.report(k.active - k.unproven)
 	}
 }
 

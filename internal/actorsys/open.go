@@ -90,19 +90,20 @@ func (c *cell) admit(ctx context.Context, sending bool) (opened *nodev1.Opened, 
 // reserve returns the cell that holds k's slot, and whether it is a new one.
 func (s *System) reserve(k key) (c *cell, made bool, err error) {
 	kind := s.hosted[k.kind]
+	unproven := kind != nil && kind.Durable && kind.Explicit
 	switch {
 	case kind == nil:
 		return nil, false, musterv1.Errorf(unknownMessage, "node %s does not host kind %q", s.id, k.kind)
-	case s.draining.Load() || !kind.admit():
+	case s.draining.Load() || !kind.admit(unproven):
 		return nil, false, musterv1.Errorf(full, "node %s takes no more %s actors", s.id, k.kind)
 	}
-	c = &cell{sys: s, kind: kind, id: k.id, state: kind.State.New().Interface()}
+	c = &cell{sys: s, kind: kind, id: k.id, unproven: unproven, state: kind.State.New().Interface()}
 	c.origin = c.context.Init(s.ctx, spec.Origin{Runtime: s, Turn: c})
 	if kind.Durable {
 		c.durable = &durable{stale: true, retry: newBackoff()}
 	}
 	if present := s.cells.add(k, c); present != c {
-		kind.dismiss()
+		kind.dismiss(unproven)
 		return present, false, nil
 	}
 	return c, true, nil
@@ -146,6 +147,10 @@ func newLife() uint64 { return rand.Uint64() | 1 }
 
 // launch gives the cell its process and opens the mailbox.
 func (c *cell) launch(life uint64) {
+	if c.unproven {
+		c.unproven = false
+		c.kind.prove()
+	}
 	pid := c.sys.engine.Root.Spawn(c.sys.props)
 	c.mu.Lock()
 	c.pid, c.life, c.phase = pid, life, active
@@ -252,7 +257,7 @@ func (c *cell) finish(cause error, release bool) {
 		_ = c.sys.release(c.key(), c.location()) // the next sender removes an entry that stays
 	}
 	c.sys.cells.remove(c.key())
-	c.kind.dismiss()
+	c.kind.dismiss(c.unproven)
 	c.setPhase(gone)
 	if pid != nil {
 		c.sys.engine.Root.Stop(pid)

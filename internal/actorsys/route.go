@@ -28,6 +28,7 @@ type route struct {
 	refused []letter   // these go ahead of queue once nothing is flying
 	queue   []letter
 	bytes   int           // of all three
+	sought  int           // letters at the head of queue that were there when the present search began
 	room    chan struct{} // closed when a waiting sender should look again
 	trouble error         // why the queue stands still
 	mending bool
@@ -191,7 +192,7 @@ func (r *route) mend() {
 	for {
 		r.mu.Lock()
 		hint := r.hint
-		r.hint = ""
+		r.hint, r.sought = "", len(r.queue)
 		r.mu.Unlock()
 		at, err := s.resolve(s.ctx, r.kind, r.to.id, hint, nodev1.Intent_INTENT_ACTIVATE)
 		if s.ctx.Err() != nil {
@@ -263,6 +264,11 @@ func (r *route) giveUp(cause error, all bool) (failures []failed) {
 	code := musterv1.CodeOf(cause)
 	all = all || code != unavailable && code != full
 	asks := !errors.Is(cause, errPassing)
+	// A letter that came during the search may follow the actor's creation, so it gets another.
+	var later []letter
+	if code == notFound {
+		r.queue, later = r.queue[:r.sought], slices.Clone(r.queue[r.sought:])
+	}
 	r.queue = slices.DeleteFunc(r.queue, func(l letter) bool {
 		if !all && (!asks || !l.isAsk()) {
 			return false
@@ -271,6 +277,7 @@ func (r *route) giveUp(cause error, all bool) (failures []failed) {
 		r.release(l.sender, 1, l.size)
 		return true
 	})
+	r.queue = append(r.queue, later...)
 	return failures
 }
 
@@ -283,7 +290,9 @@ func (r *route) withdraw(call uint64) error {
 		return nil
 	}
 	r.release(r.queue[i].sender, 1, r.queue[i].size)
-	r.queue = slices.Delete(r.queue, i, i+1)
+	if r.queue = slices.Delete(r.queue, i, i+1); i < r.sought {
+		r.sought--
+	}
 	if r.trouble != nil {
 		return r.trouble
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,9 +24,10 @@ func TestActortestPassesAPlainRaceTestInAGamesOwnModule(t *testing.T) {
 		return string(text)
 	}
 	const module = "github.com/muster/muster"
+	requirements := strings.NewReplacer("module "+module, "module game", "./internal/gofun", strconv.Quote(root+"/internal/gofun")).Replace(read("go.mod"))
 	for name, text := range map[string]string{
 		// With Muster's own requirements, so that nothing needs resolving.
-		"go.mod":       strings.Replace(read("go.mod"), "module "+module, "module game", 1) + fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, root),
+		"go.mod":       requirements + fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, root),
 		"go.sum":       read("go.sum"),
 		"game_test.go": read("actor/actortest/actortest_test.go"),
 	} {

@@ -174,6 +174,12 @@ func (u *Usher) forget(h *host) {
 				u.owed[visitor] = u.deadline(h.heard, owedFor)
 			}
 		}
+		for visitor, c := range u.claims {
+			if c.host == h && c.seated { // it died before it could report this viewer
+				u.owed[visitor] = u.deadline(h.heard, owedFor)
+				u.endClaim(visitor, c, false, h.heard)
+			}
+		}
 		u.unindex(h)
 		u.setDrained(h.name, false) // no node's id comes twice
 	} else {

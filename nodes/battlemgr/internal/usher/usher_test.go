@@ -356,6 +356,18 @@ func TestADeadWorkersViewersGoToTheHeadOfTheQueueOnceAndForAWhile(t *testing.T) 
 	h.gets(queued("late"), "#2")
 }
 
+func TestAViewerWhomTheDeadWorkerNeverReportedGoesFirstToo(t *testing.T) {
+	for _, silence := range []time.Duration{0, claimTimeout} {
+		h := newHall(t)
+		h.worker("w", 1, 1)
+		h.Settle(&nodev1.Settle{Visitor: "viewer", Way: h.gets(queued("viewer"), "w"), Seated: true}, h.now)
+		h.pass(silence)
+		h.gets(queued("waiting"), "#1")
+		h.KeepWorkers(func(string) bool { return false })
+		h.gets(&nodev1.Visit{Visitor: "viewer", Resume: true}, "#1")
+	}
+}
+
 func TestTheEstimateFollowsTheSessionsThatEnded(t *testing.T) {
 	h := newHall(t)
 	if _, known := Wait(h.Board(h.now), 1); known {
