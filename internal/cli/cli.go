@@ -27,7 +27,7 @@ func Main(args []string, parts []spec.Part) int {
 		}
 		root.AddCommand(devCommand(game), tetherable(runCommand(game)), statusCommand(), botsCommand(game), tokenCommand(), standinCommand())
 		root.AddCommand(matchmakerCommand(), linkCommand(), migrateCommand(), drainCommand(), doctorCommand(), traceCommand())
-		root.AddCommand(readyCommand(), kubeAddressCommand())
+		root.AddCommand(readyCommand(), kubeAddressCommand(), genCommand())
 		root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 			return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())
 		})

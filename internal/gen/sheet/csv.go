@@ -1,0 +1,116 @@
+package sheet
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/muster/muster/internal/gen/problem"
+)
+
+// ReadCSV returns nil if it adds a problem. The separator is the one that makes the widest header,
+// which is the first row with a cell that isID accepts.
+func ReadCSV(file string, data []byte, isID func(string) bool, problems *problem.List) *Sheet {
+	s := &Sheet{Name: strings.TrimSuffix(path.Base(file), path.Ext(file)), At: problem.Place{File: file}}
+	text, ok := s.decode(data, problems)
+	if !ok {
+		return nil
+	}
+	widest := -1
+	for _, separator := range ",;\t|" {
+		if width := headerWidth(text, separator, isID); width > widest {
+			s.Separator, widest = separator, width
+		}
+	}
+	reader := newReader(text, s.Separator)
+	before, cellCount, breaksInCells := problems.Count(), 0, 0
+	for {
+		record, err := reader.Read()
+		if malformed, is := errors.AsType[*csv.ParseError](err); is {
+			problems.Add(s.At.At(malformed.StartLine-breaksInCells, 0),
+				`a quotation mark is out of place or never closed; put a cell that has one in quotes and double it, as in "5"" gun"`)
+			continue
+		} else if err != nil {
+			break
+		}
+		line, _ := reader.FieldPos(0)
+		number := line - breaksInCells
+		for len(record) > 0 && record[len(record)-1] == "" {
+			record = record[:len(record)-1]
+		}
+		if len(record) > MaxColumns {
+			problems.Add(s.At.At(number, 0), "%v", errTooWide)
+			return nil
+		}
+		if cellCount += len(record); cellCount > MaxCells {
+			problems.Add(s.At, "%v", errTooManyCells)
+			return nil
+		}
+		cells := make([]Cell, len(record))
+		for i, field := range record {
+			cells[i] = newCell(field, Text)
+			breaksInCells += strings.Count(field, "\n")
+		}
+		s.add(number, cells)
+	}
+	if problems.Count() > before {
+		return nil
+	}
+	return s
+}
+
+// decode goes by a byte order mark, or else by a name such as weapons.gbk.csv, and takes the encoding off s.Name.
+// It does not guess, as most text in one legacy encoding is valid in another.
+func (s *Sheet) decode(data []byte, problems *problem.List) (text string, ok bool) {
+	named := encoding.Nop
+	if suffix := path.Ext(s.Name); suffix != "" {
+		if e, err := htmlindex.Get(suffix[1:]); err == nil {
+			named, s.Name = e, strings.TrimSuffix(s.Name, suffix)
+		}
+	}
+	if bytes.HasPrefix(data, zipStart) || bytes.HasPrefix(data, oleStart) {
+		problems.Add(s.At, `this is a workbook with the name of a text file; save it as "CSV UTF-8" or as .xlsx`)
+		return "", false
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(named.NewDecoder()), data)
+	text = lineBreaks.Replace(string(decoded))
+	bad := strings.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 })
+	if err != nil || bad >= 0 {
+		problems.Add(s.At.At(1+strings.Count(text[:max(bad, 0)], "\n"), 0),
+			`the text is not UTF-8, or is damaged; save it as "CSV UTF-8", or put its encoding in the file's name, as in %[1]s.gbk.csv or %[1]s.windows-1252.csv`, s.Name)
+		return "", false
+	}
+	return text, true
+}
+
+func newReader(text string, separator rune) *csv.Reader {
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
+	r.TrimLeadingSpace = separator != '\t' // which would swallow empty cells
+	return r
+}
+
+// headerWidth is 0 if the start of the text has no header.
+func headerWidth(text string, separator rune, isID func(string) bool) int {
+	const searched = 256 << 10
+	reader := newReader(text[:min(len(text), searched)], separator)
+	for {
+		record, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return 0
+		}
+		if err == nil && slices.ContainsFunc(record, isID) {
+			return len(record)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+// Package table makes typed rows of sheets. [Open] every sheet first, as [Table.Encode] checks references between them.
+package table
+
+import (
+	"slices"
+
+	"github.com/muster/muster/internal/gen/problem"
+	"github.com/muster/muster/internal/gen/schema"
+	"github.com/muster/muster/internal/gen/sheet"
+)
+
+// Table is a sheet whose header and ids have been read.
+type Table struct {
+	*schema.Table
+	columns []*column
+	// id is nil if the header has none that is valid.
+	id   *column
+	rows []sheet.Row
+	// ids holds the number of each row by the JSON of its id.
+	ids      map[string]int
+	marks    marks
+	problems *problem.List
+}
+
+// Open returns a table even if it adds problems, so that references to it cause no more.
+func Open(name string, s *sheet.Sheet, serverOnly bool, problems *problem.List) *Table {
+	t := &Table{Table: &schema.Table{Name: name, At: s.At, ServerOnly: serverOnly}, problems: problems}
+	first := slices.IndexFunc(s.Rows, isHeader)
+	if first < 0 {
+		if s.At.Sheet != "" {
+			problems.Add(s.At, "no row has a column named id; add one to the header, or start the sheet's name with # if it is notes")
+		} else {
+			problems.Add(s.At, "no row has a column named id; a table needs a header such as id,name,damage:int")
+		}
+		return t
+	}
+	header := s.Rows[first]
+	t.readHeader(header)
+	t.rows = slices.DeleteFunc(s.Rows[first+1:], func(row sheet.Row) bool { return !t.holdsData(row, header) })
+	if len(t.rows)*len(header.Cells) > sheet.MaxCells {
+		problems.Add(s.At, "the table has more than %d cells; split it", sheet.MaxCells)
+		t.id, t.rows = nil, nil
+	}
+	t.unmerge(s.Merges, header)
+	t.marks.semicolons = s.Separator == ';'
+	t.observeMarks()
+	if t.id != nil {
+		t.readIDs()
+	}
+	return t
+}
+
+func isHeader(row sheet.Row) bool {
+	return slices.ContainsFunc(row.Cells, func(c sheet.Cell) bool { return IsID(c.Text) })
+}
+
+func isNote(header sheet.Cell) bool { return header.Kind != sheet.Failed && sheet.IsNote(header.Text) }
+
+func (t *Table) readHeader(header sheet.Row) {
+	seen := map[string]problem.Place{}
+	for i, cell := range header.Cells {
+		if cell.Empty() || isNote(cell) {
+			continue
+		}
+		at := t.At.At(header.Number, i+1)
+		c, err := parseColumn(cell.Text, at)
+		if err != nil {
+			t.problems.Add(at, "%v", err)
+			continue
+		}
+		if other, twice := seen[c.Name]; twice {
+			t.problems.Add(at, "the column %s is also in cell %s; rename one", c.Name, other.Cell())
+			continue
+		}
+		seen[c.Name], t.columns, t.Columns = at, append(t.columns, c), append(t.Columns, c.Column)
+		if c.Name == "id" {
+			t.id, t.ID = c, c.Column
+		}
+	}
+}
+
+// holdsData is false for a row that has only notes, and for one that it reports.
+func (t *Table) holdsData(row, header sheet.Row) bool {
+	if t.id != nil {
+		if id := t.id.At.Column; fold(row.Cell(id).Text) == fold(header.Cell(id).Text) {
+			t.problems.Add(t.At.At(row.Number, id), "the header is here a second time; delete this row, or give a second table its own sheet")
+			return false
+		}
+	}
+	data := false
+	for i, cell := range row.Cells {
+		switch above := header.Cell(i + 1); {
+		case cell.Empty() || isNote(above):
+		case above.Empty():
+			t.problems.Add(t.At.At(row.Number, i+1),
+				"%s is in a column with no header; name the column, with a # first if it is notes, or in a CSV file quote the cell that has a separator in it", problem.Quote(cell.Text))
+		default:
+			data = true
+		}
+	}
+	return data
+}
+
+func (t *Table) observeMarks() {
+	for _, c := range t.columns {
+		if c.Kind != schema.Float && c.Kind != schema.Int {
+			continue
+		}
+		for _, row := range t.rows {
+			if cell := row.Cell(c.At.Column); cell.Kind == sheet.Text {
+				t.marks.observeCell(cell.Text, c.List)
+			}
+		}
+	}
+}
+
+func (t *Table) readIDs() {
+	t.ids = make(map[string]int, len(t.rows))
+	var id []byte
+	for _, row := range t.rows {
+		at, cell := t.At.At(row.Number, t.id.At.Column), row.Cell(t.id.At.Column)
+		var err error
+		switch id, err = t.id.appendCell(id[:0], cell, t.marks); {
+		case cell.Empty():
+			t.problems.Add(at, "the row has no id; give it one, or move its text into a column whose name starts with #")
+		case err != nil:
+			t.problems.Add(at, "id: %v", err)
+		case t.ids[string(id)] != 0:
+			t.problems.Add(at, "the id %s is also in row %d; each row needs its own", problem.Quote(cell.Text), t.ids[string(id)])
+		default:
+			t.ids[string(id)] = row.Number
+		}
+	}
+}
