@@ -18,6 +18,8 @@ RACE := -race $(foreach tree,$(UNWATCHED),-gcflags='$(tree)/...=-race=false')
 # tools/deps.sh puts a Node.js in the first of these if the system's is too old.
 NODE_PATHS := PATH="$(CACHE)/node/node_modules/.bin:$(CURDIR)/node_modules/.bin:$$PATH"
 
+GEN_ARENA := go run ./cmd/muster gen examples/arena/data --ts examples/arena/web/src/data.gen.ts
+
 # Unless PKGS says otherwise, test-deploy builds only the packages that hold its tests.
 DEPLOY_PKGS = $(if $(filter ./...,$(PKGS)),$(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*deploy' ./*/))),$(PKGS))
 
@@ -48,6 +50,7 @@ accept: deps build
 		go test -tags real -count=1 -timeout 2h $(TESTFLAGS) ./internal/e2e/...
 
 generate: deps-node
+	$(GEN_ARENA)
 	$(NODE_PATHS) tools/generate.sh write
 
 deps: deps-node
@@ -89,6 +92,7 @@ lint-ts: deps-node
 	done
 
 lint-generated: deps-node
+	$(GEN_ARENA) --check
 	$(NODE_PATHS) tools/generate.sh check
 
 $(LINTER):

@@ -155,7 +155,7 @@ func (t *turn) Profile() *musterv1.Profile { return t.p.GetProfile() }
 func (t *turn) Online() bool { return t.session().GetLink() != 0 }
 
 // Content implements spec.PlayerTurn.
-func (t *turn) Content() *bundle.Data { return t.node.Shelf.Current().Data() }
+func (t *turn) Content() *bundle.Data { return t.Node.Shelf.Current().Data() }
 
 // Submit implements spec.PlayerTurn.
 func (t *turn) Submit(board string, score int64) error {

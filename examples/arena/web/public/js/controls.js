@@ -1,9 +1,8 @@
 import { byId } from "./dom.js";
+import { shotIntervalMs } from "./level.js";
 import { Dash, dashRange, fighterRadius, Shoot, Step } from "./messages.js";
 import { Stick } from "./stick.js";
 import { angleBetween } from "./timeline.js";
-/** A little longer than the rules ask, so that jitter does not get a shot refused. */
-const shotIntervalMs = 250;
 /** After a pause of the page, no more steps than this are made up for. */
 const maxStepsAtOnce = 4;
 const directions = {
@@ -117,7 +116,7 @@ export class Controls {
         }
         if (me.state.health === 0)
             this.#clicked = false;
-        else if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs) {
+        else if ((this.#firing || this.#clicked) && at - this.#shotAt >= shotIntervalMs(this.#battle.content)) {
             this.#battle.input(me.id, Shoot, { aim });
             this.#shotAt = at;
             this.#clicked = false;
@@ -135,7 +134,7 @@ export class Controls {
     /** Dashes the way the fighter walks, or else the way it aims. */
     #dash() {
         const { me, field, board } = this.#timeline;
-        if (!me || !field || !board.running)
+        if (!me || !board.running)
             return;
         const walk = this.#direction();
         const way = walk.x || walk.y ? walk : { x: Math.cos(this.aim), y: Math.sin(this.aim) };

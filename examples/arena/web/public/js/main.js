@@ -28,7 +28,7 @@ async function signIn(credential, device) {
     signingIn = true;
     try {
         const zone = document.querySelector("#zones :checked")?.value ?? tab.get("zone");
-        const session = await login(location.origin, credential, { zone });
+        const session = await login(location.origin, credential, { zone, build: 1 });
         tab.set("zone", zone);
         tab.set("device", device);
         tab.set("token", session.token.token);

@@ -5,8 +5,6 @@ export const maxHealth = 3;
 export const maxAmmo = 20;
 export const dashRange = 3.5;
 export const walkSpeed = 7;
-export const Wall = messageType("arena.v1.Wall", { x: 0, y: 0, width: 0, height: 0 });
-export const Field = messageType("arena.v1.Field", { width: 0, height: 0, walls: [] });
 export const Scoreboard = messageType("arena.v1.Scoreboard", {
     running: false,
     secondsLeft: 0,

@@ -48,8 +48,7 @@ export async function play(battle, paint) {
         controls.update();
         const { field, board, me } = timeline;
         const now = performance.now();
-        if (field)
-            painter.draw(field, timeline.scene(controls.ahead), controls.aim, 1 - (now - hurtAt) / painMs);
+        painter.draw(field, timeline.scene(controls.ahead), controls.aim, 1 - (now - hurtAt) / painMs);
         showHud(timeline);
         byId("dash").classList.toggle("ready", timeline.now >= (me?.state.nextDashMs ?? 0));
         if (suspended)

@@ -1,4 +1,5 @@
-import { Bullet, Field, Fighter, Hit, Pickup, Scoreboard, Wall } from "./messages.js";
+import { fieldOf } from "./level.js";
+import { Bullet, Fighter, Hit, Pickup, Scoreboard } from "./messages.js";
 import { replay, stride } from "./predict.js";
 export const burstMs = 600;
 export function angleBetween(from, to) {
@@ -22,9 +23,9 @@ export class Timeline {
     #bursts = [];
     constructor(battle) {
         this.#battle = battle;
+        this.field = fieldOf(battle.content);
         this.#tickMs = 1000 / battle.tickRate;
         const burst = ({ x, y }, team, kind, ms = this.now) => this.#bursts.push({ x, y, team, kind, ms });
-        battle.onChange(Field, ({ state }) => (this.field = { ...state, walls: state.walls.map((wall) => Wall.fill(wall)) }));
         battle.onChange(Scoreboard, ({ state }) => (this.board = state));
         battle.onChange(Fighter, ({ state, before }) => {
             if (before && state.nextDashMs > before.state.nextDashMs)
@@ -54,7 +55,7 @@ export class Timeline {
     get me() {
         const { field } = this;
         const mine = this.#battle.entities(Fighter).find((f) => f.owner === this.#battle.playerId);
-        if (!mine || !field)
+        if (!mine)
             return mine;
         const state = this.#battle.predicted(Fighter, mine.id, (fighter, input) => replay(field, this.#tickMs, fighter, input));
         return state && { ...mine, state };
@@ -63,7 +64,7 @@ export class Timeline {
     scene(ahead) {
         const ms = this.#battle.shownTick * this.#tickMs;
         const { me, field } = this;
-        if (me && field)
+        if (me)
             stride(field, this.#tickMs, me.state, ahead);
         this.#bursts = this.#bursts.filter((b) => ms < b.ms + burstMs);
         for (const [id, { goneMs }] of this.#bullets)
