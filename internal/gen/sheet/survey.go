@@ -20,12 +20,15 @@ type survey struct {
 	*workbook
 	rows   []Row // with kinds, and with text only for a bool
 	merges []Merge
+	// shared holds the index of each use of a shared string.
+	shared []int
 
 	row, column          int
 	stored               string // the cell's type
 	style                int
 	formula, slot, value bool // it has a formula, an element for a value, and something in that
-	inValue, isOne       bool
+	inValue              bool
+	whole                int // see wholeNumber
 }
 
 func attribute(e xml.StartElement, name string) string {
@@ -35,6 +38,19 @@ func attribute(e xml.StartElement, name string) string {
 		}
 	}
 	return ""
+}
+
+// wholeNumber reads the value of a bool or of a shared string, and gives -1 for any other.
+func wholeNumber(stored string, value []byte) int {
+	if stored == "b" && string(value) == "true" {
+		return 1
+	}
+	if stored == "b" || stored == "s" {
+		if n, err := strconv.Atoi(string(bytes.TrimSpace(value))); err == nil {
+			return n
+		}
+	}
+	return -1
 }
 
 func (s *survey) run(part []byte) error {
@@ -56,7 +72,7 @@ func (s *survey) run(part []byte) error {
 			}
 		case xml.CharData:
 			if s.inValue && len(t) > 0 {
-				s.value, s.isOne = true, string(t) == "1" || string(t) == "true"
+				s.value, s.whole = true, wholeNumber(s.stored, t)
 			}
 		case xml.EndElement:
 			depth--
@@ -119,7 +135,9 @@ func (s *survey) endCell() error {
 	case s.stored == "d":
 		cell.Kind = Date
 	case s.stored == "b":
-		cell.Text = strings.ToUpper(strconv.FormatBool(s.isOne))
+		cell.Text = strings.ToUpper(strconv.FormatBool(s.whole == 1))
+	case s.stored == "s":
+		s.shared = append(s.shared, s.whole)
 	case s.stored == "" || s.stored == "n":
 		cell.Kind = s.format(s.style)
 	}

@@ -31,6 +31,7 @@ type workbook struct {
 	*excelize.File
 	formats map[int]Kind // by style
 	cells   int          // toward MaxCells
+	text    int          // the bytes of shared strings in cells, toward MaxUnzipped
 }
 
 // ReadXLSX returns the sheets that have values and are not notes, without those that it adds a problem for.
@@ -157,6 +158,12 @@ func (w *workbook) read(s *Sheet, part []byte) (problem.Place, error) {
 	if err != nil {
 		return s.At, damaged(err)
 	}
+	if _, err := stream.Columns(); err != nil { // before the first row, this only loads the shared strings
+		return s.At, damaged(err)
+	}
+	if err := w.checkShared(found.shared); err != nil {
+		return s.At, err
+	}
 	s.Merges = found.merges
 	for number, rows := 1, found.rows; len(rows) > 0; number++ {
 		if !stream.Next() {
@@ -182,6 +189,19 @@ func (w *workbook) read(s *Sheet, part []byte) (problem.Place, error) {
 		rows = rows[1:]
 	}
 	return s.At, nil
+}
+
+// checkShared finds a string that is missing, which excelize would read as empty, and a long one that is used very often.
+func (w *workbook) checkShared(uses []int) error {
+	for _, i := range uses {
+		if w.SharedStrings == nil || i < 0 || i >= len(w.SharedStrings.SI) {
+			return damaged(errors.New("the text of a cell is missing"))
+		}
+		if w.text += len(w.SharedStrings.SI[i].String()) + len(w.SharedStrings.SI[i].R); w.text > MaxUnzipped {
+			return fmt.Errorf("the cells hold over %d MiB of text; split the workbook", MaxUnzipped>>20)
+		}
+	}
+	return nil
 }
 
 // shown rounds to the 15 digits that a spreadsheet shows, so that =0.1+0.2 is 0.3.

@@ -3,6 +3,7 @@ package table
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/muster/muster/internal/gen/problem"
 	"github.com/muster/muster/internal/gen/schema"
@@ -81,11 +82,10 @@ func (t *Table) readHeader(header sheet.Row) {
 
 // holdsData is false for a row that has only notes, and for one that it reports.
 func (t *Table) holdsData(row, header sheet.Row) bool {
-	if t.id != nil {
-		if id := t.id.At.Column; fold(row.Cell(id).Text) == fold(header.Cell(id).Text) {
-			t.problems.Add(t.At.At(row.Number, id), "the header is here a second time; delete this row, or give a second table its own sheet")
-			return false
-		}
+	if t.id != nil && IsID(row.Cell(t.id.At.Column).Text) && t.repeatsHeader(row, header) {
+		t.problems.Add(t.At.At(row.Number, t.id.At.Column),
+			"this is a second header, after row %d; a sheet holds one table, and no title above it may have a cell that says id", header.Number)
+		return false
 	}
 	data := false
 	for i, cell := range row.Cells {
@@ -99,6 +99,17 @@ func (t *Table) holdsData(row, header sheet.Row) bool {
 		}
 	}
 	return data
+}
+
+// repeatsHeader tells a header from a row whose id is "id", as that of Indonesian is in a table of languages.
+func (t *Table) repeatsHeader(row, header sheet.Row) bool {
+	for i, cell := range row.Cells {
+		c, err := parseColumn(cell.Text, t.At)
+		if err == nil && (c.ServerOnly || strings.Contains(cell.Text, ":") || c.Name != "id" && fold(cell.Text) == fold(header.Cell(i+1).Text)) {
+			return true
+		}
+	}
+	return row.Number == header.Number+1
 }
 
 func (t *Table) observeMarks() {
