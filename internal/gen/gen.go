@@ -160,7 +160,7 @@ func (b *builder) readTables(file string, isWorkbook bool) error {
 	var sheets []*sheet.Sheet
 	before := b.problems.Count()
 	if isWorkbook {
-		sheets = sheet.ReadXLSX(file, data, &b.problems)
+		sheets = sheet.ReadXLSX(file, data, table.IsID, &b.problems)
 	} else if s := sheet.ReadCSV(file, data, table.IsID, &b.problems); s != nil {
 		sheets = append(sheets, s)
 	}

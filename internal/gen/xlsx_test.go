@@ -77,6 +77,13 @@ func TestMessyWorkbookGivesTheCleanDataOrNamesTheCause(t *testing.T) {
 			return strings.Replace(xml, from, to, 1)
 		})
 	}
+	withSheet := func(row ...any) string {
+		return workbook(t, func(f *excelize.File) error {
+			_, err := f.NewSheet("More")
+			check(t, err)
+			return f.SetSheetRow("More", "A1", &row)
+		})
+	}
 	const d3 = `<c r="D3"><v>0.25</v></c>`
 	var sparse strings.Builder
 	for row := 4; row < 10_000; row++ {
@@ -96,6 +103,8 @@ func TestMessyWorkbookGivesTheCleanDataOrNamesTheCause(t *testing.T) {
 			check(t, f.SetCellValue("#notes", "A1", "to do"))
 			return f.SetSheetName(sheet1, "T")
 		}), cleanRows},
+		"sheet of prose":     {withSheet("Ask before editing"), cleanRows},
+		"sheet with no id":   {withSheet("key", "name"), "t.xlsx, sheet More: no row has a column named id"},
 		"number as text":     {set("C2", " 1200"), cleanRows},
 		"comma in text":      {set("D2", "12,5"), cleanRows},
 		"ambiguous text":     {set("D2", "1,250"), "is ambiguous"},

@@ -73,10 +73,16 @@ func ReadCSV(file string, data []byte, isID func(string) bool, problems *problem
 // It does not guess, as most text in one legacy encoding is valid in another.
 func (s *Sheet) decode(data []byte, problems *problem.List) (text string, ok bool) {
 	named := encoding.Nop
-	if suffix := path.Ext(s.Name); suffix != "" {
-		if e, err := htmlindex.Get(suffix[1:]); err == nil {
+	suffix := path.Ext(s.Name)
+	if e, err := htmlindex.Get(strings.TrimPrefix(suffix, ".")); err == nil {
+		// Aliases such as korean and l1 are more likely a part of the table's name.
+		if standard, _ := htmlindex.Name(e); strings.EqualFold(suffix, "."+standard) {
 			named, s.Name = e, strings.TrimSuffix(s.Name, suffix)
 		}
+	}
+	if named != encoding.Nop && named != unicode.UTF8 && utf8.Valid(data) && utf8.RuneCount(data) < len(data) {
+		problems.Add(s.At, "the text is UTF-8, and the file's name says otherwise; take %s out of the name", suffix)
+		return "", false
 	}
 	if bytes.HasPrefix(data, zipStart) || bytes.HasPrefix(data, oleStart) {
 		problems.Add(s.At, `this is a workbook with the name of a text file; save it as "CSV UTF-8" or as .xlsx`)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,8 @@ type workbook struct {
 }
 
 // ReadXLSX returns the sheets that have values and are not notes, without those that it adds a problem for.
-func ReadXLSX(file string, data []byte, problems *problem.List) []*Sheet {
+// Beside other sheets, one of prose is notes too: it has no two values in a row, and none that isID accepts.
+func ReadXLSX(file string, data []byte, isID func(string) bool, problems *problem.List) []*Sheet {
 	at := problem.Place{File: file}
 	w, err := openWorkbook(data)
 	if err != nil {
@@ -61,10 +63,20 @@ func ReadXLSX(file string, data []byte, problems *problem.List) []*Sheet {
 			sheets = append(sheets, s)
 		}
 	}
+	if tables := slices.DeleteFunc(slices.Clone(sheets), func(s *Sheet) bool { return s.isProse(isID) }); len(tables) > 0 {
+		sheets = tables
+	}
 	if len(sheets) == 1 && defaultName.MatchString(sheets[0].Name) {
 		sheets[0].Name = strings.TrimSuffix(path.Base(file), path.Ext(file))
 	}
 	return sheets
+}
+
+func (s *Sheet) isProse(isID func(string) bool) bool {
+	return !slices.ContainsFunc(s.Rows, func(r Row) bool {
+		last := len(r.Cells) - 1
+		return isID(r.Cells[last].Text) || slices.ContainsFunc(r.Cells[:last], func(c Cell) bool { return !c.Empty() })
+	})
 }
 
 func damaged(cause error) error {
