@@ -9,6 +9,7 @@ import (
 	"io"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,10 +32,12 @@ type workbook struct {
 	*excelize.File
 	formats map[int]Kind // by style
 	cells   int          // toward MaxCells
+	text    int          // the bytes of shared strings in cells, toward MaxUnzipped
 }
 
 // ReadXLSX returns the sheets that have values and are not notes, without those that it adds a problem for.
-func ReadXLSX(file string, data []byte, problems *problem.List) []*Sheet {
+// Beside other sheets, one of prose is notes too: it has no two values in a row, and none that isID accepts.
+func ReadXLSX(file string, data []byte, isID func(string) bool, problems *problem.List) []*Sheet {
 	at := problem.Place{File: file}
 	w, err := openWorkbook(data)
 	if err != nil {
@@ -60,10 +63,20 @@ func ReadXLSX(file string, data []byte, problems *problem.List) []*Sheet {
 			sheets = append(sheets, s)
 		}
 	}
+	if tables := slices.DeleteFunc(slices.Clone(sheets), func(s *Sheet) bool { return s.isProse(isID) }); len(tables) > 0 {
+		sheets = tables
+	}
 	if len(sheets) == 1 && defaultName.MatchString(sheets[0].Name) {
 		sheets[0].Name = strings.TrimSuffix(path.Base(file), path.Ext(file))
 	}
 	return sheets
+}
+
+func (s *Sheet) isProse(isID func(string) bool) bool {
+	return !slices.ContainsFunc(s.Rows, func(r Row) bool {
+		last := len(r.Cells) - 1
+		return isID(r.Cells[last].Text) || slices.ContainsFunc(r.Cells[:last], func(c Cell) bool { return !c.Empty() })
+	})
 }
 
 func damaged(cause error) error {
@@ -157,6 +170,12 @@ func (w *workbook) read(s *Sheet, part []byte) (problem.Place, error) {
 	if err != nil {
 		return s.At, damaged(err)
 	}
+	if _, err := stream.Columns(); err != nil { // before the first row, this only loads the shared strings
+		return s.At, damaged(err)
+	}
+	if err := w.checkShared(found.shared); err != nil {
+		return s.At, err
+	}
 	s.Merges = found.merges
 	for number, rows := 1, found.rows; len(rows) > 0; number++ {
 		if !stream.Next() {
@@ -182,6 +201,19 @@ func (w *workbook) read(s *Sheet, part []byte) (problem.Place, error) {
 		rows = rows[1:]
 	}
 	return s.At, nil
+}
+
+// checkShared finds a string that is missing, which excelize would read as empty, and a long one that is used very often.
+func (w *workbook) checkShared(uses []int) error {
+	for _, i := range uses {
+		if w.SharedStrings == nil || i < 0 || i >= len(w.SharedStrings.SI) {
+			return damaged(errors.New("the text of a cell is missing"))
+		}
+		if w.text += len(w.SharedStrings.SI[i].String()) + len(w.SharedStrings.SI[i].R); w.text > MaxUnzipped {
+			return fmt.Errorf("the cells hold over %d MiB of text; split the workbook", MaxUnzipped>>20)
+		}
+	}
+	return nil
 }
 
 // shown rounds to the 15 digits that a spreadsheet shows, so that =0.1+0.2 is 0.3.
