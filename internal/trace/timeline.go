@@ -111,7 +111,7 @@ func (s *store) ofSession(ctx context.Context, id string, own []Event) ([]Event,
 		if e.Step == Login && e.Session != "" || e.Step == Logout && e.Session == id {
 			open = e.Step == Login && e.Session == id
 		}
-		if e.Session == id || slices.Contains(battles, e.Battle) || open && e.Session == "" {
+		if e.Session == id || slices.Contains(battles, e.Battle) || open && e.Session == "" && e.Battle == "" {
 			kept = append(kept, e)
 		}
 	}
