@@ -30,7 +30,7 @@ func TestAShotIsJudgedByWhatTheShooterSaw(t *testing.T) {
 }
 
 func TestNoMixOfStepsAndSteeringIsFasterThanWalking(t *testing.T) {
-	b := battletest.Start(t, duel, "duel", battletest.Options{})
+	b := battletest.Start(t, Game(), "duel", battletest.Options{})
 	b.Run(time.Second)
 	p := b.Players[0]
 	from, refused := at(me(p)), 0
@@ -50,7 +50,7 @@ func TestNoMixOfStepsAndSteeringIsFasterThanWalking(t *testing.T) {
 }
 
 func TestOnlyItsOwnerKnowsAFightersAmmunition(t *testing.T) {
-	p := battletest.Start(t, duel, "duel", battletest.Options{}).Players[0]
+	p := battletest.Start(t, Game(), "duel", battletest.Options{}).Players[0]
 	if all := battletest.Entities[*pb.Fighter](p); all[0].State.Ammo != startAmmo || all[1].State.Ammo != 0 {
 		t.Errorf("the first player sees %v", all)
 	}

@@ -26,6 +26,6 @@ func Game() muster.Part {
 	if err != nil {
 		panic(err) // only for a malformed path
 	}
-	data := gamedata.Bundle.Part(theField, theSupplies, theSpawns, theWeapon)
+	data := gamedata.Bundle().Part(theField, theSupplies, theSpawns, theWeapon)
 	return muster.Group(duel, arena, data, players, lobby.Boards(wins, streaks), bot.Define(play, "duel", "arena"), muster.Page(page))
 }

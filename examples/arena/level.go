@@ -51,7 +51,7 @@ func readField(d *content.Data) (*field, error) {
 func spots(d *content.Data, layer string, classes ...string) ([][]vec, error) {
 	f, err := theField.Try(d)
 	if err != nil {
-		return nil, nil //nolint:nilerr // it is reported once, for the field
+		return nil, err
 	}
 	m, found := gamedata.FieldMap.Of(d), make([][]vec, len(classes))
 	for _, o := range m.Layer(layer).Objects {
@@ -91,7 +91,9 @@ func readSpawns(d *content.Data) ([][]vec, error) {
 
 // readWeapon returns what every fighter carries: the first row.
 func readWeapon(d *content.Data) (*gamedata.WeaponsRow, error) {
-	if gamedata.Weapons.Err(d) != nil || len(gamedata.Weapons.All(d)) == 0 {
+	if err := gamedata.Weapons.Err(d); err != nil {
+		return nil, err
+	} else if len(gamedata.Weapons.All(d)) == 0 {
 		return nil, errors.New("weapons.csv needs a row")
 	}
 	w := gamedata.Weapons.All(d)[0]

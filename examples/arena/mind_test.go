@@ -60,7 +60,7 @@ func TestBotsNearlyAlwaysScoreInAShortDuelAndOneAlwaysWins(t *testing.T) {
 		var scoreless, calls int
 		wins := map[string]int{}
 		for seed := range uint64(battles) {
-			b := battletest.Start(t, duel, "duel", battletest.Options{Seed: seed, TimeLimit: limit})
+			b := battletest.Start(t, Game(), "duel", battletest.Options{Seed: seed, TimeLimit: limit})
 			calls += playOut(t, b, seed, lag, b.Players...)
 			r := b.Result()
 			if len(r.Winners) != 1 {
@@ -87,7 +87,7 @@ func TestBotsNearlyAlwaysScoreInAShortDuelAndOneAlwaysWins(t *testing.T) {
 
 func TestBotHuntsAnEnemyBehindWallsAndFetchesAmmunition(t *testing.T) {
 	for seed := range uint64(5) {
-		b := battletest.Start(t, duel, "duel", battletest.Options{Seed: seed})
+		b := battletest.Start(t, Game(), "duel", battletest.Options{Seed: seed})
 		playOut(t, b, seed, 0, b.Players[0])
 		if score := b.Result().Standings[0].Score; score*maxHealth <= startAmmo {
 			t.Errorf("seed %d: score %d in a minute against a sitting target", seed, score)
@@ -97,7 +97,7 @@ func TestBotHuntsAnEnemyBehindWallsAndFetchesAmmunition(t *testing.T) {
 
 func TestTenBotsPlayAnArenaThatOneTeamWins(t *testing.T) {
 	for seed := range uint64(5) {
-		b := battletest.Start(t, arena, "arena", battletest.Options{Seed: seed, TimeLimit: 15 * time.Second})
+		b := battletest.Start(t, Game(), "arena", battletest.Options{Seed: seed, TimeLimit: 15 * time.Second})
 		playOut(t, b, seed, 0, b.Players...)
 		if r := b.Result(); len(r.Winners) != 5 || r.Standings[0].Score == 0 {
 			t.Errorf("seed %d: %v", seed, r)

@@ -18,7 +18,7 @@ import (
 type player = *battletest.Player
 
 var (
-	builtIn      = gamedata.Bundle.Data()
+	builtIn      = gamedata.Bundle().Data()
 	ground       = theField.Of(builtIn)
 	supplies     = theSupplies.Of(builtIn)
 	shotInterval = time.Duration(theWeapon.Of(builtIn).IntervalMs) * time.Millisecond
@@ -57,7 +57,7 @@ func fire(t *testing.T, b *battletest.Battle, p, target player) {
 // faceOff starts a duel and puts its players in each other's line of fire.
 func faceOff(t *testing.T) (b *battletest.Battle, one, two player) {
 	t.Helper()
-	b = battletest.Start(t, duel, "duel", battletest.Options{})
+	b = battletest.Start(t, Game(), "duel", battletest.Options{})
 	walkTo(t, b, b.Players[0], vec{13, 7.5})
 	walkTo(t, b, b.Players[1], vec{19, 7.5})
 	return b, b.Players[0], b.Players[1]
@@ -71,7 +71,7 @@ func wantWinner(t *testing.T, b *battletest.Battle, winner player, by string) {
 }
 
 func TestAMoveThroughAWallIsRefused(t *testing.T) {
-	b := battletest.Start(t, duel, "duel", battletest.Options{})
+	b := battletest.Start(t, Game(), "duel", battletest.Options{})
 	p := b.Players[0]
 	call(t, p, &pb.Steer{X: 1}, nil)
 	b.Run(time.Second)
@@ -91,7 +91,7 @@ func TestAMoveThroughAWallIsRefused(t *testing.T) {
 func TestNoInputTakesAFighterIntoAWallOrPastItsSpeed(t *testing.T) {
 	const longestStep = walkSpeed / 20.0 * 1.15 // rounding a corner adds a little
 	for seed := range uint64(10) {
-		b := battletest.Start(t, duel, "duel", battletest.Options{})
+		b := battletest.Start(t, Game(), "duel", battletest.Options{})
 		p, r := b.Players[seed%2], rand.New(rand.NewPCG(seed, 0))
 		for tick := 0; b.Result() == nil; tick++ {
 			if tick%10 == 0 {
@@ -110,7 +110,7 @@ func TestNoInputTakesAFighterIntoAWallOrPastItsSpeed(t *testing.T) {
 }
 
 func TestAShotWithoutAmmunitionIsRefusedUntilAPickupIsTaken(t *testing.T) {
-	b := battletest.Start(t, duel, "duel", battletest.Options{})
+	b := battletest.Start(t, Game(), "duel", battletest.Options{})
 	p := b.Players[0]
 	call(t, p, &pb.Shoot{}, nil)
 	call(t, p, &pb.Shoot{}, errTooSoon)
@@ -159,7 +159,7 @@ func TestThreeHitsScoreAndTheVictimComesBackShielded(t *testing.T) {
 	call(t, two, &pb.Dash{X: 1}, errDown)
 
 	b.Run(respawnDelay)
-	if s := me(two); s.Health != maxHealth || s.Y < ground.size.y/2 {
+	if s := me(two); s.Health != maxHealth || float64(s.Y) < ground.size.y/2 {
 		t.Fatalf("want the victim back, far from the enemy; got %v", s)
 	}
 	call(t, one, &pb.Dash{X: 1, Y: 3}, nil)
@@ -198,7 +198,7 @@ func TestATieGoesToMoreDamageThenToTheFirstHitThenToAToss(t *testing.T) {
 
 	wins := map[string]int{}
 	for seed := range uint64(100) {
-		b := battletest.Start(t, duel, "duel", battletest.Options{Seed: seed, TimeLimit: time.Second})
+		b := battletest.Start(t, Game(), "duel", battletest.Options{Seed: seed, TimeLimit: time.Second})
 		b.Run(time.Hour)
 		if winners := b.Result().Winners; len(winners) == 1 && board(b.Players[0]).DecidedBy == "toss" {
 			wins[winners[0]]++
@@ -210,7 +210,7 @@ func TestATieGoesToMoreDamageThenToTheFirstHitThenToAToss(t *testing.T) {
 }
 
 func TestATeamForfeitsWhenItsLastPlayerLeaves(t *testing.T) {
-	b := battletest.Start(t, arena, "arena", battletest.Options{})
+	b := battletest.Start(t, Game(), "arena", battletest.Options{})
 	for _, p := range b.Players[:5] {
 		if b.Result() != nil {
 			t.Fatalf("ended while %s was still there", p.ID)
@@ -224,7 +224,7 @@ func TestATeamForfeitsWhenItsLastPlayerLeaves(t *testing.T) {
 }
 
 func TestAPlayerWhoNeverComesForfeits(t *testing.T) {
-	b := battletest.New(t, duel, "duel", battletest.Options{})
+	b := battletest.New(t, Game(), "duel", battletest.Options{})
 	if err := b.Players[1].Join(); err != nil {
 		t.Fatal(err)
 	}
@@ -234,7 +234,7 @@ func TestAPlayerWhoNeverComesForfeits(t *testing.T) {
 
 func TestOnePlayerAloneMayPractiseUntilTheTimeLimit(t *testing.T) {
 	for seed := range uint64(8) {
-		b := battletest.Start(t, duel, "duel", battletest.Options{Seed: seed, Teams: []int{1, 0}, TimeLimit: 5 * time.Second})
+		b := battletest.Start(t, Game(), "duel", battletest.Options{Seed: seed, Teams: []int{1, 0}, TimeLimit: 5 * time.Second})
 		b.Run(time.Hour)
 		if b.Elapsed() != 5*time.Second || len(b.Result().Winners) != 1 {
 			t.Errorf("seed %d: after %v: %v", seed, b.Elapsed(), b.Result())

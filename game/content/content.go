@@ -51,7 +51,10 @@ func (b Bundle) Part(derived ...Need) spec.Part {
 	return spec.Group(spec.Provide("the game data", b.definition), spec.Provide("the checks of the game data", bundle.Check(func(d *Data) error {
 		var errs []error
 		for _, need := range needs {
-			errs = append(errs, need.check(d))
+			// Values that rest on one another fail with the same error.
+			if err := need.check(d); err != nil && !errors.Is(errors.Join(errs...), err) {
+				errs = append(errs, err)
+			}
 		}
 		return errors.Join(errs...)
 	})))
@@ -73,12 +76,15 @@ type Derived[T any] struct {
 
 // Derive defines a value. Pass it to [Bundle.Part], so that an error or a panic refuses the version.
 func Derive[T any](derive func(*Data) (T, error)) Derived[T] {
-	guarded := func(d *Data) (_ T, err error) {
+	guarded := func(d *Data) (none T, err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("the game cannot work with this data: %v", cause)
 			}
 		}()
+		if d == nil {
+			return none, errors.New("there is no game data; pass the generated package's Bundle().Part() to muster.Main, or to the test kit")
+		}
 		return derive(d)
 	}
 	return Derived[T]{&guarded}
@@ -106,7 +112,7 @@ func NewMap(name string) Derived[*Map] {
 	return Derive(func(d *Data) (*Map, error) {
 		item, m := bundle.Item(d, bundle.MapKind, name), new(Map)
 		if item == nil {
-			return nil, fmt.Errorf("the game data has no map %s", name)
+			return nil, errNoMap(name)
 		}
 		if err := json.Unmarshal(item.GetData(), m); err != nil {
 			return nil, fmt.Errorf("the map %s cannot be read: %w", name, err)
@@ -115,11 +121,13 @@ func NewMap(name string) Derived[*Map] {
 	})
 }
 
+func errNoMap(name string) error { return fmt.Errorf("the game data has no map %.64q", name) }
+
 // MapNamed returns any map of the version, also one that was added after the game was built.
 func MapNamed(d *Data, name string) (*Map, error) {
 	type key string
 	if bundle.Item(d, bundle.MapKind, name) == nil { // so that wrong names take no memory
-		return NewMap(name).Try(nil)
+		return nil, errNoMap(name)
 	}
 	return bundle.Memo(d, key(name), NewMap(name).Try)
 }

@@ -64,6 +64,12 @@ func TestADerivedValueThatPanicsRefusesTheVersion(t *testing.T) {
 	}
 }
 
+func TestAGameThatForgotItsDataIsToldSo(t *testing.T) {
+	if err := items.Err(nil); err == nil || !strings.Contains(err.Error(), "Bundle().Part()") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestEachVersionIsReadOnceAndApart(t *testing.T) {
 	runs := 0
 	total := content.Derive(func(d *content.Data) (sum int64, _ error) {

@@ -17,7 +17,7 @@ func (p *process) shelve(game *spec.Game) error {
 	p.env.Content = p.settings.Node.Content
 	defined, path := spec.All[bundle.Definition](game), p.settings.Node.Bundle
 	if len(defined) == 0 && path != "" {
-		return errors.New("node.bundle is set, but this game reads no data; pass its Bundle.Part() to muster.Main")
+		return errors.New("node.bundle is set, but this game reads no data; pass its Bundle().Part() to muster.Main")
 	} else if len(defined) == 0 {
 		return nil
 	}

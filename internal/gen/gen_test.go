@@ -144,11 +144,14 @@ func TestGeneratedCodeCompilesAndReadsTheRows(t *testing.T) {
 		"main.go": `package main
 			import ("fmt"; data "game/design/gamedata")
 			func main() {
-				d := data.Bundle.Data()
+				d := data.Bundle().Data()
 				class, _ := data.Class.Get(d, 1)
 				w, _ := data.Weapons.Get(d, class.Weapon)
 				fmt.Println(w.X名称, w.Kind == data.WeaponsKindSPlus, w.Levels, w.SecretNote, data.X道具.All(d)[0].ID, data.FieldMap.Of(d).Width)
 			}`,
+		"client/main.go": `package main
+			import ("fmt"; data "game/design/gamedata")
+			func main() { fmt.Println(data.Weapons.Err(nil)) }`,
 	}.writeTo(t, t.TempDir())
 	_, err = generate(game().writeTo(t, filepath.Join(dir, "design/data")), gen.Targets{TypeScript: filepath.Join(dir, "data.ts")})
 	check(t, err)
@@ -159,6 +162,16 @@ func TestGeneratedCodeCompilesAndReadsTheRows(t *testing.T) {
 		cmd.Dir = dir
 		if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
 			t.Errorf("%v: %v\n%s", cmd, err, out)
+		}
+	}
+	build := exec.Command("go", "build", "-o", "bin/", ".", "./client")
+	build.Dir = dir
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	for program, want := range map[string]bool{"game": true, "client": false} {
+		if binary, err := os.ReadFile(filepath.Join(dir, "bin", program)); err != nil || bytes.Contains(binary, []byte("secret 1")) != want {
+			t.Errorf("whether the %s holds a server-only value should be %t (%v)", program, want, err)
 		}
 	}
 	if code, _ := os.ReadFile(filepath.Join(dir, "design/gamedata/data.gen.go")); !bytes.Contains(code, []byte(`NewBundle(packed, "design/data", `)) {

@@ -28,7 +28,8 @@ func Load(mode *Mode, p Params, s *nodev1.SavedBattle) (*Battle, error) {
 	case s.GetState().MessageName() != mode.State.Descriptor().FullName():
 		return nil, fmt.Errorf("the state of mode %s is no %s in this build", mode.Name, s.GetState().MessageName())
 	}
-	b := newBattle(mode, Params{ID: p.ID, Log: p.Log, Connection: p.Connection, Shared: s.GetShared()})
+	p.Roster, p.Shared = nil, s.GetShared()
+	b := newBattle(mode, p)
 	b.tick, b.limit, b.timers.lastID = s.GetTick(), time.Duration(s.GetTimeLimitNs()), s.GetLastTimer()
 	b.visited, b.trips, b.restores = s.GetVisited(), s.GetTrips(), s.GetRestores()
 	b.backfill = backfill{wanted: s.GetBackfill(), open: s.GetVacant(), version: s.GetVacancyVersion(), changed: true}

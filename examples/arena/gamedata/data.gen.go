@@ -30,4 +30,7 @@ var FieldMap = content.NewMap("field")
 var packed []byte
 
 // Bundle is the data as it was when this file was made, with all that is server-only.
-var Bundle = content.NewBundle(packed, "examples/arena/data", Weapons, FieldMap)
+// A program that never calls it, such as a client, is linked without that data.
+func Bundle() content.Bundle {
+	return content.NewBundle(packed, "examples/arena/data", Weapons, FieldMap)
+}

@@ -50,8 +50,8 @@ func Go(s *schema.Schema, folder, source string) ([]byte, error) {
 		needs += ", " + goMap(m)
 	}
 	fmt.Fprintf(&b, "//go:embed %s\nvar packed []byte\n\n", BundleFile)
-	b.WriteString("// Bundle is the data as it was when this file was made, with all that is server-only.\n")
-	fmt.Fprintf(&b, "var Bundle = content.NewBundle(packed, %q%s)\n", source, needs)
+	b.WriteString("// Bundle is the data as it was when this file was made, with all that is server-only.\n// A program that never calls it, such as a client, is linked without that data.\n")
+	fmt.Fprintf(&b, "func Bundle() content.Bundle {\n\treturn content.NewBundle(packed, %q%s)\n}\n", source, needs)
 	return format.Source(b.Bytes())
 }
 
