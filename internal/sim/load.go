@@ -17,7 +17,8 @@ import (
 )
 
 // Load makes the battle that Save described, and keeps parts of s. It runs none of the
-// mode's code. Of p it reads the ID, the Log and the Connection. It fails if this
+// mode's code. Of p it leaves out what s holds: the roster, what is shared, the seed and the time limit.
+// It fails if this
 // build's mode has another shape, or would lose anything of the state.
 func Load(mode *Mode, p Params, s *nodev1.SavedBattle) (*Battle, error) {
 	switch teams, classes := mode.shape(); {

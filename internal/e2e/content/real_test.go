@@ -3,7 +3,10 @@
 package content
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -78,8 +81,11 @@ func TestNoBattleMixesTwoVersions(t *testing.T) {
 
 	// A balancer may lead a client to this Login, which has only the old version.
 	download := must(bundle.ForClients(must(bundle.Open(must(gen.Build(string(newFolder(t, now))))(t).Bundle))(t)))(t)
-	if code, body := rig.Get(t, c.Page+"/content/"+bundle.Digest(download)); code != 200 || body != string(download) {
-		t.Errorf("the other version answers %d", code)
+	response, err := http.Get(c.Page + "/content/" + bundle.Digest(download))
+	check(t, err)
+	defer response.Body.Close()
+	if !bytes.Equal(must(io.ReadAll(response.Body))(t), download) {
+		t.Errorf("the other version answers %s", response.Status)
 	}
 }
 
