@@ -13,7 +13,7 @@ node_version=22.24.0
 npm_version=10.9.4
 
 # Debian has no Helm or Kubernetes server, so these come from conda-forge, into .cache.
-conda_packages="kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 docker-compose=5.5.1 prometheus=2.34.0"
+conda_packages="kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 etcd=3.4.16 docker-compose=5.5.1"
 
 fail() {
 	printf '%s\n' "$@" >&2
@@ -51,7 +51,7 @@ apt_install() {
 	have systemctl || return 0
 	for package; do
 		case $package in
-		redis-server | coturn | nginx) as_root systemctl disable --quiet "$package" || true ;;
+		redis-server | coturn | nginx | prometheus) as_root systemctl disable --quiet "$package" || true ;;
 		mariadb-server)
 			as_root systemctl disable --quiet mariadb.service || true
 			as_root systemctl disable --quiet mariadb.socket || true
@@ -100,13 +100,14 @@ missing_for_deploy() {
 	missing_servers
 	have nginx || echo nginx
 	[ -f /usr/lib/nginx/modules/ngx_stream_module.so ] || echo libnginx-mod-stream
+	have prometheus && have promtool || echo prometheus
 	have systemd-analyze || echo systemd
 }
 
 install_for_deploy() {
 	stamp=.cache/deploy/.installed
 	if [ "$(cat $stamp 2>/dev/null)" != "$conda_packages" ]; then
-		have micromamba || fail "make test-deploy takes Helm, Kubernetes, etcd, Compose and promtool from conda-forge, and needs micromamba for that." \
+		have micromamba || fail "make test-deploy takes Helm, Kubernetes, etcd and Compose from conda-forge, and needs micromamba for that." \
 			"Put micromamba on the PATH (it is one file: see Installation in the Mamba manual), and run make again."
 		echo "Installing $conda_packages into .cache/deploy"
 		rm -rf .cache/deploy

@@ -15,4 +15,5 @@ scrape_configs:
       - url: http://battlemgr:7190/v1/discovery
         refresh_interval: 15s
         authorization:
+          type: Bearer # which older versions do not assume here
           credentials_file: admin-token

@@ -108,7 +108,7 @@ func (k kubelet) checkPod(r running) cluster.Entry {
 	}
 	var open []string
 	for _, p := range spec.Ports {
-		if p.HostPort == p.ContainerPort || entry.Role == cluster.Login {
+		if p.HostPort == p.ContainerPort || entry.Role == cluster.Login || entry.Role == cluster.BattleMgr { // those two are behind a Service
 			open = append(open, fmt.Sprint(p.ContainerPort, "/", strings.ToLower(p.Protocol)))
 		}
 	}

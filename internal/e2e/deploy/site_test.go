@@ -153,7 +153,10 @@ func doors(t *testing.T, e cluster.Entry) (ports []string) {
 	if e.PublicAddr != "" {
 		_, port, err := net.SplitHostPort(e.PublicAddr)
 		check(t, err)
-		ports = append(ports, port+"/tcp", cmp.Or(must(url.Parse(e.WebSocketURL))(t).Port(), "443")+"/tcp")
+		ports = append(ports, port+"/tcp")
+	}
+	if e.WebSocketURL != "" {
+		ports = append(ports, cmp.Or(must(url.Parse(e.WebSocketURL))(t).Port(), "443")+"/tcp")
 	}
 	if e.UDPPort != 0 {
 		ports = append(ports, fmt.Sprint(e.UDPPort, "/udp"))
