@@ -62,7 +62,9 @@ type waiting struct {
 	size    int
 }
 
-func (b *Battle) enter(ctx context.Context, hop *musterv1.Hop, t trail) (*leg, error) {
+// enter takes ctx for getting in, and patience for any download that follows. The server counts
+// the player as there by then, so a trip must not be given up for a slow one.
+func (b *Battle) enter(ctx, patience context.Context, hop *musterv1.Hop, t trail) (*leg, error) {
 	l := &leg{
 		battle: b, trail: t, greeted: make(chan struct{}), over: make(chan struct{}),
 		entities: map[uint32]*entity{}, messages: map[protoreflect.FullName]Traffic{},
@@ -76,7 +78,7 @@ func (b *Battle) enter(ctx context.Context, hop *musterv1.Hop, t trail) (*leg, e
 	if err := c.await(ctx, l.greeted, "Joined"); err != nil {
 		return nil, err
 	}
-	data, err := b.session.dialer.obtain(ctx, l.joined.GetContent())
+	data, err := b.session.dialer.obtain(patience, l.joined.GetContent())
 	if err != nil {
 		c.close()
 		return nil, err
@@ -179,7 +181,7 @@ func (l *leg) travel(place *musterv1.Assigned) {
 	b := l.battle
 	ctx, cancel := context.WithTimeout(b.ctx, followTimeout)
 	defer cancel()
-	next, err := b.enter(ctx, place.GetBattle(), trail{session: b.session, battle: place.GetBattleId()})
+	next, err := b.enter(ctx, b.ctx, place.GetBattle(), trail{session: b.session, battle: place.GetBattleId()})
 
 	b.mu.Lock()
 	if l.travelling, l.next = false, next; err != nil {

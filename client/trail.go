@@ -97,7 +97,7 @@ func (b *Battle) reach(ctx context.Context, hop *musterv1.Hop, t trail) (*leg, e
 	searching, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
 	for {
-		l, err := b.enter(ctx, hop, t)
+		l, err := b.enter(ctx, ctx, hop, t)
 		if !astray(err) {
 			return l, err
 		}
@@ -128,7 +128,7 @@ func (l *leg) outlive() {
 	)
 	for hop := t.search(ctx); hop != nil; hop = t.search(ctx) {
 		var err error // Next tells why the first link ended, and not this
-		if next, err = b.enter(ctx, hop, t); !astray(err) || !pause(ctx) {
+		if next, err = b.enter(ctx, b.ctx, hop, t); !astray(err) || !pause(ctx) {
 			break
 		}
 	}

@@ -6,6 +6,33 @@ import { count, Mirror } from "./mirror.js";
 import { astray } from "./trail.js";
 import { Joined } from "./wire.js";
 const reportKey = 1;
+const maxKept = 8192;
+/** Keeps the link going while work runs, and what it brings for the receiver that comes next. Unreliable deltas will be repeated. */
+async function keepFor(link, work) {
+    const kept = [];
+    const keep = (step) => {
+        if (kept.push(step) > maxKept)
+            link.close(new MusterError("too_slow", `${maxKept} updates have come while the game's data downloads`));
+    };
+    link.hold();
+    link.receiver = {
+        event: (message) => keep(() => link.receiver?.event(message)),
+        delta: (delta) => keep(() => link.receiver?.delta?.(delta)),
+        chunk: (chunk) => keep(() => link.receiver?.chunk?.(chunk)),
+        moved: (to) => keep(() => link.receiver?.moved?.(to)),
+        suspended: (now) => keep(() => link.receiver?.suspended?.(now)),
+        unreliable: () => undefined,
+        close: () => undefined,
+    };
+    const outcome = await work.catch((error) => {
+        link.close();
+        throw error;
+    });
+    if (link.error)
+        throw link.error;
+    link.hold(kept);
+    return outcome;
+}
 /** A stay in one battle. */
 export class Leg {
     link;
@@ -36,10 +63,7 @@ export class Leg {
                         return;
                     }
                     const joined = Joined.fill(fields);
-                    const leg = obtain(joined.content, cache).then((content) => new Leg(link, visit, trail, joined, content));
-                    leg.catch(() => link.close());
-                    link.hold(leg);
-                    resolve(leg);
+                    resolve(keepFor(link, obtain(joined.content, cache)).then((content) => new Leg(link, visit, trail, joined, content)));
                 },
             };
         });

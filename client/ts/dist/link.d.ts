@@ -85,8 +85,8 @@ export declare class Link {
     /**
      * Keeps input back until the next task, so that code awaiting a promise that
      * was just resolved can add its listeners first. Node.js delivers several
-     * messages in one task. A timer would be throttled in a background tab. With until, it
-     * also waits for that to settle.
+     * messages in one task. A timer would be throttled in a background tab. The steps in
+     * first go ahead of all that is held.
      */
-    hold(until?: Promise<unknown>): void;
+    hold(first?: (() => void)[]): void;
 }

@@ -132,13 +132,13 @@ export class Link {
     /**
      * Keeps input back until the next task, so that code awaiting a promise that
      * was just resolved can add its listeners first. Node.js delivers several
-     * messages in one task. A timer would be throttled in a background tab. With until, it
-     * also waits for that to settle.
+     * messages in one task. A timer would be throttled in a background tab. The steps in
+     * first go ahead of all that is held.
      */
-    hold(until) {
+    hold(first = []) {
         if (this.#held)
-            return;
-        const held = (this.#held = []);
+            return void this.#held.unshift(...first);
+        const held = (this.#held = first);
         const { port1, port2 } = new MessageChannel();
         port1.onmessage = () => {
             port1.close();
@@ -146,11 +146,7 @@ export class Link {
             for (const step of held)
                 this.#inOrder(step);
         };
-        const release = () => port2.postMessage(null);
-        if (until)
-            until.then(release, release);
-        else
-            release();
+        port2.postMessage(null);
     }
     #inOrder(step) {
         if (this.#held)

@@ -10,9 +10,35 @@ import { astray, type Trail } from "./trail.js";
 import { Joined, type Hop } from "./wire.js";
 
 const reportKey = 1;
+const maxKept = 8192;
 
 /** Opens the door that a hop leads to. */
 export type Follow = (hop: Hop) => Promise<[Link, Visit, ContentCache | undefined]>;
+
+/** Keeps the link going while work runs, and what it brings for the receiver that comes next. Unreliable deltas will be repeated. */
+async function keepFor<T>(link: Link, work: Promise<T>): Promise<T> {
+  const kept: (() => void)[] = [];
+  const keep = (step: () => void) => {
+    if (kept.push(step) > maxKept) link.close(new MusterError("too_slow", `${maxKept} updates have come while the game's data downloads`));
+  };
+  link.hold();
+  link.receiver = {
+    event: (message) => keep(() => link.receiver?.event(message)),
+    delta: (delta) => keep(() => link.receiver?.delta?.(delta)),
+    chunk: (chunk) => keep(() => link.receiver?.chunk?.(chunk)),
+    moved: (to) => keep(() => link.receiver?.moved?.(to)),
+    suspended: (now) => keep(() => link.receiver?.suspended?.(now)),
+    unreliable: () => undefined,
+    close: () => undefined,
+  };
+  const outcome = await work.catch((error: unknown) => {
+    link.close();
+    throw error;
+  });
+  if (link.error) throw link.error;
+  link.hold(kept);
+  return outcome;
+}
 
 /** A stay in one battle. */
 export class Leg {
@@ -39,10 +65,7 @@ export class Leg {
             return;
           }
           const joined = Joined.fill(fields);
-          const leg = obtain(joined.content, cache).then((content) => new Leg(link, visit, trail, joined, content));
-          leg.catch(() => link.close());
-          link.hold(leg);
-          resolve(leg);
+          resolve(keepFor(link, obtain(joined.content, cache)).then((content) => new Leg(link, visit, trail, joined, content)));
         },
       };
     });

@@ -13,12 +13,25 @@ const Bullet = messageType("arena.v1.Bullet", { speedX: 0, speedY: 0 });
 const Shoot = messageType("arena.v1.Shoot", { aim: 0 });
 
 const kept = new Map();
-const contentCache = { get: async (digest) => kept.get(digest), put: async (digest, packed) => void kept.set(digest, packed) };
+// The second version is slow: it comes only once the battle's link has answered the server, as one that is held up would not.
+let sent = 0;
+class Socket extends globalThis.WebSocket {
+  send(data) {
+    if (data.includes(`"pong"`) && this.url === battleUrl) sent++;
+    super.send(data);
+  }
+}
+let battleUrl;
+async function get(digest) {
+  for (const before = sent; kept.size > 0 && sent === before; ) await setTimeout(20);
+  return kept.get(digest);
+}
+const contentCache = { get, put: async (digest, packed) => void kept.set(digest, packed) };
 const signIn = (options) => login(address, guest(newDeviceId()), { build: 2, ...options });
 const speedIn = ({ content }) => content.row(weapons, "rifle").bullet_speed;
 
 await assert.rejects(signIn({ build: 1 }), { code: "version_mismatch" });
-const [host, other] = [await signIn({ contentCache }), await signIn()];
+const [host, other] = [await signIn({ contentCache, WebSocket: Socket }), await signIn()];
 assert.deepEqual(host.content.rows(weapons), [{ id: "rifle", name: "Rifle", damage: 1, interval_ms: 50, bullet_speed: 11 }]);
 assert.deepEqual(host.content.map("field").layers.map((layer) => layer.name), ["walls", "supplies"]);
 
@@ -32,9 +45,10 @@ do {
   await other.joinRoom(room.roomId);
   await other.setReady(true);
   await host.startRoom();
-  const place = await other.assignment();
-  battle = await host.join(await host.assignment());
-  const second = await other.join(place);
+  const places = [await host.assignment(), await other.assignment()];
+  battleUrl = places[0].battle.websocketUrl;
+  battle = await host.join(places[0]);
+  const second = await other.join(places[1]);
   if (speedIn(battle) === 2) break;
   second.close();
   await battle.result;
