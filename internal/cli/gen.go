@@ -48,7 +48,11 @@ func genCommand() *cobra.Command {
 				}
 				outcome = "wrote " + strings.Join(paths, ", ")
 			}
-			_, err = fmt.Fprintf(c.OutOrStdout(), "%s (tables: %d, maps: %d, files: %d)\n", outcome, len(result.Schema.Tables), len(result.Schema.Maps), result.Files)
+			summary := fmt.Sprintf("%s (tables: %d, maps: %d, files: %d)", outcome, len(result.Schema.Tables), len(result.Schema.Maps), result.Files)
+			for _, at := range result.Skipped {
+				summary += fmt.Sprintf("; skipped %s, which has no id column", at)
+			}
+			_, err = fmt.Fprintln(c.OutOrStdout(), summary)
 			return err
 		},
 	}

@@ -38,7 +38,7 @@ func TestMessyCSVGivesTheCleanDataOrNamesTheCause(t *testing.T) {
 		"name like an encoding": {"t.korean.csv", clean + "步枪,,1,1\n步枪,,1,1", `the id "步枪" is also`},
 		"spelled numbers":       {"t.csv", swap("1200", `" 1 200.00"`, ",3,", ",'３,", "0.25", "25%"), cleanRows},
 		"letter case":           {"t.csv", swap("id,name,damage:int", "ID, Name ,DAMAGE：Int"), cleanRows},
-		"note column":           {"t.csv", swap("float\n", "float,# why\n", "12.5\n", "12.5,fast\n,,,,more\n"), cleanRows},
+		"note column":           {"t.csv", swap("float\n", "float,# why\n", "12.5\n", "12.5,fast\n,,,,more\n", "0.25", "0.25,"), cleanRows},
 		"1.234 with commas":     {"t.csv", swap(",", ";", "12.5", "1.234", "0.25", "0,25"), `t.csv, cell D2: speed: "1.234" is ambiguous`},
 		"1,234 alone":           {"t.csv", "id;v:float\na;1,234", "is ambiguous"},
 		"1,234 with commas":     {"t.csv", "id;v:float\na;1,234\nb;1.000,5", `[{"id":"a","v":1.234},{"id":"b","v":1000.5}]`},
@@ -86,4 +86,53 @@ func TestProblemsOfAllFilesAreListedUpToALimit(t *testing.T) {
 		text += fmt.Sprint(i, ",x\n")
 	}
 	files{"t.csv": text}.expect(t, strings.Repeat("not a number\n", 100)+"and 30 more")
+}
+
+func TestCSVThatCouldBeMisread(t *testing.T) {
+	for _, c := range [][2]string{
+		{"id,x:float\na,1.250.000\nb,1.500", `B3: x: "1.500" is ambiguous`},
+		{"id,l:int[],x:float\na,1.250.000,1.500", `C2: x: "1.500" is ambiguous`},
+		{"id;x:float\na;1.250.000\nb;1,500", `[{"id":"a","x":1250000},{"id":"b","x":1.5}]`},
+		{"id;x:float\na;1,250,000\nb;1.500", `[{"id":"a","x":1250000},{"id":"b","x":1.5}]`},
+		{"id;x:float\na;1,250,000\nb;1,500\nc;0,5", `B3: x: "1,500" is ambiguous`},
+
+		{"id,x:float,n:int=1\na,1,2\nb,1", "row 3: the row ends after 2 of the header's 3 cells"},
+		{"id,x:float,# why\na,1,5\nb,2", "row 3: the row ends after 2"},
+		{"id,x:float,n:int\na,1,5,2", `D2: "2" is in a column with no header`},
+		{"Title\nid,x,\na,\n,\nb,1,,,", `[{"id":"a","x":""},{"id":"b","x":"1"}]`},
+
+		{"id,hint=none (server)", `B1: "none (server)" reads as the default`},
+		{"id,hint=none;server", "reads as the default"},
+		{"id,h=0 server only,i:int=0 serverOnly", "reads as the default\nreads as the default"},
+		{"id,hint server only,h-server,h_server_only", "B1: clients would get\nC1: clients would get\nD1: clients would get"},
+		{"id,server,server_name=observer,e:enum(a|server)=server\nx,eu,,", `[{"id":"x","server":"eu","server_name":"observer","e":"server"}]`},
+		{",server,Server only,server\nid,a,b,c server", `B1: "server" in a title hides nothing` + "\nC1"},
+
+		{"id,a,b\nint,string,int\n1,x,2", "row 2: this looks like a second header row"},
+		{"id,a,b,#\n\nall,Client,server,who\nint,float[],,", "row 3: this looks like a second header row\nrow 4: this looks like"},
+		{"Title,ID\n\nid,name\na,b", "A3: this is a second header, after row 1"},
+		{"id,a\nint,Intellect\nall,all", `[{"id":"int","a":"Intellect"},{"id":"all","a":"all"}]`},
+	} {
+		t.Run(c[0], func(t *testing.T) { files{"t.csv": c[0]}.expect(t, c[1]) })
+	}
+}
+
+func TestNamedEncodingIsOverruledOnlyByClearUTF8(t *testing.T) {
+	files{"t.gbk.csv": "id\n\xc3\xab\xc4\xa7\xd2\xa9"}.expect(t, `[{"id":"毛魔药"}]`)
+	files{"t.windows-1252.csv": "id\népée"}.expect(t, "take .windows-1252 out of the name")
+}
+
+func TestTableIsNotPackedAsAFile(t *testing.T) {
+	const text = "Weapons\r\nid\trate server\r\na\t1\r\n"
+	for _, e := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)} {
+		encoded, err := e.NewEncoder().String(text)
+		check(t, err)
+		files{"t.TXT": encoded}.expect(t, "rename it to end in .tsv")
+	}
+	for _, name := range []string{"t.xltx", "t.xltm", "t.ots"} {
+		files{name: ""}.expect(t, "this format is not read")
+	}
+	if n := (files{"credits.txt": "Thanks, all\nid\n", "empty.txt": ""}).build(t).Files; n != 2 {
+		t.Errorf("%d of 2 texts are files", n)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,6 +18,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/muster/muster/internal/bundle"
+	"github.com/muster/muster/internal/gen/problem"
+	"github.com/muster/muster/internal/gen/schema"
 )
 
 // maxSource bounds a file that is parsed. Any other may fill the bundle.
@@ -74,6 +77,19 @@ func (f *folder) names() []string { return slices.Sorted(maps.Keys(f.files)) }
 // ServerOnly ignores letter case, as Windows and macOS do.
 func (*folder) ServerOnly(name string) bool {
 	return strings.HasPrefix(strings.ToLower(name), "server/")
+}
+
+// checkPublic refuses a file that clients would get from a folder whose name says otherwise.
+func (f *folder) checkPublic(name string) error {
+	if f.ServerOnly(name) {
+		return nil
+	}
+	for part := range strings.SplitSeq(path.Dir(name), "/") {
+		if schema.MeansServer(part) {
+			return fmt.Errorf("the folder %s hides nothing, as only server at the top of the data folder does; move the file there, or rename its folder", problem.Quote(part))
+		}
+	}
+	return nil
 }
 
 // Read returns a file that is to be parsed. It goes by the listing, so letter case counts on every system.

@@ -30,6 +30,8 @@ type Result struct {
 	Schema schema.Schema
 	// Files counts the items that are neither tables nor maps.
 	Files int
+	// Skipped holds the sheets that were taken for prose.
+	Skipped []problem.Place
 }
 
 type builder struct {
@@ -97,10 +99,13 @@ func (b *builder) read(file string) (err error) {
 	if !utf8.ValidString(file) {
 		return errors.New("the file's name is not UTF-8; rename it")
 	}
+	if err := b.folder.checkPublic(file); err != nil {
+		b.problems.Add(problem.Place{File: file}, "%v", err)
+	}
 	switch ext := strings.ToLower(path.Ext(file)); ext {
 	case ".csv", ".tsv", ".xlsx", ".xlsm":
 		return b.readTables(file, strings.HasPrefix(ext, ".xls"))
-	case ".xls", ".xlsb", ".ods", ".fods", ".numbers", ".et":
+	case ".xls", ".xlsb", ".ods", ".fods", ".numbers", ".et", ".xlt", ".xltx", ".xltm", ".ots", ".ett":
 		return errors.New(`this format is not read; use Save As with the type "Excel Workbook (.xlsx)", and move this file out of the data folder`)
 	case ".tmx", ".tsx", ".tx":
 		return errors.New("this is Tiled's XML format; use Save As with a JSON type (.tmj for a map, .tsj for a tileset, .tj for a template), and move this file out of the data folder")
@@ -121,7 +126,12 @@ func (b *builder) readOther(file string) error {
 	if err != nil {
 		return err
 	}
-	if strings.EqualFold(path.Ext(file), ".json") {
+	switch strings.ToLower(path.Ext(file)) {
+	case ".txt", ".tab":
+		if sheet.StartsLikeTable(data, table.IsID) {
+			return errors.New("this looks like a table, and would be packed unread with any server columns; rename it to end in .tsv")
+		}
+	case ".json":
 		switch tiled.TypeOf(data) {
 		case "map":
 			if data, err = b.folder.Read(file); err != nil { // for its lower limit
@@ -160,7 +170,9 @@ func (b *builder) readTables(file string, isWorkbook bool) error {
 	var sheets []*sheet.Sheet
 	before := b.problems.Count()
 	if isWorkbook {
-		sheets = sheet.ReadXLSX(file, data, table.IsID, &b.problems)
+		var skipped []problem.Place
+		sheets, skipped = sheet.ReadXLSX(file, data, table.IsID, &b.problems)
+		b.Skipped = append(b.Skipped, skipped...)
 	} else if s := sheet.ReadCSV(file, data, table.IsID, &b.problems); s != nil {
 		sheets = append(sheets, s)
 	}

@@ -65,6 +65,11 @@ func TestClientsGetNothingServerOnly(t *testing.T) {
 	}
 }
 
+func TestFolderThatOnlySeemsHiddenIsRefused(t *testing.T) {
+	files{"maps/Server/a.bin": "", "server_only/t.csv": "id", "server/server/b.bin": "", "servers/c.bin": ""}.expect(t,
+		`maps/Server/a.bin: the folder "Server" hides nothing`+"\n"+`the folder "server_only" hides nothing`)
+}
+
 func TestLineEndingsAndLitterChangeNoByte(t *testing.T) {
 	messy := game()
 	for name, text := range messy {

@@ -80,6 +80,10 @@ func TestGroupsTemplatesAndTilesetsAreFilledIn(t *testing.T) {
 func TestMapProblemsNameTheCause(t *testing.T) {
 	empty := tiledMap("", "")
 	for want, text := range map[string]string{
+		`"server_only" hides nothing; name it`: tiledMap("", objects(`{"properties":[{"name":"server_only","value":true}]}`)),
+		`layer "g": the property "serverOnly"`: tiledMap("", `{"type":"group","name":"g","properties":[{"name":"serverOnly","value":true}]}`),
+		"hides nothing on a map":               strings.Replace(empty, "{", `{"properties":[{"name":"Server Only","value":true}],`, 1),
+		"hides nothing on a tileset":           tiledMap(`{`+hide+`}`, ""),
 		"untick Infinite":                      strings.Replace(empty, "{", `{"infinite":true,`, 1),
 		"more than 16777216 tiles":             strings.Replace(empty, `"height":1`, `"height":9000000`, 1),
 		"half-saved":                           empty[:40],

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -43,3 +44,8 @@ func Words(text string) []string {
 	}
 	return words
 }
+
+var serverMark = regexp.MustCompile(`^(is|for|only)?server(side)?(only)?$`)
+
+// MeansServer says whether a text is the word server, or a near miss such as serverOnly or "(server side)".
+func MeansServer(text string) bool { return serverMark.MatchString(strings.Join(Words(text), "")) }

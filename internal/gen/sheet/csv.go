@@ -18,6 +18,9 @@ import (
 	"github.com/muster/muster/internal/gen/problem"
 )
 
+// searchedBytes is how far into a text its header may stand.
+const searchedBytes = 256 << 10
+
 // ReadCSV returns nil if it adds a problem. The separator is the one that makes the widest header,
 // which is the first row with a cell that isID accepts.
 func ReadCSV(file string, data []byte, isID func(string) bool, problems *problem.List) *Sheet {
@@ -26,12 +29,7 @@ func ReadCSV(file string, data []byte, isID func(string) bool, problems *problem
 	if !ok {
 		return nil
 	}
-	widest := -1
-	for _, separator := range ",;\t|" {
-		if width := headerWidth(text, separator, isID); width > widest {
-			s.Separator, widest = separator, width
-		}
-	}
+	s.Separator, _ = widestHeader(text, isID)
 	reader := newReader(text, s.Separator)
 	before, cellCount, breaksInCells := problems.Count(), 0, 0
 	for {
@@ -44,7 +42,7 @@ func ReadCSV(file string, data []byte, isID func(string) bool, problems *problem
 			break
 		}
 		line, _ := reader.FieldPos(0)
-		number := line - breaksInCells
+		number, fields := line-breaksInCells, len(record)
 		for len(record) > 0 && record[len(record)-1] == "" {
 			record = record[:len(record)-1]
 		}
@@ -61,7 +59,7 @@ func ReadCSV(file string, data []byte, isID func(string) bool, problems *problem
 			cells[i] = newCell(field, Text)
 			breaksInCells += strings.Count(field, "\n")
 		}
-		s.add(number, cells)
+		s.add(number, cells, fields)
 	}
 	if problems.Count() > before {
 		return nil
@@ -80,7 +78,7 @@ func (s *Sheet) decode(data []byte, problems *problem.List) (text string, ok boo
 			named, s.Name = e, strings.TrimSuffix(s.Name, suffix)
 		}
 	}
-	if named != encoding.Nop && named != unicode.UTF8 && utf8.Valid(data) && utf8.RuneCount(data) < len(data) {
+	if named != encoding.Nop && named != unicode.UTF8 && isUTF8Instead(data, suffix[1:]) {
 		problems.Add(s.At, "the text is UTF-8, and the file's name says otherwise; take %s out of the name", suffix)
 		return "", false
 	}
@@ -99,6 +97,38 @@ func (s *Sheet) decode(data []byte, problems *problem.List) (text string, ok boo
 	return text, true
 }
 
+// multiByte lists the encodings in which a character of two bytes is often valid UTF-8 by chance, as 毛 is in GBK.
+var multiByte = []string{"gbk", "gb18030", "big5", "shift_jis", "euc-jp", "euc-kr", "utf-16le", "utf-16be"}
+
+// isUTF8Instead says whether the bytes overrule the encoding that a file's name gives.
+func isUTF8Instead(data []byte, named string) bool {
+	telling := 2
+	if slices.Contains(multiByte, strings.ToLower(named)) {
+		telling = 3
+	}
+	return utf8.Valid(data) && bytes.ContainsFunc(data, func(r rune) bool { return utf8.RuneLen(r) >= telling })
+}
+
+// StartsLikeTable says whether the first lines of a text in any encoding hold a header of two or more cells.
+func StartsLikeTable(data []byte, isID func(string) bool) bool {
+	const searchedLines = 20
+	start, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data[:min(len(data), searchedBytes)])
+	text := strings.ReplaceAll(string(start), "\x00", "") // for UTF-16 with no byte order mark
+	lines := strings.SplitAfterN(lineBreaks.Replace(text), "\n", searchedLines+1)
+	_, width := widestHeader(strings.Join(lines[:min(len(lines), searchedLines)], ""), isID)
+	return width > 1
+}
+
+func widestHeader(text string, isID func(string) bool) (separator rune, width int) {
+	width = -1
+	for _, candidate := range ",;\t|" {
+		if w := headerWidth(text, candidate, isID); w > width {
+			separator, width = candidate, w
+		}
+	}
+	return separator, width
+}
+
 func newReader(text string, separator rune) *csv.Reader {
 	r := csv.NewReader(strings.NewReader(text))
 	r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
@@ -108,8 +138,7 @@ func newReader(text string, separator rune) *csv.Reader {
 
 // headerWidth is 0 if the start of the text has no header.
 func headerWidth(text string, separator rune, isID func(string) bool) int {
-	const searched = 256 << 10
-	reader := newReader(text[:min(len(text), searched)], separator)
+	reader := newReader(text[:min(len(text), searchedBytes)], separator)
 	for {
 		record, err := reader.Read()
 		if errors.Is(err, io.EOF) {

@@ -33,6 +33,8 @@ const (
 	Grouped
 	// Padded is a Number that is shown with leading zeros.
 	Padded
+	// Percent is a Number that is shown a hundred times as large.
+	Percent
 	// Date is a date or a time.
 	Date
 	// Failed is a formula's error, such as #REF!.
@@ -51,13 +53,17 @@ type Cell struct {
 func (c Cell) Empty() bool { return c.Text == "" && c.Kind != Unsaved && c.Kind != Failed }
 
 // Numeric says that the workbook stores a number.
-func (c Cell) Numeric() bool { return c.Kind == Number || c.Kind == Grouped || c.Kind == Padded }
+func (c Cell) Numeric() bool {
+	return c.Kind == Number || c.Kind == Grouped || c.Kind == Padded || c.Kind == Percent
+}
 
 // Row ends with its last value.
 type Row struct {
 	// Number is the one that a spreadsheet program shows.
 	Number int
 	Cells  []Cell
+	// Fields counts the cells of a CSV record, with the empty ones at its end. It is 0 in a workbook.
+	Fields int
 }
 
 // Cell counts columns from 1.
@@ -108,11 +114,11 @@ func newCell(text string, kind Kind) Cell {
 }
 
 // add keeps a row unless it is empty.
-func (s *Sheet) add(number int, cells []Cell) {
+func (s *Sheet) add(number int, cells []Cell, fields int) {
 	for len(cells) > 0 && cells[len(cells)-1].Empty() {
 		cells = cells[:len(cells)-1]
 	}
 	if len(cells) > 0 {
-		s.Rows = append(s.Rows, Row{number, cells})
+		s.Rows = append(s.Rows, Row{number, cells, fields})
 	}
 }

@@ -188,6 +188,8 @@ func (w *workbook) format(style int) Kind {
 	switch {
 	case strings.ContainsAny(code, "ymdhs"), id >= 14 && id <= 22, id >= 27 && id <= 36, id >= 45 && id <= 47, id >= 50 && id <= 58:
 		kind = Date
+	case strings.Contains(code, "%"), id == 9, id == 10:
+		kind = Percent
 	case strings.Contains(code, "#,#"), id == 3, id == 4:
 		kind = Grouped
 	case strings.HasPrefix(code, "00"):

@@ -36,21 +36,20 @@ type workbook struct {
 }
 
 // ReadXLSX returns the sheets that have values and are not notes, without those that it adds a problem for.
-// Beside other sheets, one of prose is notes too: it has no two values in a row, and none that isID accepts.
-func ReadXLSX(file string, data []byte, isID func(string) bool, problems *problem.List) []*Sheet {
+// Beside other sheets, one of prose is skipped: it has no two values in a row, and none that isID accepts.
+func ReadXLSX(file string, data []byte, isID func(string) bool, problems *problem.List) (sheets []*Sheet, skipped []problem.Place) {
 	at := problem.Place{File: file}
 	w, err := openWorkbook(data)
 	if err != nil {
 		problems.Add(at, "%v", err)
-		return nil
+		return nil, nil
 	}
 	defer func() { _ = w.Close() }() // it is all in memory
 	parts, err := w.sheetParts()
 	if err != nil {
 		problems.Add(at, "%v", damaged(err))
-		return nil
+		return nil, nil
 	}
-	var sheets []*Sheet
 	for _, name := range w.GetSheetList() {
 		part, isGrid := parts[name]
 		if !isGrid || IsNote(strings.TrimSpace(name)) {
@@ -64,12 +63,17 @@ func ReadXLSX(file string, data []byte, isID func(string) bool, problems *proble
 		}
 	}
 	if tables := slices.DeleteFunc(slices.Clone(sheets), func(s *Sheet) bool { return s.isProse(isID) }); len(tables) > 0 {
+		for _, s := range sheets {
+			if s.isProse(isID) {
+				skipped = append(skipped, s.At)
+			}
+		}
 		sheets = tables
 	}
 	if len(sheets) == 1 && defaultName.MatchString(sheets[0].Name) {
 		sheets[0].Name = strings.TrimSuffix(path.Base(file), path.Ext(file))
 	}
-	return sheets
+	return sheets, skipped
 }
 
 func (s *Sheet) isProse(isID func(string) bool) bool {
@@ -197,7 +201,7 @@ func (w *workbook) read(s *Sheet, part []byte) (problem.Place, error) {
 				cells[i] = newCell(text, cells[i].Kind)
 			}
 		}
-		s.add(number, cells)
+		s.add(number, cells, 0)
 		rows = rows[1:]
 	}
 	return s.At, nil

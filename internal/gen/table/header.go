@@ -26,6 +26,10 @@ type column struct {
 
 var (
 	serverWord = regexp.MustCompile(`(?i)[\s\p{Zs}]+server$`)
+	// strayServer matches a near miss of serverWord in a name or a default, in lower case.
+	strayServer = regexp.MustCompile(`(^|[^\pL_])server([^\pL_]|$)|server[_ -]?only`)
+	// headerWord matches what other tools keep in further header rows, in lower case.
+	headerWord = regexp.MustCompile(`^((u?int|float)(8|16|32|64)?|integer|long|double|number|str|string|text|bool|boolean|(enum|ref)(\(.*\))?\??)(\[\])?$|^(client|all|both)$`)
 	typeSyntax = regexp.MustCompile(`(?s)^([A-Za-z]+)\s*(?:\((.*)\))?\s*(\?)?\s*(\[\s*\])?$`)
 	// wide maps the punctuation that a Chinese or Japanese keyboard types.
 	wide = strings.NewReplacer("：", ":", "（", "(", "）", ")", "｜", "|", "？", "?", "［", "[", "］", "]")
@@ -56,6 +60,9 @@ func parseColumn(text string, at problem.Place) (*column, error) {
 	if c.Name, err = schema.Name(name); err == nil && typed {
 		err = c.parseType(kind)
 	}
+	if err == nil && !c.ServerOnly {
+		err = c.checkPublic(name)
+	}
 	if err != nil || c.Name != "id" {
 		return c, err
 	}
@@ -66,6 +73,18 @@ func parseColumn(text string, at problem.Place) (*column, error) {
 		return nil, errors.New("the id column is id or id:int, with no default")
 	}
 	return c, nil
+}
+
+// checkPublic refuses a column that clients would get although its header seems to say otherwise.
+func (c *column) checkPublic(name string) error {
+	const advice = "to hide the column, end its header with a space and the word server"
+	switch {
+	case c.Name != "server" && strayServer.MatchString(fold(name)):
+		return fmt.Errorf("clients would get %s; %s, or else rename it, as in server_name", problem.Quote(name), advice)
+	case c.Kind != schema.Enum && c.Ref == "" && strayServer.MatchString(fold(c.preset)): // those defaults must be known values
+		return fmt.Errorf("%s reads as the default, and clients would get the column; %s, or else put that text in the cells", problem.Quote(c.preset), advice)
+	}
+	return nil
 }
 
 func (c *column) parseType(text string) (err error) {

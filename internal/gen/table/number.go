@@ -51,11 +51,17 @@ func plain(text string) (number string, mark byte, ok bool) {
 }
 
 func (m *marks) observe(text string) {
-	if !strings.ContainsAny(text, ".,") {
+	if !strings.ContainsAny(text, ".,．，") {
 		return
 	}
 	if text = strings.TrimSpace(strings.TrimSuffix(tidy(text), "%")); !twoFaced.MatchString(text) {
-		_, mark, _ := plain(text)
+		_, mark, ok := plain(text)
+		if ok && mark == 0 { // the mark that it has groups thousands, so the other is the decimal one
+			mark = '.'
+			if strings.Contains(text, ".") {
+				mark = ','
+			}
+		}
 		m.point, m.comma = m.point || mark == '.', m.comma || mark == ','
 	}
 }
@@ -127,11 +133,11 @@ func (m marks) parseFloat(text string, stored bool) (float64, error) {
 	return n, nil
 }
 
-// observeCell passes over a list of one item, whose comma may have been meant to separate two.
+// observeCell passes over a list of one item with a comma, which may have been meant to separate two.
 func (m *marks) observeCell(text string, list bool) {
 	if !list {
 		m.observe(text)
-	} else if strings.Contains(text, "|") {
+	} else if text = tidy(text); strings.Contains(text, "|") || !strings.Contains(text, ",") {
 		for item := range strings.SplitSeq(text, "|") {
 			m.observe(strings.TrimSpace(item))
 		}

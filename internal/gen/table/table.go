@@ -37,7 +37,8 @@ func Open(name string, s *sheet.Sheet, serverOnly bool, problems *problem.List) 
 	}
 	header := s.Rows[first]
 	t.readHeader(header)
-	t.rows = slices.DeleteFunc(s.Rows[first+1:], func(row sheet.Row) bool { return !t.holdsData(row, header) })
+	t.checkTitles(s.Rows[:first])
+	t.readRows(s.Rows[first+1:], header)
 	if len(t.rows)*len(header.Cells) > sheet.MaxCells {
 		problems.Add(s.At, "the table has more than %d cells; split it", sheet.MaxCells)
 		t.id, t.rows = nil, nil
@@ -80,13 +81,60 @@ func (t *Table) readHeader(header sheet.Row) {
 	}
 }
 
-// holdsData is false for a row that has only notes, and for one that it reports.
-func (t *Table) holdsData(row, header sheet.Row) bool {
-	if t.id != nil && IsID(row.Cell(t.id.At.Column).Text) && t.repeatsHeader(row, header) {
-		t.problems.Add(t.At.At(row.Number, t.id.At.Column),
-			"this is a second header, after row %d; a sheet holds one table, and no title above it may have a cell that says id", header.Number)
-		return false
+// checkTitles reports the word server above a column that clients get.
+func (t *Table) checkTitles(titles []sheet.Row) {
+	if t.ServerOnly {
+		return
 	}
+	for _, row := range titles {
+		for i, cell := range row.Cells {
+			if schema.MeansServer(cell.Text) && !slices.ContainsFunc(t.columns, func(c *column) bool { return c.At.Column == i+1 && c.ServerOnly }) {
+				t.problems.Add(t.At.At(row.Number, i+1),
+					"%s in a title hides nothing; end a column's header with the word server, or move the table into the folder server", problem.Quote(cell.Text))
+			}
+		}
+	}
+}
+
+// readRows keeps the rows that hold data, in the memory of rows.
+func (t *Table) readRows(rows []sheet.Row, header sheet.Row) {
+	t.rows = rows[:0]
+	for _, row := range rows {
+		first := len(t.rows) == 0
+		id := slices.IndexFunc(row.Cells, func(c sheet.Cell) bool { return first && IsID(c.Text) }) + 1
+		if t.id != nil && IsID(row.Cell(t.id.At.Column).Text) && t.repeatsHeader(row, header) {
+			id = t.id.At.Column
+		}
+		switch at := t.At.At(row.Number, id); {
+		case id > 0:
+			t.problems.Add(at, "this is a second header, after row %d; a sheet holds one table, and no title above it may have a cell that says id", header.Number)
+		case first && describesColumns(row, header):
+			t.problems.Add(at, "this looks like a second header row; put types and the word server in row %d, as in damage:int server, or if it is data, move it down", header.Number)
+		case row.Fields > 0 && row.Fields < len(header.Cells):
+			t.problems.Add(at, "the row ends after %d of the header's %d cells; if the file is not cut off, add a separator for each empty cell", row.Fields, len(header.Cells))
+		case t.holdsData(row, header):
+			t.rows = append(t.rows, row)
+		}
+	}
+}
+
+// describesColumns says whether a row's values are all types, or words for who gets a column.
+func describesColumns(row, header sheet.Row) bool {
+	found := false
+	for i, cell := range row.Cells {
+		if cell.Empty() || isNote(header.Cell(i+1)) {
+			continue
+		}
+		if !headerWord.MatchString(fold(cell.Text)) && !schema.MeansServer(cell.Text) {
+			return false
+		}
+		found = true
+	}
+	return found
+}
+
+// holdsData is false for a row that has only notes. It reports the values that have no header.
+func (t *Table) holdsData(row, header sheet.Row) bool {
 	data := false
 	for i, cell := range row.Cells {
 		switch above := header.Cell(i + 1); {
@@ -109,7 +157,7 @@ func (t *Table) repeatsHeader(row, header sheet.Row) bool {
 			return true
 		}
 	}
-	return row.Number == header.Number+1
+	return false
 }
 
 func (t *Table) observeMarks() {

@@ -30,6 +30,8 @@ func (c *column) doubt(cell sheet.Cell) error {
 		return fmt.Errorf("the formula gives the error %s; repair it", cell.Text)
 	case cell.Kind == sheet.Date:
 		return errors.New("Excel has made a date or a time of this cell; format it as Text or Number and type it again") //nolint:staticcheck // a proper name
+	case cell.Kind == sheet.Percent && c.Kind != schema.Float:
+		return fmt.Errorf("the cell shows a percentage and holds %s; make the column a float, or format the cell as Number or Text and type it again", cell.Text)
 	case cell.Kind == sheet.Padded && c.Kind == schema.String:
 		return fmt.Errorf("the cell holds the number %s and only shows leading zeros; format it as Text and type it again", cell.Text)
 	case cell.Kind == sheet.Grouped && c.List && len(digits) > 3:

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/muster/muster/internal/bundle"
+	"github.com/muster/muster/internal/gen/problem"
 )
 
 // maxCopied keeps a small map that uses a large file many times from filling the memory.
@@ -58,6 +59,9 @@ func (r *reader) addTileset(set tileset) error {
 			return err
 		}
 		r.firstIDs[name] = first
+	}
+	if names := serverMarks(properties(set.Properties)); len(names) > 0 {
+		return fmt.Errorf("the property %s hides nothing on a tileset; give its tiles the bool property server", problem.Quote(names[0]))
 	}
 	out := bundle.Tileset{Name: set.Name, First: first, Tiles: []bundle.Tile{}}
 	for _, t := range set.Tiles {

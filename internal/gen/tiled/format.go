@@ -54,6 +54,7 @@ type object struct {
 type tileset struct {
 	FirstGID     uint32
 	Source, Name string
+	Properties   []property
 	Tiles        []struct {
 		ID          uint32
 		Type, Class string

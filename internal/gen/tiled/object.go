@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/gen/problem"
+	"github.com/muster/muster/internal/gen/schema"
 )
 
 const (
@@ -33,16 +35,29 @@ func properties(lists ...[]property) bundle.Properties {
 // isHidden refuses a near miss, which would hand clients what the designer meant to keep from them.
 func isHidden(all bundle.Properties) (bool, error) {
 	hidden := false
-	for name, value := range all {
-		if strings.EqualFold(strings.TrimSpace(name), serverKey) {
-			set, isBool := value.(bool)
-			if !isBool {
-				return true, errors.New("the property server is not a bool; in Tiled, convert it to one")
-			}
-			hidden = hidden || set
+	for _, name := range serverMarks(all) {
+		if !strings.EqualFold(strings.TrimSpace(name), serverKey) {
+			return true, fmt.Errorf("the property %s hides nothing; name it server, and make it a bool", problem.Quote(name))
 		}
+		set, isBool := all[name].(bool)
+		if !isBool {
+			return true, errors.New("the property server is not a bool; in Tiled, convert it to one")
+		}
+		hidden = hidden || set
 	}
 	return hidden, nil
+}
+
+// serverMarks returns the names that are server or a near miss of it, in order.
+func serverMarks(all bundle.Properties) []string {
+	var names []string
+	for name := range all {
+		if schema.MeansServer(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (r *reader) object(raw json.RawMessage, in group) (out bundle.Object, hidden bool, err error) {

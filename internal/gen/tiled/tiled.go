@@ -75,8 +75,8 @@ func (r *reader) read(data []byte) error {
 		Orientation: m.Orientation, Width: m.Width, Height: m.Height, TileWidth: m.TileWidth, TileHeight: m.TileHeight,
 		Properties: properties(m.Properties), Layers: []bundle.Layer{}, Tilesets: []bundle.Tileset{},
 	}
-	if _, set := r.full.Properties[serverKey]; set {
-		r.report("the property server hides layers and objects only; to hide the map, move it into the folder server")
+	for _, name := range serverMarks(r.full.Properties) {
+		r.report("the property %s hides nothing on a map; to hide the map, move it into the folder server", problem.Quote(name))
 	}
 	for _, set := range m.Tilesets {
 		if err := r.addTileset(set); err != nil {
