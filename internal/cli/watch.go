@@ -88,6 +88,9 @@ func (w *watcher) look() {
 		_, _ = fmt.Fprintf(w.out, "The data in %s is not used, and version %s stays:\n%v\n", w.dir, was, err)
 	} else if version != was || w.failed {
 		_, _ = fmt.Fprintf(w.out, "The next battle has version %s of the data in %s.\n", version, w.dir)
+		for _, sheet := range result.Skipped {
+			_, _ = fmt.Fprintf(w.out, "%v is left out, since it has no id column.\n", sheet)
+		}
 	}
 	w.failed = err != nil
 }

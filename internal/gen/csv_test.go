@@ -98,6 +98,7 @@ func TestCSVThatCouldBeMisread(t *testing.T) {
 
 		{"id,x:float,n:int=1\na,1,2\nb,1", "row 3: the row ends after 2 of the header's 3 cells"},
 		{"id,x:float,# why\na,1,5\nb,2", "row 3: the row ends after 2"},
+		{"id,x:float,note\na,1,5,", "row 2: the row has 4 cells, and the header 3"},
 		{"id,x:float,n:int\na,1,5,2", `D2: "2" is in a column with no header`},
 		{"Title\nid,x,\na,\n,\nb,1,,,", `[{"id":"a","x":""},{"id":"b","x":"1"}]`},
 

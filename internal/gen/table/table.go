@@ -96,6 +96,14 @@ func (t *Table) checkTitles(titles []sheet.Row) {
 	}
 }
 
+// mayBeSplit tells whether two neighbours are the halves of a number, as 1,5 would be without quotes.
+func (t *Table) mayBeSplit(row sheet.Row) bool {
+	digits := func(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+	return slices.ContainsFunc(t.columns, func(c *column) bool {
+		return digits(strings.TrimPrefix(row.Cell(c.At.Column).Text, "-")) && digits(row.Cell(c.At.Column+1).Text)
+	})
+}
+
 // readRows keeps the rows that hold data, in the memory of rows.
 func (t *Table) readRows(rows []sheet.Row, header sheet.Row) {
 	t.rows = rows[:0]
@@ -112,6 +120,8 @@ func (t *Table) readRows(rows []sheet.Row, header sheet.Row) {
 			t.problems.Add(at, "this looks like a second header row; put types and the word server in row %d, as in damage:int server, or if it is data, move it down", header.Number)
 		case row.Fields > 0 && row.Fields < len(header.Cells):
 			t.problems.Add(at, "the row ends after %d of the header's %d cells; if the file is not cut off, add a separator for each empty cell", row.Fields, len(header.Cells))
+		case row.Fields > header.Fields && len(row.Cells) <= len(header.Cells) && t.mayBeSplit(row):
+			t.problems.Add(at, "the row has %d cells, and the header %d; put a number with a decimal comma in quotes, or remove the separators at the end", row.Fields, header.Fields)
 		case t.holdsData(row, header):
 			t.rows = append(t.rows, row)
 		}
