@@ -19,14 +19,20 @@ import (
 // Data is one version of a game's data. A battle, a Lobby handler and a client each have one.
 type Data = bundle.Data
 
-// The parts of a Tiled map.
 type (
-	Map        = bundle.Map
-	Layer      = bundle.Layer
-	Object     = bundle.Object
-	Point      = bundle.Point
-	Tileset    = bundle.Tileset
-	Tile       = bundle.Tile
+	// Map is a Tiled map. Positions are in pixels from its top left corner, with y downward.
+	Map = bundle.Map
+	// Layer has either tiles or objects.
+	Layer = bundle.Layer
+	// Object is one object of a layer.
+	Object = bundle.Object
+	// Point is a corner of a polygon or a polyline.
+	Point = bundle.Point
+	// Tileset describes a range of global tile ids.
+	Tileset = bundle.Tileset
+	// Tile is the class and the properties of one tile.
+	Tile = bundle.Tile
+	// Properties holds Tiled's custom properties.
 	Properties = bundle.Properties
 )
 

@@ -8,8 +8,8 @@ import (
 func TestLookingForAnActorThatWasNeverCreatedIsNoLoad(t *testing.T) {
 	var reports []int
 	k := &hosted{capacity: 2, report: func(active int) { reports = append(reports, active) }}
-	if !k.admit(true) || !k.admit(true) || k.admit(true) {
-		t.Fatal("it should take two")
+	if taken := []bool{k.admit(true), k.admit(true), k.admit(true)}; !slices.Equal(taken, []bool{true, true, false}) {
+		t.Fatalf("it took %v", taken)
 	}
 	k.prove()
 	k.dismiss(true)
