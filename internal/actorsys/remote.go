@@ -107,6 +107,9 @@ func (o ListenOptions) config(port int) *remote.Config {
 	return config
 }
 
+// starting orders the nodes of one process, since protoactor sets gRPC's global logger for each.
+var starting sync.Mutex
+
 func (t *remoteTransport) start(o ListenOptions, port int) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -115,6 +118,8 @@ func (t *remoteTransport) start(o ListenOptions, port int) (err error) {
 	}()
 	t.system.ProcessRegistry.Add(t, postOffice)
 	t.remote = remote.NewRemote(t.system, o.config(port))
+	starting.Lock()
+	defer starting.Unlock()
 	t.remote.Start()
 	return nil
 }
