@@ -74,9 +74,9 @@ func TestDeployNginxCarriesEveryHop(t *testing.T) {
 	})
 
 	t.Run("bots play on every carrier", func(t *testing.T) {
-		overTLS, overWeb := bots(t, 8, native, trust), bots(t, 8, socket, trust)
-		played(t, overTLS)
-		played(t, overWeb)
+		// In turn, or one worker might get only the battles that use no UDP.
+		played(t, bots(t, 8, native, trust))
+		played(t, bots(t, 8, socket, trust))
 		for _, e := range s.entries() {
 			if e.Role == cluster.Battle && metric(t, e, `muster_gate_datagrams_total{fate="in"`) == 0 {
 				t.Errorf("no datagram reached %s", e.PublicAddr)
