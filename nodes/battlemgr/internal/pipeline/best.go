@@ -10,6 +10,7 @@ import (
 	"iter"
 	"runtime/debug"
 	"slices"
+	"time"
 )
 
 // Rank puts the highest score first and NaN last, and keeps the order of equals.
@@ -48,6 +49,7 @@ var (
 )
 
 // Call runs f on a goroutine of its own and waits for it until ctx ends, whatever f does.
+// What f returns after the deadline does not count.
 func Call[R any](ctx context.Context, f func(context.Context) (R, error)) (R, error) {
 	type outcome struct {
 		result R
@@ -66,7 +68,9 @@ func Call[R any](ctx context.Context, f func(context.Context) (R, error)) (R, er
 	}()
 	select {
 	case o := <-done:
-		if o.err == nil || ctx.Err() == nil {
+		// A remote function is told the deadline, and may react to it before ctx does.
+		deadline, has := ctx.Deadline()
+		if late := has && !time.Now().Before(deadline); !late && (o.err == nil || ctx.Err() == nil) {
 			return o.result, o.err
 		}
 	case <-ctx.Done():
