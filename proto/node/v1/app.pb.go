@@ -318,10 +318,12 @@ func (x *Way) GetServer() *Server {
 
 // Settle says what a worker made of a Way.
 type Settle struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Visitor       string                 `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
-	Way           *Way                   `protobuf:"bytes,2,opt,name=way,proto3" json:"way,omitempty"`
-	Seated        bool                   `protobuf:"varint,3,opt,name=seated,proto3" json:"seated,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Visitor string                 `protobuf:"bytes,1,opt,name=visitor,proto3" json:"visitor,omitempty"`
+	Way     *Way                   `protobuf:"bytes,2,opt,name=way,proto3" json:"way,omitempty"`
+	Seated  bool                   `protobuf:"varint,3,opt,name=seated,proto3" json:"seated,omitempty"`
+	// The worker has left the cluster, which the app's actor may not have noticed yet.
+	WorkerGone    bool `protobuf:"varint,4,opt,name=worker_gone,json=workerGone,proto3" json:"worker_gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +375,13 @@ func (x *Settle) GetWay() *Way {
 func (x *Settle) GetSeated() bool {
 	if x != nil {
 		return x.Seated
+	}
+	return false
+}
+
+func (x *Settle) GetWorkerGone() bool {
+	if x != nil {
+		return x.WorkerGone
 	}
 	return false
 }
@@ -1252,11 +1261,13 @@ const file_node_v1_app_proto_rawDesc = "" +
 	"\x06worker\x18\x02 \x01(\tR\x06worker\x12\x16\n" +
 	"\x06battle\x18\x03 \x01(\tR\x06battle\x12\x16\n" +
 	"\x06create\x18\x04 \x01(\bR\x06create\x12'\n" +
-	"\x06server\x18\x05 \x01(\v2\x0f.node.v1.ServerR\x06server\"Z\n" +
+	"\x06server\x18\x05 \x01(\v2\x0f.node.v1.ServerR\x06server\"{\n" +
 	"\x06Settle\x12\x18\n" +
 	"\avisitor\x18\x01 \x01(\tR\avisitor\x12\x1e\n" +
 	"\x03way\x18\x02 \x01(\v2\f.node.v1.WayR\x03way\x12\x16\n" +
-	"\x06seated\x18\x03 \x01(\bR\x06seated\"!\n" +
+	"\x06seated\x18\x03 \x01(\bR\x06seated\x12\x1f\n" +
+	"\vworker_gone\x18\x04 \x01(\bR\n" +
+	"workerGone\"!\n" +
 	"\x05Leave\x12\x18\n" +
 	"\avisitor\x18\x01 \x01(\tR\avisitor\"\v\n" +
 	"\tReadBoard\"\xb4\x01\n" +

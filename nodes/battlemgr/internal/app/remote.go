@@ -45,8 +45,11 @@ func (h remote) visit(ctx context.Context, r Request) (*nodev1.Standing, *Seat, 
 			h.node.Report("leave a stream's queue", h.leave(ctx, r.Visitor))
 			return nil, nil, err
 		}
+		_, listed := entry(h.node, way.GetWorker())
 		// If this is lost, the worker's next report says the same.
-		_, unsettled := kinds.AppSettle.Ask(ctx, h.app, &nodev1.Settle{Visitor: r.Visitor, Way: way, Seated: err == nil})
+		_, unsettled := kinds.AppSettle.Ask(ctx, h.app, &nodev1.Settle{
+			Visitor: r.Visitor, Way: way, Seated: err == nil, WorkerGone: err != nil && !listed && !way.GetCreate(),
+		})
 		switch {
 		case err == nil:
 			return standing, seat, nil

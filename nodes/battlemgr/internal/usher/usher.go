@@ -261,7 +261,7 @@ func (u *Usher) Advance(now time.Time) {
 	}
 	for visitor, c := range u.claims {
 		if due(c.until) {
-			if c.seated && c.host.worker.GetVersion() == c.version { // the worker has been silent since
+			if c.seated && (c.host.worker.GetVersion() == c.version || !now.Before(c.host.until)) { // the worker has fallen silent
 				u.owed[visitor] = u.deadline(now, owedFor)
 			}
 			u.endClaim(visitor, c, !c.seated, now)

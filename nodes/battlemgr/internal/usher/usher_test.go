@@ -368,6 +368,33 @@ func TestAViewerWhomTheDeadWorkerNeverReportedGoesFirstToo(t *testing.T) {
 	}
 }
 
+func TestAViewerWhoFindsTheWorkerDeadBeforeTheUsherDoesGoesFirst(t *testing.T) {
+	for _, reported := range []bool{false, true} {
+		h := newHall(t)
+		h.worker("w", 1, 1)
+		way := h.gets(queued("viewer"), "w")
+		h.Settle(&nodev1.Settle{Visitor: "viewer", Way: way, Seated: true}, h.now)
+		if reported {
+			h.worker("w", 0, 0, occupied(way, "viewer"))
+		}
+		h.gets(queued("waiting"), "#1")
+		back := &nodev1.Visit{Visitor: "viewer", Resume: true}
+		h.Settle(&nodev1.Settle{Visitor: "viewer", Way: h.gets(back, "w"), WorkerGone: true}, h.now)
+		h.gets(back, "#1")
+	}
+}
+
+func TestAViewerGoesFirstWhoseWorkersLastReportCameJustBeforeTheSeat(t *testing.T) {
+	h := newHall(t)
+	h.worker("w", 1, 0)
+	way := h.gets(queued("viewer"), "w")
+	h.worker("w", 1, 1)
+	h.Settle(&nodev1.Settle{Visitor: "viewer", Way: way, Seated: true}, h.now)
+	h.pass(claimTimeout)
+	h.gets(queued("waiting"), "#1")
+	h.gets(&nodev1.Visit{Visitor: "viewer", Resume: true}, "#1")
+}
+
 func TestTheEstimateFollowsTheSessionsThatEnded(t *testing.T) {
 	h := newHall(t)
 	if _, known := Wait(h.Board(h.now), 1); known {
@@ -416,7 +443,11 @@ func TestWhateverHappensNobodyIsPassedAndTheStoreIsComplete(t *testing.T) {
 			default:
 				h.Advance(h.now)
 				ahead, free, returning := h.line.ahead(h.line.byVisitor[visitor]), h.free(), h.wayBack(visitor) != nil
-				s, _ := h.try(&nodev1.Visit{Visitor: visitor, Queue: r.IntN(4) > 0})
+				m := &nodev1.Visit{Visitor: visitor, Queue: r.IntN(4) > 0}
+				if _, owed := h.owed[visitor]; owed && m.GetQueue() {
+					ahead = 0 // its worker fell silent under it
+				}
+				s, _ := h.try(m)
 				if way := s.GetWay(); way != nil && !returning && ahead >= free {
 					t.Fatalf("seed %d, step %d: %s was seated behind %d with %d free", seed, step, visitor, ahead, free)
 				} else if way.GetCreate() {

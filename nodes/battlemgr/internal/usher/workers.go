@@ -61,6 +61,8 @@ func (u *Usher) Settle(m *nodev1.Settle, now time.Time) {
 	visitor, battle := m.GetVisitor(), m.GetWay().GetBattle()
 	c := u.claims[visitor]
 	switch {
+	case m.GetWorkerGone(): // so the seat is owed, not over
+		u.KeepWorkers(func(id string) bool { return id != m.GetWay().GetWorker() })
 	case c != nil && c.battle == battle && m.GetSeated():
 		if c.seated = true; c.place != nil {
 			u.forgetPlace(c.place)
