@@ -47,10 +47,14 @@ type Update struct {
 	Restored bool
 }
 
-// Join follows the hop to the battle.
+// Join follows the hop to the battle. It refuses a stream and a dedicated server, which have no link.
 func (s *Session) Join(ctx context.Context, a *musterv1.Assigned) (*Battle, error) {
 	if a.GetStreamUrl() != "" {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID, "mode %s is streamed; open the assignment's stream URL in a browser instead", a.GetMode())
+	}
+	if a.GetDedicated() {
+		return nil, musterv1.Errorf(musterv1.Code_CODE_INVALID,
+			"mode %s runs on a dedicated server; take the hop's address and pass there yourself, and wait for Session.Result", a.GetMode())
 	}
 	b := &Battle{session: s, arrived: make(chan struct{}, 1)}
 	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))

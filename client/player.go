@@ -15,6 +15,44 @@ func (s *Session) Profile(ctx context.Context) (*musterv1.Profile, error) {
 	return ask[*musterv1.Profile](ctx, s, &musterv1.GetProfile{}, nil)
 }
 
+// Result waits until the profile has the result of a battle. That is how a battle on a
+// dedicated server ends, also one whose server has failed. It takes no event from Next.
+func (s *Session) Result(ctx context.Context, battleID string) (*musterv1.Result, error) {
+	for {
+		stale := s.nextReward()
+		profile, err := s.Profile(ctx)
+		for _, r := range profile.GetResults() {
+			if r.GetBattleId() == battleID {
+				return r, nil
+			}
+		}
+		var again <-chan time.Time
+		if code := musterv1.CodeOf(err); astray(err) || passing(code) || code == musterv1.Code_CODE_OUTCOME_UNKNOWN {
+			again = time.After(searchPause)
+		} else if err != nil {
+			return nil, err
+		}
+		select {
+		case <-stale:
+		case <-again:
+		case <-s.Done():
+			return nil, s.Err()
+		case <-ctx.Done():
+			return nil, gaveUp(ctx, musterv1.Code_CODE_TIMED_OUT, "the battle's result")
+		}
+	}
+}
+
+// nextReward is closed by the next Rewarded event, or by a new login, before which one may be missed.
+func (s *Session) nextReward() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stale == nil {
+		s.stale = make(chan struct{})
+	}
+	return s.stale
+}
+
 // Orders returns up to 50 lines of the wallet's ledger, newest first. before is zero at
 // first, and then the last number of the page before.
 func (s *Session) Orders(ctx context.Context, before uint64) ([]*musterv1.Order, error) {

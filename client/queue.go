@@ -91,8 +91,8 @@ func (s *Session) Assignment(ctx context.Context) (*musterv1.Assigned, error) {
 // BattleID names the battle that the player was still in when it signed in, or is empty.
 func (s *Session) BattleID() string { return s.conn.signIn().GetBattleId() }
 
-// FindBattle returns a new way into the player's battle, for Join. It fails with
-// CODE_NOT_FOUND if the player has no place in a running one.
+// FindBattle returns a new way into the player's battle, for Join or for its dedicated server.
+// It fails with CODE_NOT_FOUND if the player has no place in a running one.
 func (s *Session) FindBattle(ctx context.Context) (*musterv1.Assigned, error) {
 	return ask[*musterv1.Assigned](ctx, s, &musterv1.FindBattle{}, nil)
 }

@@ -32,6 +32,8 @@ type Session struct {
 	events  []proto.Message
 	missed  int
 	news    chan struct{} // if set, closed at the next event
+	// stale, if set, is closed when the profile may have changed.
+	stale chan struct{}
 }
 
 // PlayerID is the same at every login.
@@ -170,9 +172,14 @@ func (s *Session) emitLocked(event proto.Message) {
 	}
 }
 
-// followLocked keeps track of the room, the party and the ticket, from an event or an answer.
+// followLocked keeps track of the room, the party, the ticket and results, from an event or an answer.
 func (s *Session) followLocked(m proto.Message) {
 	switch m := m.(type) {
+	case *musterv1.Rewarded, *musterv1.SignedIn:
+		if s.stale != nil {
+			close(s.stale)
+			s.stale = nil
+		}
 	case *musterv1.Room:
 		if m.GetRoomId() != s.room.GetRoomId() || m.GetRevision() >= s.room.GetRevision() {
 			s.room = m

@@ -116,7 +116,7 @@ func (r *Role) serveQueues(n *node.Node, allocator *allocate.Allocator) (map[str
 		}
 		books[name], modes[name] = book, &queue.Mode{Settings: settings.Queue.Settings, Rules: book, Pipeline: options}
 	}
-	return books, queue.Serve(queue.Options{Node: n, Modes: modes, NewBattle: allocator.WithContent, WorkerWait: r.settings.WorkerWait})
+	return books, queue.Serve(queue.Options{Node: n, Modes: modes, NewBattle: allocator.Allocate, WorkerWait: r.settings.WorkerWait})
 }
 
 func (r *Role) serveOpenMatch(books map[string]*rulebook.Book) error {

@@ -7,6 +7,8 @@ export interface Mode {
     teams: number[];
     /** An engine instance shown by Pixel Streaming. Reached through a room. */
     streamed: boolean;
+    /** Run by an engine's dedicated server. */
+    dedicated: boolean;
 }
 export interface RoomOptions {
     /** Whether rooms() shows it. If not, only its id leads to it. */

@@ -1,6 +1,6 @@
 import { failure, flag, list, nested, number, shape, text } from "./shape.js";
 import { Member } from "./social.js";
-const Mode = shape("Mode", { name: text, teams: list(number), streamed: flag });
+const Mode = shape("Mode", { name: text, teams: list(number), streamed: flag, dedicated: flag });
 const Listing = shape("Listing", {
     roomId: text,
     mode: text,

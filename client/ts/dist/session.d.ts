@@ -14,7 +14,7 @@ import { Ranking, type Board, type RankingQuery } from "./rank.js";
 import { Room, type Listing, type Mode, type RoomOptions } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
 import { type Entrance, type Entry } from "./tether.js";
-import { Assigned } from "./wire.js";
+import { Assigned, type Result } from "./wire.js";
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export declare class Session extends Emitter<SessionEvents> {
     #private;
@@ -52,6 +52,8 @@ export declare class Session extends Emitter<SessionEvents> {
     onEvent<T>(type: MessageType<T>, listener: (event: T) => void): () => void;
     /** The name, wallet, ratings and last results. A result gets there shortly after its battle, with the event "rewarded". */
     profile(): Promise<Profile>;
+    /** Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one whose server has failed. */
+    result(battleId: string): Promise<Result>;
     /** The wallet's ledger, newest first: 50 lines, or up to 200. before is the last number of the page before. */
     orders(page?: {
         before?: number;
@@ -137,7 +139,7 @@ export declare class Session extends Emitter<SessionEvents> {
     play(mode: string, fields?: SearchFields): Promise<Battle>;
     /** Waits until the queue or the room leads to a battle. Each assignment is returned once. */
     assignment(): Promise<Assigned>;
-    /** A new way into the player's battle, for join. Rejects with "not_found" if it has no place in a running one. */
+    /** A new way into the player's battle, for join or for its dedicated server. Rejects with "not_found" if it has no place in a running one. */
     findBattle(): Promise<Assigned>;
     /** Follows the hop to the battle. Add listeners before the next await, and none is missed. */
     join(assigned: Assigned): Promise<Battle>;

@@ -12,7 +12,7 @@ import { measure, Regions } from "./regions.js";
 import { Modes, Room, Rooms } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
 import { Tether } from "./tether.js";
-import { Trail } from "./trail.js";
+import { busy, pauseMs, Trail } from "./trail.js";
 import { Whereabouts } from "./whereabouts.js";
 import { Assigned } from "./wire.js";
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
@@ -93,6 +93,26 @@ export class Session extends Emitter {
     /** The name, wallet, ratings and last results. A result gets there shortly after its battle, with the event "rewarded". */
     profile() {
         return this.#ask(Profile, "GetProfile");
+    }
+    /** Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one whose server has failed. */
+    result(battleId) {
+        return new Promise((resolve, reject) => {
+            const stop = () => listeners.forEach((remove) => remove());
+            const fail = (error) => {
+                stop();
+                reject(error);
+            };
+            const see = (profile) => {
+                const found = profile.results.find((result) => result.battleId === battleId);
+                if (!found)
+                    return;
+                stop();
+                resolve(found);
+            };
+            const look = () => void this.profile().then(see, (error) => (busy(error) && !this.error ? setTimeout(look, pauseMs) : fail(error)));
+            const listeners = [this.on("profile", see), this.on("signedIn", look), this.on("close", fail)];
+            look();
+        });
     }
     /** The wallet's ledger, newest first: 50 lines, or up to 200. before is the last number of the page before. */
     async orders(page = {}) {
@@ -260,7 +280,7 @@ export class Session extends Emitter {
     assignment() {
         return this.#where.next(this.error);
     }
-    /** A new way into the player's battle, for join. Rejects with "not_found" if it has no place in a running one. */
+    /** A new way into the player's battle, for join or for its dedicated server. Rejects with "not_found" if it has no place in a running one. */
     findBattle() {
         return this.#ask(Assigned, "FindBattle");
     }
@@ -268,6 +288,9 @@ export class Session extends Emitter {
     async join(assigned) {
         if (assigned.streamUrl) {
             throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
+        }
+        if (assigned.dedicated) {
+            throw new MusterError("invalid", `mode ${assigned.mode} runs on a dedicated server; take the hop's address and pass there yourself, and wait for result()`);
         }
         const visited = (visit) => void (this.#worker = visit);
         const enter = async (hop) => {

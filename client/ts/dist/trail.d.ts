@@ -1,7 +1,10 @@
 import { MusterError } from "./error.js";
 import { Result, type Hop } from "./wire.js";
+export declare const pauseMs = 500;
 /** Whether a battle may still run although its door or its link failed so. */
 export declare function astray(error: unknown): boolean;
+/** Whether a request to the Lobby that failed so is worth repeating. */
+export declare function busy(error: unknown): boolean;
 /** What a trail needs of a session. */
 export interface Lobby {
     readonly error: MusterError | undefined;

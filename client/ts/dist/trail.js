@@ -3,12 +3,16 @@ import { Assigned, Result } from "./wire.js";
 /** How long a client looks for a battle that it has lost, and then for its result in the profile. */
 const searchMs = 300_000;
 const resultMs = 5000;
-const pauseMs = 500;
+export const pauseMs = 500;
 const astrayCodes = ["connection_lost", "timed_out", "resume_failed", "unavailable", "shutting_down", "pass_expired"];
 const busyCodes = [...astrayCodes, "outcome_unknown", "internal", "rate_limited", "mailbox_full"];
 /** Whether a battle may still run although its door or its link failed so. */
 export function astray(error) {
     return error instanceof MusterError && astrayCodes.includes(error.code);
+}
+/** Whether a request to the Lobby that failed so is worth repeating. */
+export function busy(error) {
+    return error instanceof MusterError && busyCodes.includes(error.code);
 }
 /** Finds one battle again, through the Lobby. */
 export class Trail {
@@ -30,7 +34,7 @@ export class Trail {
             return place.battleId === battleId ? { hop: place.battle, sure: true } : { sure: true };
         }
         catch (error) {
-            return { sure: Boolean(this.lobby.error) || !busyCodes.includes(error.code) };
+            return { sure: Boolean(this.lobby.error) || !busy(error) };
         }
     }
     /** Asks until the Lobby is sure. */

@@ -19,6 +19,8 @@ export interface Assigned {
     battle: Hop;
     /** For a streamed mode, the page to open instead of joining. */
     streamUrl: string;
+    /** The battle is on a dedicated server: take battle.publicAddr and battle.pass there instead of joining. */
+    dedicated: boolean;
 }
 export interface Participant {
     playerId: string;

@@ -25,7 +25,7 @@ export const Result = own("Result", { battleId: "", mode: "", standings: [], win
     ending: String(m.ending).replace(/^ENDING_/, "").toLowerCase(),
     endedUnixMs: Number(m.endedUnixMs),
 }));
-export const Assigned = own("Assigned", { battleId: "", playerId: "", mode: "", battle: Hop.fill(), streamUrl: "" }, (m) => ({ battle: Hop.fill(m.battle) }));
+export const Assigned = own("Assigned", { battleId: "", playerId: "", mode: "", battle: Hop.fill(), streamUrl: "", dedicated: false }, (m) => ({ battle: Hop.fill(m.battle) }));
 export const Joined = own("Joined", { battleId: "", mode: "", playerId: "", tickRate: 0, roster: [], classes: [], schemas: [], input: 0, spectator: false, restores: 0 }, (m) => ({ roster: each(Participant, m.roster) }));
 export const Arrived = own("Arrived", { participant: Participant.fill() }, (m) => ({
     participant: Participant.fill(m.participant),

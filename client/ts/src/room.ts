@@ -9,6 +9,8 @@ export interface Mode {
   teams: number[];
   /** An engine instance shown by Pixel Streaming. Reached through a room. */
   streamed: boolean;
+  /** Run by an engine's dedicated server. */
+  dedicated: boolean;
 }
 
 export interface RoomOptions {
@@ -52,7 +54,7 @@ export interface RoomLeft {
   reason: MusterError;
 }
 
-const Mode = shape<Mode>("Mode", { name: text, teams: list(number), streamed: flag });
+const Mode = shape<Mode>("Mode", { name: text, teams: list(number), streamed: flag, dedicated: flag });
 
 const Listing = shape<Listing>("Listing", {
   roomId: text,

@@ -17,9 +17,9 @@ import { measure, Regions } from "./regions.js";
 import { Modes, Room, Rooms, type Listing, type Mode, type RoomOptions } from "./room.js";
 import { Friend, Friends, Party } from "./social.js";
 import { Tether, type Entrance, type Entry } from "./tether.js";
-import { Trail } from "./trail.js";
+import { busy, pauseMs, Trail } from "./trail.js";
 import { Whereabouts } from "./whereabouts.js";
-import { Assigned } from "./wire.js";
+import { Assigned, type Result } from "./wire.js";
 
 /** A signed-in player's link to its Lobby. It stays open during battles. Failures are MusterErrors. */
 export class Session extends Emitter<SessionEvents> {
@@ -118,6 +118,27 @@ export class Session extends Emitter<SessionEvents> {
   /** The name, wallet, ratings and last results. A result gets there shortly after its battle, with the event "rewarded". */
   profile(): Promise<Profile> {
     return this.#ask(Profile, "GetProfile");
+  }
+
+  /** Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one whose server has failed. */
+  result(battleId: string): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const stop = () => listeners.forEach((remove) => remove());
+      const fail = (error: MusterError) => {
+        stop();
+        reject(error);
+      };
+      const see = (profile: Profile) => {
+        const found = profile.results.find((result) => result.battleId === battleId);
+        if (!found) return;
+        stop();
+        resolve(found);
+      };
+      const look = (): void =>
+        void this.profile().then(see, (error: unknown) => (busy(error) && !this.error ? setTimeout(look, pauseMs) : fail(error as MusterError)));
+      const listeners = [this.on("profile", see), this.on("signedIn", look), this.on("close", fail)];
+      look();
+    });
   }
 
   /** The wallet's ledger, newest first: 50 lines, or up to 200. before is the last number of the page before. */
@@ -324,7 +345,7 @@ export class Session extends Emitter<SessionEvents> {
     return this.#where.next(this.error);
   }
 
-  /** A new way into the player's battle, for join. Rejects with "not_found" if it has no place in a running one. */
+  /** A new way into the player's battle, for join or for its dedicated server. Rejects with "not_found" if it has no place in a running one. */
   findBattle(): Promise<Assigned> {
     return this.#ask(Assigned, "FindBattle");
   }
@@ -333,6 +354,9 @@ export class Session extends Emitter<SessionEvents> {
   async join(assigned: Assigned): Promise<Battle> {
     if (assigned.streamUrl) {
       throw new MusterError("invalid", `mode ${assigned.mode} is streamed; open the assignment's streamUrl instead`);
+    }
+    if (assigned.dedicated) {
+      throw new MusterError("invalid", `mode ${assigned.mode} runs on a dedicated server; take the hop's address and pass there yourself, and wait for result()`);
     }
     const visited = (visit: Visit) => void (this.#worker = visit);
     const enter: Follow = async (hop) => {

@@ -4,7 +4,7 @@ import { Assigned, Result, type Hop } from "./wire.js";
 /** How long a client looks for a battle that it has lost, and then for its result in the profile. */
 const searchMs = 300_000;
 const resultMs = 5000;
-const pauseMs = 500;
+export const pauseMs = 500;
 
 const astrayCodes: Code[] = ["connection_lost", "timed_out", "resume_failed", "unavailable", "shutting_down", "pass_expired"];
 const busyCodes: Code[] = [...astrayCodes, "outcome_unknown", "internal", "rate_limited", "mailbox_full"];
@@ -12,6 +12,11 @@ const busyCodes: Code[] = [...astrayCodes, "outcome_unknown", "internal", "rate_
 /** Whether a battle may still run although its door or its link failed so. */
 export function astray(error: unknown): boolean {
   return error instanceof MusterError && astrayCodes.includes(error.code);
+}
+
+/** Whether a request to the Lobby that failed so is worth repeating. */
+export function busy(error: unknown): boolean {
+  return error instanceof MusterError && busyCodes.includes(error.code);
 }
 
 /** What a trail needs of a session. */
@@ -38,7 +43,7 @@ export class Trail {
       const place = Assigned.fill(await (this.spectator ? this.#ask("WatchBattle", { battleId }) : this.#ask("FindBattle")));
       return place.battleId === battleId ? { hop: place.battle, sure: true } : { sure: true };
     } catch (error) {
-      return { sure: Boolean(this.lobby.error) || !busyCodes.includes((error as MusterError).code) };
+      return { sure: Boolean(this.lobby.error) || !busy(error) };
     }
   }
 

@@ -21,6 +21,8 @@ export interface Assigned {
   battle: Hop;
   /** For a streamed mode, the page to open instead of joining. */
   streamUrl: string;
+  /** The battle is on a dedicated server: take battle.publicAddr and battle.pass there instead of joining. */
+  dedicated: boolean;
 }
 
 export interface Participant {
@@ -107,7 +109,7 @@ export const Result = own<Result>(
 
 export const Assigned = own<Assigned>(
   "Assigned",
-  { battleId: "", playerId: "", mode: "", battle: Hop.fill(), streamUrl: "" },
+  { battleId: "", playerId: "", mode: "", battle: Hop.fill(), streamUrl: "", dedicated: false },
   (m) => ({ battle: Hop.fill(m.battle) }),
 );
 

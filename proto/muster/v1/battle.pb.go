@@ -31,7 +31,7 @@ const (
 	Ending_ENDING_FINISHED Ending = 1
 	// Every player left.
 	Ending_ENDING_ABANDONED Ending = 2
-	// A handler panicked.
+	// A handler panicked, or a dedicated server failed.
 	Ending_ENDING_FAULT Ending = 3
 	// Its worker stopped.
 	Ending_ENDING_SHUTDOWN Ending = 4
@@ -876,7 +876,8 @@ type Result struct {
 	Winners     []string `protobuf:"bytes,4,rep,name=winners,proto3" json:"winners,omitempty"`
 	Ending      Ending   `protobuf:"varint,5,opt,name=ending,proto3,enum=muster.v1.Ending" json:"ending,omitempty"`
 	EndedUnixMs int64    `protobuf:"varint,6,opt,name=ended_unix_ms,json=endedUnixMs,proto3" json:"ended_unix_ms,omitempty"`
-	// Why the cluster cut the battle short, such as "crash_loop". docs/survival.md lists them.
+	// Why the cluster cut the battle short, such as "crash_loop". docs/survival.md and
+	// docs/dedicated-servers.md list them.
 	Reason        string `protobuf:"bytes,7,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

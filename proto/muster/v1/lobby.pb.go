@@ -108,7 +108,9 @@ type Mode struct {
 	// The size of each team.
 	Teams []uint32 `protobuf:"varint,2,rep,packed,name=teams,proto3" json:"teams,omitempty"`
 	// An engine instance shown by Pixel Streaming. Reached through a room.
-	Streamed      bool `protobuf:"varint,3,opt,name=streamed,proto3" json:"streamed,omitempty"`
+	Streamed bool `protobuf:"varint,3,opt,name=streamed,proto3" json:"streamed,omitempty"`
+	// Run by an engine's dedicated server. Reached through the queue or a room.
+	Dedicated     bool `protobuf:"varint,4,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +162,13 @@ func (x *Mode) GetTeams() []uint32 {
 func (x *Mode) GetStreamed() bool {
 	if x != nil {
 		return x.Streamed
+	}
+	return false
+}
+
+func (x *Mode) GetDedicated() bool {
+	if x != nil {
+		return x.Dedicated
 	}
 	return false
 }
@@ -919,7 +928,11 @@ type Assigned struct {
 	Battle   *Hop                   `protobuf:"bytes,4,opt,name=battle,proto3" json:"battle,omitempty"`
 	// For a streamed mode, the player page with the pass in it. The hop's
 	// websocket_url is then the signalling socket, also with the pass in it.
-	StreamUrl     string `protobuf:"bytes,5,opt,name=stream_url,json=streamUrl,proto3" json:"stream_url,omitempty"`
+	StreamUrl string `protobuf:"bytes,5,opt,name=stream_url,json=streamUrl,proto3" json:"stream_url,omitempty"`
+	// The battle is on a dedicated server, which has no link. The hop's public_addr is that
+	// server's HOST:PORT, and the client shows it the hop's pass in the game's own protocol.
+	// The result comes on the Lobby link, in a Profile event.
+	Dedicated     bool `protobuf:"varint,6,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -989,6 +1002,13 @@ func (x *Assigned) GetStreamUrl() string {
 	return ""
 }
 
+func (x *Assigned) GetDedicated() bool {
+	if x != nil {
+		return x.Dedicated
+	}
+	return false
+}
+
 var File_muster_v1_lobby_proto protoreflect.FileDescriptor
 
 const file_muster_v1_lobby_proto_rawDesc = "" +
@@ -996,11 +1016,12 @@ const file_muster_v1_lobby_proto_rawDesc = "" +
 	"\x15muster/v1/lobby.proto\x12\tmuster.v1\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/login.proto\"\v\n" +
 	"\tListModes\".\n" +
 	"\x05Modes\x12%\n" +
-	"\x05modes\x18\x01 \x03(\v2\x0f.muster.v1.ModeR\x05modes\"L\n" +
+	"\x05modes\x18\x01 \x03(\v2\x0f.muster.v1.ModeR\x05modes\"j\n" +
 	"\x04Mode\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05teams\x18\x02 \x03(\rR\x05teams\x12\x1a\n" +
-	"\bstreamed\x18\x03 \x01(\bR\bstreamed\"h\n" +
+	"\bstreamed\x18\x03 \x01(\bR\bstreamed\x12\x1c\n" +
+	"\tdedicated\x18\x04 \x01(\bR\tdedicated\"h\n" +
 	"\bOpenRoom\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x16\n" +
@@ -1047,14 +1068,15 @@ const file_muster_v1_lobby_proto_rawDesc = "" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\f\n" +
 	"\n" +
-	"FindBattle\"\x9f\x01\n" +
+	"FindBattle\"\xbd\x01\n" +
 	"\bAssigned\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12\x1b\n" +
 	"\tplayer_id\x18\x02 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04mode\x18\x03 \x01(\tR\x04mode\x12&\n" +
 	"\x06battle\x18\x04 \x01(\v2\x0e.muster.v1.HopR\x06battle\x12\x1d\n" +
 	"\n" +
-	"stream_url\x18\x05 \x01(\tR\tstreamUrlB:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
+	"stream_url\x18\x05 \x01(\tR\tstreamUrl\x12\x1c\n" +
+	"\tdedicated\x18\x06 \x01(\bR\tdedicatedB:Z8github.com/muster/muster/proto/muster/v1;musterv1b\x06proto3"
 
 var (
 	file_muster_v1_lobby_proto_rawDescOnce sync.Once

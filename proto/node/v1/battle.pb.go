@@ -342,7 +342,9 @@ type Listing struct {
 	Region  string                 `protobuf:"bytes,3,opt,name=region,proto3" json:"region,omitempty"`
 	Content string                 `protobuf:"bytes,4,opt,name=content,proto3" json:"content,omitempty"`
 	// Empty until a player has come.
-	Roster        []*v1.Participant `protobuf:"bytes,5,rep,name=roster,proto3" json:"roster,omitempty"`
+	Roster []*v1.Participant `protobuf:"bytes,5,rep,name=roster,proto3" json:"roster,omitempty"`
+	// It is on a dedicated server, and so can be neither moved nor restored.
+	Dedicated     bool `protobuf:"varint,6,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -410,6 +412,13 @@ func (x *Listing) GetRoster() []*v1.Participant {
 		return x.Roster
 	}
 	return nil
+}
+
+func (x *Listing) GetDedicated() bool {
+	if x != nil {
+		return x.Dedicated
+	}
+	return false
 }
 
 // Checkpoint is a battle as Redis holds it.
@@ -752,7 +761,9 @@ func (x *Fill) GetOrigins() map[string]*Origin {
 
 // Begin makes a created battle ready for its players.
 type Begin struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long to wait for a dedicated server that is not ready yet.
+	WaitMs        uint32 `protobuf:"varint,1,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -787,6 +798,87 @@ func (*Begin) Descriptor() ([]byte, []int) {
 	return file_node_v1_battle_proto_rawDescGZIP(), []int{10}
 }
 
+func (x *Begin) GetWaitMs() uint32 {
+	if x != nil {
+		return x.WaitMs
+	}
+	return 0
+}
+
+// Claim tells a battle on a dedicated server that one of its players has been sent there.
+type Claim struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claim) Reset() {
+	*x = Claim{}
+	mi := &file_node_v1_battle_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claim) ProtoMessage() {}
+
+func (x *Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claim.ProtoReflect.Descriptor instead.
+func (*Claim) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
+}
+
+// ServerChanged has a battle look at its dedicated server.
+type ServerChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ServerChanged) Reset() {
+	*x = ServerChanged{}
+	mi := &file_node_v1_battle_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ServerChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ServerChanged) ProtoMessage() {}
+
+func (x *ServerChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_battle_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ServerChanged.ProtoReflect.Descriptor instead.
+func (*ServerChanged) Descriptor() ([]byte, []int) {
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
+}
+
 // Rejoin asks a battle for a new way in for one of its players. It is answered with Assigned.
 type Rejoin struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -797,7 +889,7 @@ type Rejoin struct {
 
 func (x *Rejoin) Reset() {
 	*x = Rejoin{}
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +901,7 @@ func (x *Rejoin) String() string {
 func (*Rejoin) ProtoMessage() {}
 
 func (x *Rejoin) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[11]
+	mi := &file_node_v1_battle_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +914,7 @@ func (x *Rejoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejoin.ProtoReflect.Descriptor instead.
 func (*Rejoin) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Rejoin) GetPlayerId() string {
@@ -842,7 +934,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -854,7 +946,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[12]
+	mi := &file_node_v1_battle_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -867,7 +959,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *End) GetEnding() v1.Ending {
@@ -888,7 +980,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_v1_battle_proto_msgTypes[13]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -900,7 +992,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[13]
+	mi := &file_node_v1_battle_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -913,7 +1005,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Recorded) GetResult() *v1.Result {
@@ -943,7 +1035,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_node_v1_battle_proto_msgTypes[14]
+	mi := &file_node_v1_battle_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -955,7 +1047,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[14]
+	mi := &file_node_v1_battle_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -968,7 +1060,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Invite) GetPlayer() *v1.Participant {
@@ -1005,7 +1097,7 @@ type Trip struct {
 
 func (x *Trip) Reset() {
 	*x = Trip{}
-	mi := &file_node_v1_battle_proto_msgTypes[15]
+	mi := &file_node_v1_battle_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +1109,7 @@ func (x *Trip) String() string {
 func (*Trip) ProtoMessage() {}
 
 func (x *Trip) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[15]
+	mi := &file_node_v1_battle_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +1122,7 @@ func (x *Trip) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trip.ProtoReflect.Descriptor instead.
 func (*Trip) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Trip) GetPlayerId() string {
@@ -1066,7 +1158,7 @@ type Invited struct {
 
 func (x *Invited) Reset() {
 	*x = Invited{}
-	mi := &file_node_v1_battle_proto_msgTypes[16]
+	mi := &file_node_v1_battle_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1078,7 +1170,7 @@ func (x *Invited) String() string {
 func (*Invited) ProtoMessage() {}
 
 func (x *Invited) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[16]
+	mi := &file_node_v1_battle_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1091,7 +1183,7 @@ func (x *Invited) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invited.ProtoReflect.Descriptor instead.
 func (*Invited) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Invited) GetTrip() *Trip {
@@ -1125,7 +1217,7 @@ type TripOverdue struct {
 
 func (x *TripOverdue) Reset() {
 	*x = TripOverdue{}
-	mi := &file_node_v1_battle_proto_msgTypes[17]
+	mi := &file_node_v1_battle_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1229,7 @@ func (x *TripOverdue) String() string {
 func (*TripOverdue) ProtoMessage() {}
 
 func (x *TripOverdue) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[17]
+	mi := &file_node_v1_battle_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1242,7 @@ func (x *TripOverdue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripOverdue.ProtoReflect.Descriptor instead.
 func (*TripOverdue) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *TripOverdue) GetTrip() *Trip {
@@ -1170,7 +1262,7 @@ type Withdraw struct {
 
 func (x *Withdraw) Reset() {
 	*x = Withdraw{}
-	mi := &file_node_v1_battle_proto_msgTypes[18]
+	mi := &file_node_v1_battle_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1274,7 @@ func (x *Withdraw) String() string {
 func (*Withdraw) ProtoMessage() {}
 
 func (x *Withdraw) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[18]
+	mi := &file_node_v1_battle_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1287,7 @@ func (x *Withdraw) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Withdraw.ProtoReflect.Descriptor instead.
 func (*Withdraw) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{18}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Withdraw) GetTrip() *Trip {
@@ -1216,7 +1308,7 @@ type TripEnded struct {
 
 func (x *TripEnded) Reset() {
 	*x = TripEnded{}
-	mi := &file_node_v1_battle_proto_msgTypes[19]
+	mi := &file_node_v1_battle_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1320,7 @@ func (x *TripEnded) String() string {
 func (*TripEnded) ProtoMessage() {}
 
 func (x *TripEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_battle_proto_msgTypes[19]
+	mi := &file_node_v1_battle_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1333,7 @@ func (x *TripEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TripEnded.ProtoReflect.Descriptor instead.
 func (*TripEnded) Descriptor() ([]byte, []int) {
-	return file_node_v1_battle_proto_rawDescGZIP(), []int{19}
+	return file_node_v1_battle_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *TripEnded) GetTrip() *Trip {
@@ -1298,13 +1390,14 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
 	"\fOriginsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\x93\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\xb1\x01\n" +
 	"\aListing\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x16\n" +
 	"\x06region\x18\x03 \x01(\tR\x06region\x12\x18\n" +
 	"\acontent\x18\x04 \x01(\tR\acontent\x12.\n" +
-	"\x06roster\x18\x05 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\"a\n" +
+	"\x06roster\x18\x05 \x03(\v2\x16.muster.v1.ParticipantR\x06roster\x12\x1c\n" +
+	"\tdedicated\x18\x06 \x01(\bR\tdedicated\"a\n" +
 	"\n" +
 	"Checkpoint\x12'\n" +
 	"\x06battle\x18\x01 \x01(\v2\x0f.node.v1.BattleR\x06battle\x12*\n" +
@@ -1337,8 +1430,11 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\aorigins\x18\x03 \x03(\v2\x1a.node.v1.Fill.OriginsEntryR\aorigins\x1aK\n" +
 	"\fOriginsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\a\n" +
-	"\x05Begin\"%\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\" \n" +
+	"\x05Begin\x12\x17\n" +
+	"\await_ms\x18\x01 \x01(\rR\x06waitMs\"\a\n" +
+	"\x05Claim\"\x0f\n" +
+	"\rServerChanged\"%\n" +
 	"\x06Rejoin\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\"0\n" +
 	"\x03End\x12)\n" +
@@ -1379,7 +1475,7 @@ func file_node_v1_battle_proto_rawDescGZIP() []byte {
 	return file_node_v1_battle_proto_rawDescData
 }
 
-var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_node_v1_battle_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_node_v1_battle_proto_goTypes = []any{
 	(*Allocate)(nil),       // 0: node.v1.Allocate
 	(*Origin)(nil),         // 1: node.v1.Origin
@@ -1392,63 +1488,65 @@ var file_node_v1_battle_proto_goTypes = []any{
 	(*Vacancy)(nil),        // 8: node.v1.Vacancy
 	(*Fill)(nil),           // 9: node.v1.Fill
 	(*Begin)(nil),          // 10: node.v1.Begin
-	(*Rejoin)(nil),         // 11: node.v1.Rejoin
-	(*End)(nil),            // 12: node.v1.End
-	(*Recorded)(nil),       // 13: node.v1.Recorded
-	(*Invite)(nil),         // 14: node.v1.Invite
-	(*Trip)(nil),           // 15: node.v1.Trip
-	(*Invited)(nil),        // 16: node.v1.Invited
-	(*TripOverdue)(nil),    // 17: node.v1.TripOverdue
-	(*Withdraw)(nil),       // 18: node.v1.Withdraw
-	(*TripEnded)(nil),      // 19: node.v1.TripEnded
-	nil,                    // 20: node.v1.Allocate.SharedEntry
-	nil,                    // 21: node.v1.Allocate.OriginsEntry
-	nil,                    // 22: node.v1.Battle.SharedEntry
-	nil,                    // 23: node.v1.Battle.OriginsEntry
-	nil,                    // 24: node.v1.Vacancy.SharedEntry
-	nil,                    // 25: node.v1.Vacancy.OriginsEntry
-	nil,                    // 26: node.v1.Fill.OriginsEntry
-	(*v1.Participant)(nil), // 27: muster.v1.Participant
-	(*v1.Assigned)(nil),    // 28: muster.v1.Assigned
-	(*Parcel)(nil),         // 29: node.v1.Parcel
-	(*SavedBattle)(nil),    // 30: node.v1.SavedBattle
-	(*v1.Error)(nil),       // 31: muster.v1.Error
-	(v1.Ending)(0),         // 32: muster.v1.Ending
-	(*v1.Result)(nil),      // 33: muster.v1.Result
-	(*anypb.Any)(nil),      // 34: google.protobuf.Any
+	(*Claim)(nil),          // 11: node.v1.Claim
+	(*ServerChanged)(nil),  // 12: node.v1.ServerChanged
+	(*Rejoin)(nil),         // 13: node.v1.Rejoin
+	(*End)(nil),            // 14: node.v1.End
+	(*Recorded)(nil),       // 15: node.v1.Recorded
+	(*Invite)(nil),         // 16: node.v1.Invite
+	(*Trip)(nil),           // 17: node.v1.Trip
+	(*Invited)(nil),        // 18: node.v1.Invited
+	(*TripOverdue)(nil),    // 19: node.v1.TripOverdue
+	(*Withdraw)(nil),       // 20: node.v1.Withdraw
+	(*TripEnded)(nil),      // 21: node.v1.TripEnded
+	nil,                    // 22: node.v1.Allocate.SharedEntry
+	nil,                    // 23: node.v1.Allocate.OriginsEntry
+	nil,                    // 24: node.v1.Battle.SharedEntry
+	nil,                    // 25: node.v1.Battle.OriginsEntry
+	nil,                    // 26: node.v1.Vacancy.SharedEntry
+	nil,                    // 27: node.v1.Vacancy.OriginsEntry
+	nil,                    // 28: node.v1.Fill.OriginsEntry
+	(*v1.Participant)(nil), // 29: muster.v1.Participant
+	(*v1.Assigned)(nil),    // 30: muster.v1.Assigned
+	(*Parcel)(nil),         // 31: node.v1.Parcel
+	(*SavedBattle)(nil),    // 32: node.v1.SavedBattle
+	(*v1.Error)(nil),       // 33: muster.v1.Error
+	(v1.Ending)(0),         // 34: muster.v1.Ending
+	(*v1.Result)(nil),      // 35: muster.v1.Result
+	(*anypb.Any)(nil),      // 36: google.protobuf.Any
 }
 var file_node_v1_battle_proto_depIdxs = []int32{
-	27, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
-	20, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
-	21, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
-	28, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	27, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	22, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
-	23, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
-	29, // 7: node.v1.Battle.parcel:type_name -> node.v1.Parcel
-	27, // 8: node.v1.Listing.roster:type_name -> muster.v1.Participant
+	29, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
+	22, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
+	23, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
+	30, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	29, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	24, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
+	25, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
+	31, // 7: node.v1.Battle.parcel:type_name -> node.v1.Parcel
+	29, // 8: node.v1.Listing.roster:type_name -> muster.v1.Participant
 	3,  // 9: node.v1.Checkpoint.battle:type_name -> node.v1.Battle
-	30, // 10: node.v1.Checkpoint.saved:type_name -> node.v1.SavedBattle
+	32, // 10: node.v1.Checkpoint.saved:type_name -> node.v1.SavedBattle
 	4,  // 11: node.v1.Restore.listing:type_name -> node.v1.Listing
-	31, // 12: node.v1.Expel.reason:type_name -> muster.v1.Error
-	24, // 13: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
-	27, // 14: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
-	25, // 15: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
-	27, // 16: node.v1.Fill.roster:type_name -> muster.v1.Participant
-	26, // 17: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
-	32, // 18: node.v1.End.ending:type_name -> muster.v1.Ending
-	33, // 19: node.v1.Recorded.result:type_name -> muster.v1.Result
-	31, // 20: node.v1.Recorded.error:type_name -> muster.v1.Error
-	27, // 21: node.v1.Invite.player:type_name -> muster.v1.Participant
-	34, // 22: node.v1.Invite.state:type_name -> google.protobuf.Any
-	15, // 23: node.v1.Invite.trip:type_name -> node.v1.Trip
-	15, // 24: node.v1.Invited.trip:type_name -> node.v1.Trip
-	28, // 25: node.v1.Invited.place:type_name -> muster.v1.Assigned
-	31, // 26: node.v1.Invited.error:type_name -> muster.v1.Error
-	15, // 27: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
-	15, // 28: node.v1.Withdraw.trip:type_name -> node.v1.Trip
-	15, // 29: node.v1.TripEnded.trip:type_name -> node.v1.Trip
-	31, // 30: node.v1.TripEnded.error:type_name -> muster.v1.Error
+	33, // 12: node.v1.Expel.reason:type_name -> muster.v1.Error
+	26, // 13: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
+	29, // 14: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
+	27, // 15: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
+	29, // 16: node.v1.Fill.roster:type_name -> muster.v1.Participant
+	28, // 17: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
+	34, // 18: node.v1.End.ending:type_name -> muster.v1.Ending
+	35, // 19: node.v1.Recorded.result:type_name -> muster.v1.Result
+	33, // 20: node.v1.Recorded.error:type_name -> muster.v1.Error
+	29, // 21: node.v1.Invite.player:type_name -> muster.v1.Participant
+	36, // 22: node.v1.Invite.state:type_name -> google.protobuf.Any
+	17, // 23: node.v1.Invite.trip:type_name -> node.v1.Trip
+	17, // 24: node.v1.Invited.trip:type_name -> node.v1.Trip
+	30, // 25: node.v1.Invited.place:type_name -> muster.v1.Assigned
+	33, // 26: node.v1.Invited.error:type_name -> muster.v1.Error
+	17, // 27: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
+	17, // 28: node.v1.Withdraw.trip:type_name -> node.v1.Trip
+	17, // 29: node.v1.TripEnded.trip:type_name -> node.v1.Trip
+	33, // 30: node.v1.TripEnded.error:type_name -> muster.v1.Error
 	1,  // 31: node.v1.Allocate.OriginsEntry.value:type_name -> node.v1.Origin
 	1,  // 32: node.v1.Battle.OriginsEntry.value:type_name -> node.v1.Origin
 	1,  // 33: node.v1.Vacancy.OriginsEntry.value:type_name -> node.v1.Origin
@@ -1472,7 +1570,7 @@ func file_node_v1_battle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_battle_proto_rawDesc), len(file_node_v1_battle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

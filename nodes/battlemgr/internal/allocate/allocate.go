@@ -44,16 +44,11 @@ func New(n *node.Node) *Allocator {
 
 // Allocate tries the workers from the least loaded up. It fails with CODE_FULL or
 // CODE_UNAVAILABLE when none takes the battle.
-func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (*nodev1.Allocated, error) {
-	return a.WithContent(ctx, m, m.GetContent())
-}
-
-// WithContent is Allocate among the workers that have this content version, unless it is empty.
-func (a *Allocator) WithContent(ctx context.Context, m *nodev1.Allocate, content string) (placed *nodev1.Allocated, failure error) {
+func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (placed *nodev1.Allocated, failure error) {
 	defer func(began time.Time) { a.note(m, began, placed, failure) }(time.Now())
 	ctx, cancel := context.WithTimeout(ctx, totalTimeout)
 	defer cancel()
-	need, nodes := Need{Mode: m.GetMode(), Zone: m.GetZone(), Region: m.GetRegion(), Content: content}, a.node.Member.Nodes()
+	need, nodes := Need{Mode: m.GetMode(), Zone: m.GetZone(), Region: m.GetRegion(), Content: m.GetContent()}, a.node.Member.Nodes()
 	if _, refusal := need.Room(nodes); refusal != nil {
 		return nil, refusal
 	}

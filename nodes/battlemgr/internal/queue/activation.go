@@ -275,7 +275,7 @@ func (a *activation) round(c *actor.Context) {
 
 // allocate asks for a match's battle, and reports whether it could.
 func (a *activation) allocate(c *actor.Context, m *match) bool {
-	l, request, id, running, content := a.line, m.request(), m.GetId(), m.GetBattleId(), m.content
+	l, request, id, running := a.line, m.request(), m.GetId(), m.GetBattleId()
 	request.Mode, request.Zone = a.need.Mode, a.need.Zone
 	started := a.spawn(c, func(ctx context.Context) func() {
 		var (
@@ -283,7 +283,7 @@ func (a *activation) allocate(c *actor.Context, m *match) bool {
 			err    error
 		)
 		if running == "" {
-			battle, err = a.NewBattle(ctx, request, content)
+			battle, err = a.NewBattle(ctx, request)
 		} else {
 			ctx, cancel := context.WithTimeout(ctx, battleTimeout)
 			defer cancel()

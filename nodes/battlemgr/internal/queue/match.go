@@ -225,7 +225,7 @@ func (l *line) begin(m *match) { l.due, m.busy, m.attempts = l.due[1:], true, m.
 
 // request returns what a worker or a running battle must know of a match. It shares no memory with it.
 func (m *match) request() *nodev1.Allocate {
-	r := &nodev1.Allocate{Roster: m.Roster, Region: m.Region, Shared: m.Shared, Origins: map[string]*nodev1.Origin{}}
+	r := &nodev1.Allocate{Roster: m.Roster, Region: m.Region, Shared: m.Shared, Content: m.content, Origins: map[string]*nodev1.Origin{}}
 	for _, t := range m.tickets {
 		for i, p := range t.rules.Players {
 			r.Origins[p.ID] = &nodev1.Origin{TicketId: t.rules.ID, Blocked: p.Blocks, SessionId: t.wire.GetPlayers()[i].GetSessionId()}

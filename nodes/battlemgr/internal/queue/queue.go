@@ -46,8 +46,8 @@ type Mode struct {
 type Options struct {
 	Node  *node.Node
 	Modes map[string]*Mode
-	// NewBattle creates one on a worker with this content version.
-	NewBattle func(ctx context.Context, m *nodev1.Allocate, content string) (*nodev1.Allocated, error)
+	// NewBattle creates one on a worker that suits the request.
+	NewBattle func(context.Context, *nodev1.Allocate) (*nodev1.Allocated, error)
 	// WorkerWait is how long a ticket may lack nothing but a worker. Zero is no limit.
 	WorkerWait time.Duration
 }

@@ -85,7 +85,7 @@ func TestAMatchIsInRedisBeforeItsBattleAndTheBattleBeforeItsPlaces(t *testing.T)
 		}
 		return Serve(Options{
 			Node: n, Modes: map[string]*Mode{"m": {Settings: w.Settings, Rules: book, Pipeline: pipeline.Options{Teams: []int{1}}}},
-			NewBattle: func(context.Context, *nodev1.Allocate, string) (*nodev1.Allocated, error) {
+			NewBattle: func(context.Context, *nodev1.Allocate) (*nodev1.Allocated, error) {
 				look("battle")
 				return &nodev1.Allocated{Places: []*musterv1.Assigned{{BattleId: "b", PlayerId: "a0"}}}, nil
 			},
