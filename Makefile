@@ -18,7 +18,7 @@ RACE := -race $(foreach tree,$(UNWATCHED),-gcflags='$(tree)/...=-race=false')
 # tools/deps.sh puts a Node.js in the first of these if the system's is too old.
 NODE_PATHS := PATH="$(CACHE)/node/node_modules/.bin:$(CURDIR)/node_modules/.bin:$$PATH"
 
-GEN_ARENA := go run ./cmd/muster gen examples/arena/data --ts examples/arena/web/src/data.gen.ts
+GEN_ARENA := go run ./cmd/muster gen examples/arena/data --ts examples/arena/web/src/data.gen.ts --cs examples/arena/unity/Generated
 
 # Unless PKGS says otherwise, test-deploy builds only the packages that hold its tests.
 DEPLOY_PKGS = $(if $(filter ./...,$(PKGS)),$(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*deploy' ./*/))),$(PKGS))
@@ -51,6 +51,7 @@ accept: deps build
 
 generate: deps-node
 	$(GEN_ARENA)
+	go run ./tools/unitygen
 	$(NODE_PATHS) tools/generate.sh write
 
 deps: deps-node
@@ -93,6 +94,7 @@ lint-ts: deps-node
 
 lint-generated: deps-node
 	$(GEN_ARENA) --check
+	go run ./tools/unitygen --check
 	$(NODE_PATHS) tools/generate.sh check
 
 $(LINTER):

@@ -2,7 +2,7 @@
 # Installs what is missing, or says what to install and fails. Run it through make.
 #
 #   deps.sh node     Node.js and the npm packages
-#   deps.sh test     the servers, the browser, and the C compiler that -race needs
+#   deps.sh test     the servers, the browser, Mono, and the C compiler that -race needs
 #   deps.sh deploy   the servers, and the programs that read the files in deploy/
 set -eu
 cd "$(dirname "$0")/.."
@@ -82,6 +82,8 @@ missing_servers() {
 missing_for_tests() {
 	missing_servers
 	have_browser || echo chromium
+	have mcs || echo mono-mcs
+	have mono && have resgen || echo mono-devel
 	echo '#include <stdlib.h>' | $(go env CC) -E - >/dev/null 2>&1 || echo gcc libc6-dev
 }
 

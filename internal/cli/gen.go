@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,54 +9,34 @@ import (
 )
 
 func genCommand() *cobra.Command {
-	var (
-		to    gen.Targets
-		check bool
-	)
+	var job gen.Job
 	c := &cobra.Command{
 		Use:   "gen [DIR]",
-		Short: "Turn tables and maps into a data bundle, and the code that reads it",
+		Short: "Turn tables, maps and .proto files into a data bundle and code",
 		Long: "Check the tables (.xlsx, .csv, .tsv), Tiled maps and other files in DIR, which is data by default,\n" +
-			"and write them as one bundle with typed code. If anything is wrong, list it all and change nothing.",
-		Example: "  muster gen\n  muster gen data --go gamedata --ts web/src/data.gen.ts --check",
+			"and write them as one bundle with typed code. Compile the .proto files in the folder proto beside it,\n" +
+			"and write Go next to each. A game may have only one of the two folders.\n" +
+			"If anything is wrong, list it all and change nothing.",
+		Example: "  muster gen\n  muster gen --cs ../unity/Assets/Generated\n  muster gen data --go gamedata --ts web/src/data.gen.ts --check",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
-			dir := "data"
 			if len(args) > 0 {
-				dir = args[0]
+				job.Data = args[0]
 			}
-			result, err := gen.Build(dir)
-			if err != nil {
-				return fmt.Errorf("the game data in %s cannot be used, and nothing was written:\n%w", dir, err)
-			}
-			stale, err := gen.Stale(result, dir, to)
+			summary, err := job.Run()
 			if err != nil {
 				return err
-			}
-			var paths []string
-			for _, o := range stale {
-				paths = append(paths, o.Path)
-			}
-			outcome := "up to date"
-			if len(stale) > 0 {
-				if check {
-					return fmt.Errorf("out of date: %s; run this without --check", strings.Join(paths, ", "))
-				}
-				if err := gen.Write(stale); err != nil {
-					return err
-				}
-				outcome = "wrote " + strings.Join(paths, ", ")
-			}
-			summary := fmt.Sprintf("%s (tables: %d, maps: %d, files: %d)", outcome, len(result.Schema.Tables), len(result.Schema.Maps), result.Files)
-			for _, at := range result.Skipped {
-				summary += fmt.Sprintf("; skipped %s, which has no id column", at)
 			}
 			_, err = fmt.Fprintln(c.OutOrStdout(), summary)
 			return err
 		},
 	}
-	c.Flags().StringVar(&to.Go, "go", "", "the `folder` of the Go package (default: gamedata beside DIR)")
-	c.Flags().StringVar(&to.TypeScript, "ts", "", "a `file` for TypeScript types")
-	c.Flags().BoolVar(&check, "check", false, "change nothing, and exit 1 if an output is out of date")
+	c.Flags().StringVar(&job.Proto, "proto", "", "the `folder` of .proto files, from which imports start (default: proto beside DIR)")
+	c.Flags().StringVar(&job.To.Go, "go", "", "the `folder` of the data's Go package (default: gamedata beside DIR)")
+	c.Flags().BoolVar(&job.To.NoGo, "no-go", false, "write no Go, as in a client's own repository")
+	c.Flags().StringVar(&job.To.TypeScript, "ts", "", "a `file` for the data's TypeScript types")
+	c.Flags().StringVar(&job.To.CSharp, "cs", "", "a `folder` for the C# of the messages and the data")
+	c.Flags().BoolVar(&job.Check, "check", false, "change nothing, and exit 1 if an output is out of date")
+	c.MarkFlagsMutuallyExclusive("go", "no-go")
 	return c
 }

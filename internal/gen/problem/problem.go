@@ -20,10 +20,12 @@ const MaxListed = 100
 type Place struct {
 	File, Sheet string
 	Row, Column int
+	// Text says that the file is source text, whose places are written FILE:ROW:COLUMN.
+	Text bool
 }
 
 // At returns a cell of the same sheet, or with column 0 a row.
-func (p Place) At(row, column int) Place { return Place{p.File, p.Sheet, row, column} }
+func (p Place) At(row, column int) Place { return Place{p.File, p.Sheet, row, column, p.Text} }
 
 // Cell returns a name such as B7.
 func (p Place) Cell() string {
@@ -32,6 +34,9 @@ func (p Place) Cell() string {
 }
 
 func (p Place) String() string {
+	if p.Text {
+		return fmt.Sprintf("%s:%d:%d", p.File, p.Row, p.Column)
+	}
 	s := p.File
 	if p.Sheet != "" {
 		s += ", sheet " + p.Sheet

@@ -1,0 +1,95 @@
+package gen
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/gen/emit/csharp"
+	"github.com/muster/muster/internal/gen/protos"
+)
+
+const goSuffix = ".pb.go"
+
+// StaleMessages is [Stale] for .proto files. It also returns, to be removed, the outputs of those that are gone.
+func StaleMessages(set *protos.Set, to Targets) ([]Output, error) {
+	var outputs, leftOver []Output
+	if !to.NoGo {
+		files, err := goMessages(set)
+		if err != nil {
+			return nil, err
+		}
+		names, err := protos.Find(set.Dir, goSuffix)
+		if err != nil {
+			return nil, err
+		}
+		outputs, leftOver = place(files, set.Dir), orphans(set.Dir, slices.DeleteFunc(names, protos.BuiltIn), files)
+	}
+	if to.CSharp != "" {
+		files, err := set.CSharp()
+		if err != nil {
+			return nil, err
+		}
+		var names []string
+		entries, _ := os.ReadDir(to.CSharp) // the first run makes the folder, or says why it cannot
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), csharp.Suffix) {
+				names = append(names, entry.Name())
+			}
+		}
+		outputs, leftOver = append(outputs, place(files, to.CSharp)...), append(leftOver, orphans(to.CSharp, names, files)...)
+	}
+	stale, err := differing(outputs)
+	if err != nil {
+		return nil, err
+	}
+	return append(stale, leftOver...), nil
+}
+
+func goMessages(set *protos.Set) ([]protos.File, error) {
+	if len(set.Files) == 0 {
+		return nil, nil
+	}
+	module, source, err := fromModule(set.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if module == "" {
+		return nil, fmt.Errorf("%s is in no Go module, so its code would have no import path; run `go mod init`, or pass --no-go", set.Dir)
+	}
+	return set.Go(path.Join(module, source))
+}
+
+func place(files []protos.File, dir string) (outputs []Output) {
+	for _, f := range files {
+		outputs = append(outputs, Output{Path: filepath.Join(dir, f.Name), Data: f.Data})
+	}
+	return outputs
+}
+
+// orphans returns the generated files among names that are not wanted.
+func orphans(dir string, names []string, wanted []protos.File) (outputs []Output) {
+	for _, name := range names {
+		file := filepath.Join(dir, name)
+		if slices.ContainsFunc(wanted, func(f protos.File) bool { return sameFile(file, filepath.Join(dir, f.Name)) }) {
+			continue
+		}
+		if _, generated, _ := earlier(file); generated { // what cannot be read stays
+			outputs = append(outputs, Output{Path: file, Remove: true})
+		}
+	}
+	return outputs
+}
+
+// sameFile also knows a file whose source changed its letter case, on a system that ignores case.
+func sameFile(a, b string) bool {
+	if a == b || !strings.EqualFold(a, b) {
+		return a == b
+	}
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
