@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/gen/emit"
+	"github.com/muster/muster/internal/gen/emit/csharp"
 	"github.com/muster/muster/internal/gen/protos"
 )
 
@@ -58,6 +59,9 @@ func Stale(r *Result, dir string, to Targets) ([]Output, error) {
 	}
 	if to.TypeScript != "" {
 		outputs = append(outputs, Output{Path: to.TypeScript, Data: emit.TypeScript(&r.Schema)})
+	}
+	if to.CSharp != "" {
+		outputs = append(outputs, Output{Path: filepath.Join(to.CSharp, csharp.DataFile), Data: csharp.Data(&r.Schema, emit.Header)})
 	}
 	for _, o := range outputs {
 		if err := outside(dir, o.Path); err != nil {

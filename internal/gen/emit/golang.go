@@ -13,19 +13,12 @@ import (
 // BundleFile is what the Go source embeds from its own folder.
 const BundleFile = "bundle.bin"
 
-var (
-	goTypes = map[schema.Kind]string{schema.String: "string", schema.Int: "int64", schema.Float: "float64", schema.Bool: "bool"}
-	// signs keeps ranks such as S, S+ and S- apart.
-	signs = strings.NewReplacer("+", " plus ")
-)
+var goTypes = map[schema.Kind]string{schema.String: "string", schema.Int: "int64", schema.Float: "float64", schema.Bool: "bool"}
 
 func goMap(m schema.Map) string { return exported(m.Name) + "Map" }
 
 func enumConstant(t *schema.Table, c *schema.Column, value string) string {
-	if rest, minus := strings.CutSuffix(value, "-"); minus {
-		value = rest + " minus"
-	}
-	return enumType(t, c) + pascal(signs.Replace(value))
+	return enumType(t, c) + pascal(schema.SpellSigns(value))
 }
 
 // Go returns the source of the package in this folder. source is the data's folder from the module's root.
@@ -73,7 +66,7 @@ func goTable(b *bytes.Buffer, t *schema.Table) {
 		if c.List {
 			kind = "[]" + kind
 		}
-		if note := strings.TrimSpace(refNote(c) + serverNote(c.ServerOnly)); note != "" {
+		if note := strings.TrimSpace(c.RefNote() + serverNote(c.ServerOnly)); note != "" {
 			fmt.Fprintf(b, "// %s\n", note)
 		}
 		fmt.Fprintf(b, "%s %s `json:%q`\n", exported(c.Name), kind, c.Name)
@@ -92,18 +85,4 @@ func goTable(b *bytes.Buffer, t *schema.Table) {
 		}
 		b.WriteString(")\n\n")
 	}
-}
-
-func refNote(c *schema.Column) string {
-	switch {
-	case c.Ref == "":
-		return ""
-	case c.List:
-		return "Ids of the table " + c.Ref + "."
-	case c.Optional && c.Kind == schema.Int:
-		return "An id of the table " + c.Ref + ", or 0."
-	case c.Optional:
-		return "An id of the table " + c.Ref + ", or empty."
-	}
-	return "An id of the table " + c.Ref + "."
 }

@@ -1,4 +1,4 @@
-// Package emit writes a schema as source code, with one file here for each language. It reads no data.
+// Package emit writes a schema as source code, with one file here for Go and one for TypeScript. It reads no data.
 package emit
 
 import (

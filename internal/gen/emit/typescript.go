@@ -74,7 +74,7 @@ func writeTSTable(b *bytes.Buffer, t *schema.Table) {
 		if c.List {
 			kind = "readonly " + kind + "[]"
 		}
-		if note := refNote(c); note != "" {
+		if note := c.RefNote(); note != "" {
 			fmt.Fprintf(&fields, "  /** %s */\n", note)
 		}
 		fmt.Fprintf(&fields, "  readonly %s: %s;\n", c.Name, kind)

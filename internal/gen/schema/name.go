@@ -49,3 +49,11 @@ var serverMark = regexp.MustCompile(`^(is|for|only)?server(side)?(only)?$`)
 
 // MeansServer says whether a text is the word server, or a near miss such as serverOnly or "(server side)".
 func MeansServer(text string) bool { return serverMark.MatchString(strings.Join(Words(text), "")) }
+
+// SpellSigns keeps the names of an enum's values such as S, S+ and S- apart.
+func SpellSigns(value string) string {
+	if rest, minus := strings.CutSuffix(value, "-"); minus {
+		value = rest + " minus"
+	}
+	return strings.ReplaceAll(value, "+", " plus ")
+}

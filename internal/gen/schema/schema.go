@@ -59,3 +59,18 @@ func (c *Column) Signature() string {
 	}
 	return c.Name + ":" + string(c.Kind)
 }
+
+// RefNote is a sentence about a reference for the comments of generated code, or empty.
+func (c *Column) RefNote() string {
+	switch {
+	case c.Ref == "":
+		return ""
+	case c.List:
+		return "Ids of the table " + c.Ref + "."
+	case c.Optional && c.Kind == Int:
+		return "An id of the table " + c.Ref + ", or 0."
+	case c.Optional:
+		return "An id of the table " + c.Ref + ", or empty."
+	}
+	return "An id of the table " + c.Ref + "."
+}

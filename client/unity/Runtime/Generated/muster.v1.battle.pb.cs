@@ -12,7 +12,7 @@ namespace Muster.V1
         Finished = 1,
         /// <summary>Every player left.</summary>
         Abandoned = 2,
-        /// <summary>A handler panicked.</summary>
+        /// <summary>A handler panicked, or a dedicated server failed.</summary>
         Fault = 3,
         /// <summary>Its worker stopped.</summary>
         Shutdown = 4,
@@ -835,7 +835,10 @@ namespace Muster.V1
 
         public long EndedUnixMs;
 
-        /// <summary>Why the cluster cut the battle short, such as "crash_loop". docs/survival.md lists them.</summary>
+        /// <summary>
+        /// Why the cluster cut the battle short, such as "crash_loop". docs/survival.md and
+        /// docs/dedicated-servers.md list them.
+        /// </summary>
         public string Reason = "";
         string spare7;
 

@@ -100,6 +100,9 @@ namespace Muster.V1
         /// <summary>An engine instance shown by Pixel Streaming. Reached through a room.</summary>
         public bool Streamed;
 
+        /// <summary>Run by an engine's dedicated server. Reached through the queue or a room.</summary>
+        public bool Dedicated;
+
         public void CopyFrom(global::Muster.V1.Mode other) { global::Muster.Protobuf.Messages.Copy(other, this); }
 
         public void Clear()
@@ -107,6 +110,7 @@ namespace Muster.V1
             Name = "";
             Teams.Clear();
             Streamed = false;
+            Dedicated = false;
         }
 
         public void ClearField(int number)
@@ -116,6 +120,7 @@ namespace Muster.V1
                 case 1: Name = ""; break;
                 case 2: Teams.Clear(); break;
                 case 3: Streamed = false; break;
+                case 4: Dedicated = false; break;
             }
         }
 
@@ -130,6 +135,7 @@ namespace Muster.V1
                     case 16: Teams.Add(r.ReadUInt32()); break;
                     case 18: for (var packed = r.ReadDelimited(); !packed.AtEnd;) Teams.Add(packed.ReadUInt32()); break;
                     case 24: Streamed = r.ReadBool(); break;
+                    case 32: Dedicated = r.ReadBool(); break;
                     default: r.Skip(tag); break;
                 }
             }
@@ -145,6 +151,7 @@ namespace Muster.V1
                 w.EndDelimited(start);
             }
             if (Streamed) w.Tag(24).WriteBool(Streamed);
+            if (Dedicated) w.Tag(32).WriteBool(Dedicated);
         }
     }
 
@@ -889,6 +896,13 @@ namespace Muster.V1
         public string StreamUrl = "";
         string spare5;
 
+        /// <summary>
+        /// The battle is on a dedicated server, which has no link. The hop's public_addr is that
+        /// server's HOST:PORT, and the client shows it the hop's pass in the game's own protocol.
+        /// The result comes on the Lobby link, in a Profile event.
+        /// </summary>
+        public bool Dedicated;
+
         public void CopyFrom(global::Muster.V1.Assigned other) { global::Muster.Protobuf.Messages.Copy(other, this); }
 
         public void Clear()
@@ -898,6 +912,7 @@ namespace Muster.V1
             Mode = "";
             Battle = null;
             StreamUrl = "";
+            Dedicated = false;
         }
 
         public void ClearField(int number)
@@ -909,6 +924,7 @@ namespace Muster.V1
                 case 3: Mode = ""; break;
                 case 4: Battle = null; break;
                 case 5: StreamUrl = ""; break;
+                case 6: Dedicated = false; break;
             }
         }
 
@@ -924,6 +940,7 @@ namespace Muster.V1
                     case 26: Mode = spare3 = r.ReadString(spare3); break;
                     case 34: r.ReadMessage(MutableBattle()); break;
                     case 42: StreamUrl = spare5 = r.ReadString(spare5); break;
+                    case 48: Dedicated = r.ReadBool(); break;
                     default: r.Skip(tag); break;
                 }
             }
@@ -936,6 +953,7 @@ namespace Muster.V1
             if (!string.IsNullOrEmpty(Mode)) w.Tag(26).WriteString(Mode);
             if (Battle != null) w.Tag(34).WriteMessage(Battle);
             if (!string.IsNullOrEmpty(StreamUrl)) w.Tag(42).WriteString(StreamUrl);
+            if (Dedicated) w.Tag(48).WriteBool(Dedicated);
         }
     }
 }

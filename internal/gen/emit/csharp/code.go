@@ -17,56 +17,53 @@ func escape(text string) string {
 	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
 }
 
-// Code gathers lines, and indents them by their braces.
-type Code struct {
+// code gathers lines, and indents them by their braces.
+type code struct {
 	text  []byte
 	depth int
 	fresh bool // the last line opened a block
 }
 
-// Line adds one line.
-func (c *Code) Line(format string, args ...any) {
+// line adds one line.
+func (c *code) line(format string, args ...any) {
 	c.text = append(c.text, strings.Repeat("    ", c.depth)...)
 	c.text = append(fmt.Appendf(c.text, format, args...), '\n')
 	c.fresh = false
 }
 
-// Gap adds an empty line, unless a block has just begun.
-func (c *Code) Gap() {
+// gap adds an empty line, unless a block has just begun.
+func (c *code) gap() {
 	if !c.fresh {
 		c.text = append(c.text, '\n')
 	}
 }
 
-// Open adds a line and begins its block.
-func (c *Code) Open(format string, args ...any) {
-	c.Line(format, args...)
-	c.Line("{")
+// open adds a line and begins its block.
+func (c *code) open(format string, args ...any) {
+	c.line(format, args...)
+	c.line("{")
 	c.depth++
 	c.fresh = true
 }
 
-// Close ends a block.
-func (c *Code) Close() {
+// close ends a block.
+func (c *code) close() {
 	c.depth--
-	c.Line("}")
+	c.line("}")
 }
 
-// Doc adds a documentation comment, unless the text is blank.
-func (c *Code) Doc(text string) {
+// doc adds a documentation comment, unless the text is blank.
+func (c *code) doc(text string) {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	if len(lines) == 1 {
 		if lines[0] != "" {
-			c.Line("/// <summary>%s</summary>", escape(lines[0]))
+			c.line("/// <summary>%s</summary>", escape(lines[0]))
 		}
 		return
 	}
-	c.Line("/// <summary>")
+	c.line("/// <summary>")
 	for _, line := range lines {
-		c.Line("%s", strings.TrimSpace("/// "+strings.TrimSpace(escape(line))))
+		c.line("%s", strings.TrimSpace("/// "+strings.TrimSpace(escape(line))))
 	}
-	c.Line("/// </summary>")
+	c.line("/// </summary>")
 }
-
-// Bytes returns all the lines.
-func (c *Code) Bytes() []byte { return c.text }

@@ -117,7 +117,7 @@ func (f *field) nameHelpers(names scope) {
 	}
 }
 
-func (f *field) declare(c *Code) {
+func (f *field) declare(c *code) {
 	if f.many() {
 		f.declareMany(c)
 		return
@@ -125,65 +125,65 @@ func (f *field) declare(c *Code) {
 	kind, zero := f.value.csharp, f.value.zero()
 	switch {
 	case f.plainBytes():
-		c.Line("public %s %s { get { return %s; } set { %[3]s.Set(value); } }", kind, f.name, f.store)
-		c.Line("readonly %s %s = new %[1]s();", kind, f.store)
+		c.line("public %s %s { get { return %s; } set { %[3]s.Set(value); } }", kind, f.name, f.store)
+		c.line("readonly %s %s = new %[1]s();", kind, f.store)
 	case f.oneof != nil:
 		set := fmt.Sprintf("%s = %d;", f.oneof.store, f.Number())
 		if f.value.object() {
 			set = fmt.Sprintf("if (value != null) %s else %s", set, f.clear())
 		}
-		c.Open("public %s %s", kind, f.name)
-		c.Line("get { return %s ? %s : %s; }", f.isSet(), f.store, zero)
-		c.Line("set { %s = value; %s }", f.store, set)
-		c.Close()
-		c.Line("%s %s;", kind, f.store)
+		c.open("public %s %s", kind, f.name)
+		c.line("get { return %s ? %s : %s; }", f.isSet(), f.store, zero)
+		c.line("set { %s = value; %s }", f.store, set)
+		c.close()
+		c.line("%s %s;", kind, f.store)
 	case f.has != "":
-		c.Line("public %s %s { get { return %s ? %s : %s; } set { %[4]s = value; %[3]s = true; } }", kind, f.name, f.has, f.store, zero)
-		c.Line("public bool %s { get; private set; }", f.has)
-		c.Line("public void %s() { %s }", f.unset, f.clear())
-		c.Line("%s %s;", kind, f.store)
+		c.line("public %s %s { get { return %s ? %s : %s; } set { %[4]s = value; %[3]s = true; } }", kind, f.name, f.has, f.store, zero)
+		c.line("public bool %s { get; private set; }", f.has)
+		c.line("public void %s() { %s }", f.unset, f.clear())
+		c.line("%s %s;", kind, f.store)
 	case f.value.text():
-		c.Line(`public string %s = "";`, f.name)
+		c.line(`public string %s = "";`, f.name)
 	default:
-		c.Line("public %s %s;", kind, f.name)
+		c.line("public %s %s;", kind, f.name)
 	}
 	if f.maker != "" {
-		c.Open("public %s %s()", kind, f.maker)
-		c.Line("if (%s == null) (%[1]s = %s ?? (%[2]s = new %s())).Clear();", f.name, f.spare, kind)
-		c.Line("return %s;", f.name)
-		c.Close()
+		c.open("public %s %s()", kind, f.maker)
+		c.line("if (%s == null) (%[1]s = %s ?? (%[2]s = new %s())).Clear();", f.name, f.spare, kind)
+		c.line("return %s;", f.name)
+		c.close()
 	}
 	if f.maker != "" || f.value.text() {
-		c.Line("%s %s;", kind, f.spare)
+		c.line("%s %s;", kind, f.spare)
 	}
 }
 
-func (f *field) declareMany(c *Code) {
+func (f *field) declareMany(c *code) {
 	kind := fmt.Sprintf("global::System.Collections.Generic.List<%s>", f.value.csharp)
 	if f.IsMap() {
 		kind = fmt.Sprintf("global::System.Collections.Generic.Dictionary<%s, %s>", f.key.csharp, f.value.csharp)
 	}
-	c.Line("public readonly %s %s = new %[1]s();", kind, f.name)
+	c.line("public readonly %s %s = new %[1]s();", kind, f.name)
 	if f.maker != "" {
-		c.Open("public %s %s()", f.value.csharp, f.maker)
+		c.open("public %s %s()", f.value.csharp, f.maker)
 		f.takeSpare(c)
-		c.Line("%s.Add(item);", f.name)
-		c.Line("return item;")
-		c.Close()
+		c.line("%s.Add(item);", f.name)
+		c.line("return item;")
+		c.close()
 	}
 	if f.key.text() {
-		c.Line("%sSpareStrings %sKeys;", runtime, f.spare)
+		c.line("%sSpareStrings %sKeys;", runtime, f.spare)
 	}
 	if f.value.text() {
-		c.Line("%sSpareStrings %s;", runtime, f.spare)
+		c.line("%sSpareStrings %s;", runtime, f.spare)
 	} else if f.value.object() {
-		c.Line("%sSpares<%s> %s;", runtime, f.value.csharp, f.spare)
+		c.line("%sSpares<%s> %s;", runtime, f.value.csharp, f.spare)
 	}
 }
 
-func (f *field) takeSpare(c *Code) {
-	c.Line("var item = %s.Next(%s.Count, () => new %s());", f.spare, f.name, f.value.csharp)
-	c.Line("item.Clear();")
+func (f *field) takeSpare(c *code) {
+	c.line("var item = %s.Next(%s.Count, () => new %s());", f.spare, f.name, f.value.csharp)
+	c.line("item.Clear();")
 }
 
 // clear returns a statement.
@@ -221,67 +221,67 @@ func (f *field) isSet() string {
 func (f *field) delimitedTag() uint64 { return protowire.EncodeTag(f.Number(), protowire.BytesType) }
 
 // read writes the field's cases of a switch on the tag.
-func (f *field) read(c *Code) {
+func (f *field) read(c *code) {
 	tag := f.value.tag(f.Number())
 	switch {
 	case f.IsMap():
 		f.readEntry(c)
 	case f.plainBytes():
-		c.Line("case %d: r.ReadBytes(%s); break;", tag, f.name)
+		c.line("case %d: r.ReadBytes(%s); break;", tag, f.name)
 	case f.value.object():
-		c.Line("case %d: r.Read%s(%s()); break;", tag, f.value.kind, f.maker)
+		c.line("case %d: r.Read%s(%s()); break;", tag, f.value.kind, f.maker)
 	case f.IsList():
-		c.Line("case %d: %s.Add(%s); break;", tag, f.name, f.value.read("r", f.spare, f.name+".Count"))
+		c.line("case %d: %s.Add(%s); break;", tag, f.name, f.value.read("r", f.spare, f.name+".Count"))
 		if !f.value.text() { // either form is accepted, whichever is declared
-			c.Line("case %d: for (var packed = r.ReadDelimited(); !packed.AtEnd;) %s.Add(%s); break;", f.delimitedTag(), f.name, f.value.read("packed", "", ""))
+			c.line("case %d: for (var packed = r.ReadDelimited(); !packed.AtEnd;) %s.Add(%s); break;", f.delimitedTag(), f.name, f.value.read("packed", "", ""))
 		}
 	case f.value.text():
-		c.Line("case %d: %s = %s = r.ReadString(%[3]s); break;", tag, f.name, f.spare)
+		c.line("case %d: %s = %s = r.ReadString(%[3]s); break;", tag, f.name, f.spare)
 	default:
-		c.Line("case %d: %s = %s; break;", tag, f.name, f.value.read("r", "", ""))
+		c.line("case %d: %s = %s; break;", tag, f.name, f.value.read("r", "", ""))
 	}
 }
 
-func (f *field) readEntry(c *Code) {
+func (f *field) readEntry(c *code) {
 	place := f.name + ".Count"
-	c.Open("case %d:", f.delimitedTag())
-	c.Line("%s key = %s;", f.key.csharp, f.key.zero())
+	c.open("case %d:", f.delimitedTag())
+	c.line("%s key = %s;", f.key.csharp, f.key.zero())
 	readItem := fmt.Sprintf("entry.Read%s(item)", f.value.kind)
 	if f.value.object() {
 		f.takeSpare(c)
 	} else {
-		c.Line("%s item = %s;", f.value.csharp, f.value.zero())
+		c.line("%s item = %s;", f.value.csharp, f.value.zero())
 		readItem = "item = " + f.value.read("entry", f.spare, place)
 	}
-	c.Open("for (var entry = r.ReadNested(); !entry.AtEnd;)")
-	c.Line("tag = entry.ReadTag();")
-	c.Line("if (tag == %d) key = %s;", f.key.tag(1), f.key.read("entry", f.spare+"Keys", place))
-	c.Line("else if (tag == %d) %s;", f.value.tag(2), readItem)
-	c.Line("else entry.Skip(tag);")
-	c.Close()
-	c.Line("%s[key] = item;", f.name)
-	c.Line("break;")
-	c.Close()
+	c.open("for (var entry = r.ReadNested(); !entry.AtEnd;)")
+	c.line("tag = entry.ReadTag();")
+	c.line("if (tag == %d) key = %s;", f.key.tag(1), f.key.read("entry", f.spare+"Keys", place))
+	c.line("else if (tag == %d) %s;", f.value.tag(2), readItem)
+	c.line("else entry.Skip(tag);")
+	c.close()
+	c.line("%s[key] = item;", f.name)
+	c.line("break;")
+	c.close()
 }
 
-func (f *field) write(c *Code) {
+func (f *field) write(c *code) {
 	switch {
 	case f.IsMap():
-		c.Open("foreach (var entry in %s)", f.name)
-		c.Line("int start = w.Tag(%d).BeginNested();", f.delimitedTag())
-		c.Line("w.Tag(%d).%s", f.key.tag(1), f.key.write("entry.Key"))
-		c.Line("w.Tag(%d).%s", f.value.tag(2), f.value.write("entry.Value"))
-		c.Line("w.EndNested(start);")
-		c.Close()
+		c.open("foreach (var entry in %s)", f.name)
+		c.line("int start = w.Tag(%d).BeginNested();", f.delimitedTag())
+		c.line("w.Tag(%d).%s", f.key.tag(1), f.key.write("entry.Key"))
+		c.line("w.Tag(%d).%s", f.value.tag(2), f.value.write("entry.Value"))
+		c.line("w.EndNested(start);")
+		c.close()
 	case f.IsPacked():
-		c.Open("if (%s.Count != 0)", f.name)
-		c.Line("int start = w.Tag(%d).BeginDelimited();", f.delimitedTag())
-		c.Line("foreach (var item in %s) w.%s", f.name, f.value.write("item"))
-		c.Line("w.EndDelimited(start);")
-		c.Close()
+		c.open("if (%s.Count != 0)", f.name)
+		c.line("int start = w.Tag(%d).BeginDelimited();", f.delimitedTag())
+		c.line("foreach (var item in %s) w.%s", f.name, f.value.write("item"))
+		c.line("w.EndDelimited(start);")
+		c.close()
 	case f.IsList():
-		c.Line("foreach (var item in %s) w.Tag(%d).%s", f.name, f.value.tag(f.Number()), f.value.write("item"))
+		c.line("foreach (var item in %s) w.Tag(%d).%s", f.name, f.value.tag(f.Number()), f.value.write("item"))
 	default:
-		c.Line("if (%s) w.Tag(%d).%s", f.isSet(), f.value.tag(f.Number()), f.value.write(f.name))
+		c.line("if (%s) w.Tag(%d).%s", f.isSet(), f.value.tag(f.Number()), f.value.write(f.name))
 	}
 }

@@ -1,4 +1,4 @@
-// Package csharp writes protobuf messages as C# for the runtime in client/unity/Runtime/Protobuf.
+// Package csharp writes protobuf messages, tables and maps as C# for the SDK in client/unity.
 //
 // A public name starts with a capital or an underscore, so none is a keyword. Private ones start with a small letter,
 // and types are named from global::, so nothing that a game declares can hide them.
@@ -23,10 +23,10 @@ var WellKnown = []string{
 }
 
 var (
-	// ObjectMembers lists what every class inherits.
-	ObjectMembers = strings.Fields("Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString")
+	// objectMembers lists what every class inherits.
+	objectMembers = strings.Fields("Equals Finalize GetHashCode GetType MemberwiseClone ReferenceEquals ToString")
 	// members lists what every message's class has.
-	members = append(strings.Fields("Clear ClearField CopyFrom Decode FullName MergeFrom ToByteArray TypeName Types WriteTo"), ObjectMembers...)
+	members = append(strings.Fields("Clear ClearField CopyFrom Decode FullName MergeFrom ToByteArray TypeName Types WriteTo"), objectMembers...)
 
 	namespaceForm = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
 )
