@@ -34,7 +34,7 @@ func onEachRedis(t *testing.T, test func(t *testing.T, d *directory.Directory, w
 			d, err := directory.Dial(start(t), "test")
 			check(t, err)
 			defer d.Close()
-			client, _ := d.Redis()
+			client := directory.Client(d)
 			test(t, d, func() { check(t, client.FlushAll(t.Context()).Err()) })
 		})
 	}
@@ -99,7 +99,7 @@ func TestAnyDamageToACheckpointIsNoticed(t *testing.T) {
 		store, ctx := checkpoint.NewStore(d), t.Context()
 		_, err := store.Writer("b").Write(ctx, 1, at(5, 10), 0)
 		check(t, err)
-		client, prefix := d.Redis()
+		client, prefix := directory.Client(d), d.Prefix()
 		whole := client.HGet(ctx, prefix+"checkpoint:b", "data").Val()
 		for i := range whole {
 			for _, damaged := range []string{whole[:i] + string(whole[i]&0x7f^1) + whole[i+1:], whole[:max(i, 1)]} {

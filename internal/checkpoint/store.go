@@ -53,9 +53,9 @@ func (s *Store) server(battle string) *directory.Directory {
 	return s.servers[crc32.Checksum([]byte(battle), castagnoli)%uint32(len(s.servers))]
 }
 
-func (s *Store) at(battle string) (*redis.Client, []string) {
-	client, prefix := s.server(battle).Redis()
-	return client, []string{prefix + "checkpoint:" + battle}
+func locate(s *Store, battle string) (*redis.Client, []string) {
+	server := s.server(battle)
+	return directory.Client(server), []string{server.Prefix() + "checkpoint:" + battle}
 }
 
 // Lua would round an epoch, so they are compared as texts of one length.
@@ -101,7 +101,7 @@ func (w *Writer) Write(ctx context.Context, epoch uint64, c *nodev1.Checkpoint, 
 	if len(data) > MaxBytes {
 		return 0, ErrTooLarge
 	}
-	client, keys := w.store.at(w.battle)
+	client, keys := locate(w.store, w.battle)
 	run := func(data []byte) (string, error) {
 		return write.Run(ctx, client, keys, text(epoch), Life.Milliseconds(), tick, strikes, data).Text()
 	}
@@ -126,7 +126,7 @@ func (w *Writer) Write(ctx context.Context, epoch uint64, c *nodev1.Checkpoint, 
 
 // Take shuts out the writers below epoch, and returns the last checkpoint.
 func (s *Store) Take(ctx context.Context, battle string, epoch uint64) (c *nodev1.Checkpoint, strikes int, err error) {
-	client, keys := s.at(battle)
+	client, keys := locate(s, battle)
 	answer, err := take.Run(ctx, client, keys, text(epoch), Life.Milliseconds()).Result()
 	if redis.HasErrorPrefix(err, "WRONGTYPE") {
 		return nil, 0, ErrDamaged
@@ -157,7 +157,7 @@ func (s *Store) Take(ctx context.Context, battle string, epoch uint64) (c *nodev
 
 // End drops the checkpoint of a battle that is over, and shuts out every writer.
 func (s *Store) End(ctx context.Context, battle string) error {
-	client, keys := s.at(battle)
+	client, keys := locate(s, battle)
 	_, err := client.TxPipelined(ctx, func(p redis.Pipeliner) error {
 		p.Del(ctx, keys[0])
 		p.HSet(ctx, keys[0], "epoch", text(math.MaxUint64))

@@ -36,7 +36,7 @@ type Location struct {
 type Directory struct {
 	settings  Settings
 	cluster   string
-	client    *redis.Client
+	client    any // see Client
 	wires     *wires
 	sentinels *sentinels // nil without Sentinel
 	keys      []string   // the status hash, the hash of actors, the set of registered nodes
@@ -69,7 +69,7 @@ func decode(text string) (Location, error) {
 func (d *Directory) Lookup(ctx context.Context, key string) (Location, error) {
 	// A transaction, not a script: the embedded server runs scripts slowly.
 	var open, entry *redis.StringCmd
-	_, err := d.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
+	_, err := Client(d).TxPipelined(ctx, func(p redis.Pipeliner) error {
 		open, entry = p.HGet(ctx, d.keys[0], "open"), p.HGet(ctx, d.keys[1], key)
 		return nil
 	})
@@ -91,7 +91,7 @@ func (d *Directory) Lists(ctx context.Context, keys []string) ([]bool, error) {
 		open  *redis.StringCmd
 		found *redis.SliceCmd
 	)
-	_, err := d.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
+	_, err := Client(d).TxPipelined(ctx, func(p redis.Pipeliner) error {
 		open, found = p.HGet(ctx, d.keys[0], "open"), p.HMGet(ctx, d.keys[1], keys...)
 		return nil
 	})
@@ -122,7 +122,7 @@ return '+' .. now`)
 // Claim gives the actor to node at a new epoch, if it is still at expect. Either
 // way it returns the location that now holds.
 func (d *Directory) Claim(ctx context.Context, generation uint64, key string, expect Location, node string) (now Location, won bool, err error) {
-	answer, err := claim.Run(ctx, d.client, d.keys, generation, key, expect.encode(), node).Text()
+	answer, err := claim.Run(ctx, Client(d), d.keys, generation, key, expect.encode(), node).Text()
 	if err != nil {
 		return Location{}, false, fmt.Errorf("claim %s: %w", key, err)
 	}
@@ -139,7 +139,7 @@ return 0`)
 
 // Release removes the actor's entry if it is still at held.
 func (d *Directory) Release(ctx context.Context, key string, held Location) error {
-	if err := release.Run(ctx, d.client, d.keys, key, held.encode()).Err(); err != nil {
+	if err := release.Run(ctx, Client(d), d.keys, key, held.encode()).Err(); err != nil {
 		return fmt.Errorf("release %s: %w", key, err)
 	}
 	return nil
@@ -148,7 +148,7 @@ func (d *Directory) Release(ctx context.Context, key string, held Location) erro
 // Sweep removes the entries of the nodes for which drop is true.
 func (d *Directory) Sweep(ctx context.Context, drop func(node string) bool) error {
 	for cursor := uint64(0); ; {
-		page, next, err := d.client.HScan(ctx, d.keys[1], cursor, "", 1000).Result()
+		page, next, err := Client(d).HScan(ctx, d.keys[1], cursor, "", 1000).Result()
 		if err != nil {
 			return fmt.Errorf("sweep the directory: %w", err)
 		}

@@ -18,7 +18,7 @@ type Status struct {
 
 // Status reads the directory's status.
 func (d *Directory) Status(ctx context.Context) (Status, error) {
-	fields, err := d.client.HMGet(ctx, d.keys[0], "generation", "open").Result()
+	fields, err := Client(d).HMGet(ctx, d.keys[0], "generation", "open").Result()
 	if err != nil {
 		return Status{}, fmt.Errorf("read the directory's status: %w", err)
 	}
@@ -36,7 +36,7 @@ return 1`)
 // Begin empties the directory and starts this generation, unless it has a later one.
 // The caller got the number from the registry, which never gives one twice.
 func (d *Directory) Begin(ctx context.Context, generation uint64) error {
-	if err := begin.Run(ctx, d.client, d.keys, generation, *d.runID.Load()).Err(); err != nil {
+	if err := begin.Run(ctx, Client(d), d.keys, generation, *d.runID.Load()).Err(); err != nil {
 		return fmt.Errorf("begin directory generation %d: %w", generation, err)
 	}
 	return nil
@@ -66,7 +66,7 @@ func (d *Directory) Register(ctx context.Context, generation uint64, node string
 	const perCall = 500
 	args := []any{generation, ""}
 	send := func() error {
-		current, err := register.Run(ctx, d.client, d.keys, args...).Bool()
+		current, err := register.Run(ctx, Client(d), d.keys, args...).Bool()
 		if err != nil {
 			return fmt.Errorf("register actors: %w", err)
 		}
@@ -103,7 +103,7 @@ func (d *Directory) Open(ctx context.Context, generation uint64, listed []string
 	for _, name := range listed {
 		args = append(args, name)
 	}
-	opened, err := open.Run(ctx, d.client, d.keys, args...).Bool()
+	opened, err := open.Run(ctx, Client(d), d.keys, args...).Bool()
 	if err != nil {
 		return false, fmt.Errorf("open the directory: %w", err)
 	}

@@ -27,7 +27,7 @@ func (d *Directory) Notes(name string, life time.Duration) Notes {
 
 // Read returns all the notes by key.
 func (n Notes) Read(ctx context.Context) (map[string]string, error) {
-	notes, err := n.d.client.HGetAll(ctx, n.key).Result()
+	notes, err := Client(n.d).HGetAll(ctx, n.key).Result()
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", n.key, err)
 	}
@@ -40,7 +40,7 @@ func (n Notes) Read(ctx context.Context) (map[string]string, error) {
 func (n Notes) Write(ctx context.Context, notes map[string][]byte, replace bool) (lost bool, err error) {
 	var marked *redis.SliceCmd
 	run := n.d.RunID()
-	_, err = n.d.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
+	_, err = Client(n.d).TxPipelined(ctx, func(p redis.Pipeliner) error {
 		if replace {
 			p.Del(ctx, n.key)
 		}

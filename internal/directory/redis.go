@@ -24,7 +24,7 @@ func init() { logging.Disable() } // every failure also comes back as an error
 
 // Dial returns the directory of the named cluster. It connects to Redis on first use.
 func Dial(s Settings, cluster string) (*Directory, error) {
-	options, master, err := s.options()
+	options, master, err := optionsOf(s)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Dial(s Settings, cluster string) (*Directory, error) {
 	} else {
 		d.sentinels = follow(*s.Sentinel, master, options.TLSConfig, d.wires.redirect)
 	}
-	options.Dialer, options.OnConnect = d.dial, d.checkServer
+	options.Dialer, options.OnConnect = d.dial, func(ctx context.Context, conn *redis.Conn) error { return checkServer(ctx, d, conn) }
 	d.client = newClient(options)
 	return d, nil
 }
@@ -95,7 +95,7 @@ return 0`)
 // checkServer runs before anything else on each connection. A server that was
 // restarted, replaced or promoted may have gone back in time, so its directory is
 // dropped: from then on it looks like any Redis that has forgotten.
-func (d *Directory) checkServer(ctx context.Context, conn *redis.Conn) error {
+func checkServer(ctx context.Context, d *Directory, conn *redis.Conn) error {
 	info, err := conn.Info(ctx, "server").Result()
 	if err == nil {
 		var replication string
@@ -119,7 +119,7 @@ func (d *Directory) checkServer(ctx context.Context, conn *redis.Conn) error {
 // Ping reports whether Redis answers and lets this user work, and if not, what to change.
 func (d *Directory) Ping(ctx context.Context) error {
 	// Connecting tries INFO, scripts and our keys. An ACL grants channels apart from those.
-	err := d.client.Publish(ctx, d.keys[0], "").Err()
+	err := Client(d).Publish(ctx, d.keys[0], "").Err()
 	if err == nil {
 		return nil
 	}
@@ -174,11 +174,14 @@ func (d *Directory) FailsOver() bool { return d.sentinels != nil }
 // then be an old master, which the rest of the cluster has left. Without Sentinel it is true.
 func (d *Directory) Confirmed() bool { return d.sentinels == nil || d.sentinels.last.Load().confirmed }
 
-// Redis lends the connections to another store, with the prefix that its keys must
-// have. The client never resends a command by itself.
-func (d *Directory) Redis() (client *redis.Client, prefix string) {
-	return d.client, strings.TrimSuffix(d.keys[0], "directory")
-}
+// Client lends the connections to another store. It never resends a command by itself.
+//
+// Keep the library's types out of fields and methods. Each package that can reach its Client
+// through a type compiles some 3,000 wrappers of that one's methods, which takes seconds.
+func Client(d *Directory) *redis.Client { return d.client.(*redis.Client) }
+
+// Prefix is what the keys of another store must begin with.
+func (d *Directory) Prefix() string { return strings.TrimSuffix(d.keys[0], "directory") }
 
 // RunID names the run of the server that was last connected to. It changes when Redis
 // restarts or fails over, and so whenever it may have gone back in time. It is empty for
@@ -190,5 +193,5 @@ func (d *Directory) Close() error {
 	if d.sentinels != nil {
 		d.sentinels.stop()
 	}
-	return d.client.Close()
+	return Client(d).Close()
 }

@@ -18,12 +18,12 @@ func TestARedisThatComesBackFromASnapshotIssuesNoEpochTwice(t *testing.T) {
 	server := testenv.Redis(t)
 	d := opened(t, dial(t, Settings{URL: "redis://" + server.Addr}, "test"), 1)
 	first := win(t, d, 1, "k/a", Location{}, "a.1")
-	check(t, d.client.Save(t.Context()).Err())
+	check(t, Client(d).Save(t.Context()).Err())
 	issued := win(t, d, 1, "k/a", first, "b.1")
 	server.Restart()
 
 	testenv.Eventually(t, time.Minute, func() error { return d.Ping(t.Context()) })
-	if entry := d.client.HGet(t.Context(), d.keys[1], "k/a").Val(); entry != first.encode() {
+	if entry := Client(d).HGet(t.Context(), d.keys[1], "k/a").Val(); entry != first.encode() {
 		t.Fatalf("Redis has not gone back: %q", entry)
 	}
 	wantNotReady(t, d, 1)
@@ -38,9 +38,9 @@ func TestNamingTheMasterOfSentinelsDirectlyKeepsTheDirectory(t *testing.T) {
 		{"a/1", "a/1", "a/1"}, {"a/1", "a", "a/1"}, {"a", "a/1", "a/1"}, {"a", "a", "a"},
 		{"a/1", "a/2", ""}, {"a/1", "b", ""}, {"a", "b/1", ""},
 	} {
-		check(t, d.client.HSet(t.Context(), d.keys[0], "run_id", c.stored).Err())
-		check(t, forgetOtherRun.Eval(t.Context(), d.client, d.keys[:1], c.seen).Err())
-		if got := d.client.HGet(t.Context(), d.keys[0], "run_id").Val(); got != c.want {
+		check(t, Client(d).HSet(t.Context(), d.keys[0], "run_id", c.stored).Err())
+		check(t, forgetOtherRun.Eval(t.Context(), Client(d), d.keys[:1], c.seen).Err())
+		if got := Client(d).HGet(t.Context(), d.keys[0], "run_id").Val(); got != c.want {
 			t.Errorf("%+v: the run is %q", c, got)
 		}
 	}

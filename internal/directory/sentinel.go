@@ -56,7 +56,7 @@ func decide(was master, answers []master, sentinels int) verdict {
 // listens to one, which may be cut off together with an old master that still answers.
 type sentinels struct {
 	name    string
-	clients []*redis.Client
+	clients []any // each a *redis.Client; see Client
 	last    atomic.Pointer[verdict]
 	asked   chan struct{} // closed after the first round
 	stop    func()
@@ -74,7 +74,7 @@ func follow(s SentinelSettings, name string, secure *tls.Config, moved func(addr
 	ss.stop = func() {
 		cancel()
 		for _, c := range ss.clients {
-			_ = c.Close()
+			_ = c.(*redis.Client).Close()
 		}
 		running.Wait()
 	}
@@ -108,7 +108,7 @@ func (ss *sentinels) round(ctx context.Context) verdict {
 	heard := make(chan answer, len(ss.clients))
 	for i, c := range ss.clients {
 		go func() {
-			m, err := ss.ask(ctx, c)
+			m, err := askSentinel(ctx, c.(*redis.Client), ss.name)
 			heard <- answer{i, m, err}
 		}()
 	}
@@ -135,14 +135,14 @@ func (ss *sentinels) round(ctx context.Context) verdict {
 	return v
 }
 
-// ask reads the epoch first. During a failover only the second command tells of the
+// askSentinel reads the epoch first. During a failover only the second command tells of the
 // promoted replica, and so a new epoch is never paired with the old master.
-func (ss *sentinels) ask(ctx context.Context, c *redis.Client) (m master, err error) {
-	about := redis.NewMapStringStringCmd(ctx, "sentinel", "master", ss.name)
+func askSentinel(ctx context.Context, c *redis.Client, name string) (m master, err error) {
+	about := redis.NewMapStringStringCmd(ctx, "sentinel", "master", name)
 	if err := c.Process(ctx, about); err != nil {
 		return m, err
 	}
-	addr, err := c.Do(ctx, "sentinel", "get-master-addr-by-name", ss.name).StringSlice()
+	addr, err := c.Do(ctx, "sentinel", "get-master-addr-by-name", name).StringSlice()
 	if err != nil {
 		return m, err
 	}
@@ -158,7 +158,7 @@ func (ss *sentinels) explain(errs []error) error {
 	advice, refused := "start them, or correct redis.sentinel.servers and redis.tls", 0
 	causes := make([]string, len(errs))
 	for i, err := range errs {
-		causes[i] = fmt.Sprintf("%s (%v)", ss.clients[i].Options().Addr, err)
+		causes[i] = fmt.Sprintf("%s (%v)", ss.clients[i].(*redis.Client).Options().Addr, err)
 		known := refusal(err, "redis.sentinel")
 		switch {
 		case redis.HasErrorPrefix(err, "No such master"):

@@ -81,7 +81,7 @@ func TestSettingsThatCannotWorkAreNamedWithoutTheirPasswords(t *testing.T) {
 func TestAURLKeepsItsOwnCredentials(t *testing.T) {
 	shared := Settings{Username: "user", Password: "shared"}
 	for url, want := range map[string]string{"redis://h": "user shared", "redis://ann@h": "ann shared", "redis://:own@h": " own", "redis://ann:own@h": "ann own"} {
-		options, _, err := shared.At(url).options()
+		options, _, err := optionsOf(shared.At(url))
 		check(t, err)
 		if got := options.Username + " " + options.Password; got != want {
 			t.Errorf("%s signs in as %q", url, got)

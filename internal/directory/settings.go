@@ -112,8 +112,8 @@ func parseURL(text string) (options *redis.Options, master string, err error) {
 	return options, master, nil
 }
 
-// options returns where and how to connect. Their TLSConfig leaves the name to each dial.
-func (s Settings) options() (options *redis.Options, master string, err error) {
+// optionsOf returns where and how to connect. Their TLSConfig leaves the name to each dial.
+func optionsOf(s Settings) (options *redis.Options, master string, err error) {
 	if options, master, err = parseURL(s.URL); err != nil {
 		return nil, "", fmt.Errorf("redis.url %w", err)
 	}

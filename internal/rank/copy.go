@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/muster/muster/internal/directory"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -88,7 +89,7 @@ func (s *Store) put(ctx context.Context, r ranking, builder string, rows []row) 
 		}
 		args = append(args, e.PlayerID, fmt.Sprintf("%0*d", digits, e.Version), e.Score, member)
 	}
-	held, err = putScript.Run(ctx, s.redis, s.keys(r), args...).Bool()
+	held, err = putScript.Run(ctx, directory.Client(s.redis), s.keys(r), args...).Bool()
 	return held, unavailable(err)
 }
 

@@ -136,7 +136,7 @@ func (f *fixture) want(board string, season uint32, want string) {
 	}
 }
 
-func (f *fixture) wipe() { check(f.t, f.redis.FlushAll(f.t.Context()).Err()) }
+func (f *fixture) wipe() { check(f.t, directory.Client(f.redis).FlushAll(f.t.Context()).Err()) }
 
 func (f *fixture) rows(where string) (total int64) {
 	for _, db := range f.shards.All() {

@@ -16,8 +16,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/spec"
@@ -31,7 +29,7 @@ const MaxScore = 1<<53 - 1
 type Store struct {
 	life   context.Context
 	shards *shard.Set
-	redis  *redis.Client
+	redis  *directory.Directory
 	prefix string
 	runID  func() string
 	boards []spec.Board
@@ -44,9 +42,7 @@ type Store struct {
 
 // New returns a store whose work in the background ends with ctx.
 func New(ctx context.Context, shards *shard.Set, d *directory.Directory, boards []spec.Board) *Store {
-	s := &Store{life: ctx, shards: shards, runID: d.RunID, boards: boards, log: shards.Log(), now: time.Now}
-	s.redis, s.prefix = d.Redis()
-	return s
+	return &Store{life: ctx, shards: shards, redis: d, prefix: d.Prefix(), runID: d.RunID, boards: boards, log: shards.Log(), now: time.Now}
 }
 
 // Board returns the board of this name, or CODE_NOT_FOUND.

@@ -12,6 +12,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/muster/muster/internal/directory"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -161,18 +162,18 @@ func TestAHalfBuiltCopyIsNeverAnsweredFrom(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.submit("best", "a", 1)
 		keys := f.keys(ranking{"eu", "best", 1})
-		check(t, beginScript.Run(t.Context(), f.redis, keys, order(false), f.stamp(), time.Hour.Milliseconds(), "dying", time.Hour.Milliseconds()).Err())
+		check(t, beginScript.Run(t.Context(), directory.Client(f.redis), keys, order(false), f.stamp(), time.Hour.Milliseconds(), "dying", time.Hour.Milliseconds()).Err())
 		f.submit("best", "b", 2)
 		if r, err := f.Ranking(t.Context(), "eu", "", &musterv1.GetRanking{Board: "best"}); musterv1.Public(err).GetRetryAfterMs() == 0 {
 			t.Fatalf("got %v, %v", r, err)
 		}
-		check(t, f.redis.Del(t.Context(), keys[2]).Err()) // its lease lapses
+		check(t, directory.Client(f.redis).Del(t.Context(), keys[2]).Err()) // its lease lapses
 		f.want("best", 0, "1:b=2 2:a=1")
 		if held, err := f.put(t.Context(), ranking{"eu", "best", 1}, "dying", nil); held || err != nil {
 			t.Fatalf("the old builder goes on: %v", err)
 		}
 		for _, evicted := range keys[:2] {
-			check(t, f.redis.Del(t.Context(), evicted).Err())
+			check(t, directory.Client(f.redis).Del(t.Context(), evicted).Err())
 			f.submit("best", "c", 3)
 			f.want("best", 0, "1:c=3 2:b=2 3:a=1")
 		}
@@ -200,7 +201,7 @@ func TestSeasonsEndOnceAndStayReadable(t *testing.T) {
 		}
 		for season, life := range map[uint32]time.Duration{1: archiveLife, 2: presentLife} {
 			for _, key := range f.keys(ranking{"eu", "sum", season})[:2] {
-				if left := f.redis.PTTL(t.Context(), key).Val(); left < life/2 || left > life {
+				if left := directory.Client(f.redis).PTTL(t.Context(), key).Val(); left < life/2 || left > life {
 					t.Errorf("%s expires in %v", key, left)
 				}
 			}

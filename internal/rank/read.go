@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gorm.io/gorm"
 
+	"github.com/muster/muster/internal/directory"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -54,7 +55,7 @@ func (s *Store) Ranking(ctx context.Context, zone, playerID string, m *musterv1.
 	keys, giveUp := s.keys(r), time.Now().Add(buildPatience)
 	for delay := 5 * time.Millisecond; ; delay = min(2*delay, 200*time.Millisecond) {
 		stamp := s.stamp()
-		reply, err := readScript.Run(ctx, s.redis, keys, order(b.LowestFirst), stamp, life.Milliseconds(), playerID, cmp.Or(m.GetLimit(), defaultLimit), offset).Slice()
+		reply, err := readScript.Run(ctx, directory.Client(s.redis), keys, order(b.LowestFirst), stamp, life.Milliseconds(), playerID, cmp.Or(m.GetLimit(), defaultLimit), offset).Slice()
 		switch {
 		case err != nil:
 			return nil, unavailable(err)
@@ -68,7 +69,7 @@ func (s *Store) Ranking(ctx context.Context, zone, playerID string, m *musterv1.
 			return answer, nil
 		default:
 			builder := rand.Text()
-			begun, err := beginScript.Run(ctx, s.redis, keys, order(b.LowestFirst), stamp, life.Milliseconds(), builder, buildLease.Milliseconds()).Bool()
+			begun, err := beginScript.Run(ctx, directory.Client(s.redis), keys, order(b.LowestFirst), stamp, life.Milliseconds(), builder, buildLease.Milliseconds()).Bool()
 			if err != nil {
 				return nil, unavailable(err)
 			} else if begun {
@@ -100,7 +101,7 @@ func (s *Store) build(r ranking, builder, stamp string) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), time.Second)
 	defer cancel()
-	if err = errors.Join(err, endScript.Run(ctx, s.redis, s.keys(r), builder, stamp).Err()); err != nil && s.life.Err() == nil {
+	if err = errors.Join(err, endScript.Run(ctx, directory.Client(s.redis), s.keys(r), builder, stamp).Err()); err != nil && s.life.Err() == nil {
 		s.log.Warn("a ranking was not loaded into Redis; its next reader tries again", "board", r.board, "zone", r.zone, "season", r.season, "error", err)
 	}
 }

@@ -25,7 +25,7 @@ func TestARedisThatGoesBackToASnapshotIsNotBelieved(t *testing.T) {
 		f := newFixture(t, shards, directory.Settings{URL: "redis://" + server.Addr})
 		f.submit("sum", "a", 1)
 		f.want("sum", 0, "1:a=1")
-		check(t, f.redis.Save(t.Context()).Err())
+		check(t, directory.Client(f.redis).Save(t.Context()).Err())
 		f.submit("sum", "b", 2)
 		server.Restart()
 		f.want("sum", 0, "1:b=2 2:a=1")

@@ -20,15 +20,14 @@ const lists = 64
 
 // store files an event under each id by which it is looked up, as "ID JSON".
 type store struct {
-	client  *redis.Client
+	redis   *directory.Directory
 	prefix  string
 	perList int
 	maxAge  time.Duration
 }
 
 func newStore(d *directory.Directory, s Settings) *store {
-	client, prefix := d.Redis()
-	return &store{client, prefix + "trace:v1:", s.Keep / lists, s.MaxAge}
+	return &store{d, d.Prefix() + "trace:v1:", s.Keep / lists, s.MaxAge}
 }
 
 func (s *store) list(id string) string {
@@ -53,7 +52,7 @@ func (s *store) add(ctx context.Context, events []*Event) error {
 			entries[list] = append(entries[list], id+" "+string(text))
 		}
 	}
-	_, err := s.client.Pipelined(ctx, func(p redis.Pipeliner) error {
+	_, err := directory.Client(s.redis).Pipelined(ctx, func(p redis.Pipeliner) error {
 		for list, added := range entries {
 			p.RPush(ctx, list, added...)
 			p.LTrim(ctx, list, -int64(s.perList), -1)
@@ -76,7 +75,7 @@ func (s *store) read(ctx context.Context, ids ...string) (events []Event, _ erro
 			continue
 		}
 		read[list] = true
-		entries, err := s.client.LRange(ctx, list, -int64(s.perList), -1).Result()
+		entries, err := directory.Client(s.redis).LRange(ctx, list, -int64(s.perList), -1).Result()
 		if err != nil {
 			return nil, err
 		}

@@ -124,12 +124,12 @@ func TestRedisHoldsNoMoreThanItIsToldAndNothingTooOld(t *testing.T) {
 	}
 	Queue.Log(log, "last", Player, "ann")
 	told(t, r, "ann", "last")
-	keys, err := r.store.client.Keys(t.Context(), "*").Result()
+	keys, err := directory.Client(r.store.redis).Keys(t.Context(), "*").Result()
 	must(t, err)
 	var entries []string
 	for _, key := range keys {
-		entries = append(entries, r.store.client.LRange(t.Context(), key, 0, -1).Val()...)
-		if r.store.client.TTL(t.Context(), key).Val() <= 0 {
+		entries = append(entries, directory.Client(r.store.redis).LRange(t.Context(), key, 0, -1).Val()...)
+		if directory.Client(r.store.redis).TTL(t.Context(), key).Val() <= 0 {
 			t.Errorf("%s never expires", key)
 		}
 	}

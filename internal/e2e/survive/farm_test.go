@@ -102,7 +102,7 @@ func (f farm) results(t *testing.T) (count int) {
 // forget waits until nothing is listed of the dead.
 func (f farm) forget(t *testing.T, dead ...worker) {
 	t.Helper()
-	client, prefix := f.redis.Redis()
+	client, prefix := directory.Client(f.redis), f.redis.Prefix()
 	testenv.Eventually(t, rig.Patience, func() error {
 		rolls, err := checkpoint.Workers(t.Context(), f.redis)
 		listed := fmt.Sprint(rolls, f.Status(), client.HVals(t.Context(), prefix+"directory:actors").Val())

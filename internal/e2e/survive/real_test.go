@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/e2e/rig"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/testenv"
@@ -97,7 +98,7 @@ func TestBattlesOutliveTheirWorkers(t *testing.T) {
 		// One that cannot read them is tried first, since its build is the newest.
 		unfit, heir := f.hireAs(t, binary(t, otherName), "battle.build=v2"), f.hire(t, "battle.build=v1")
 		p.checkpointed()
-		client, prefix := f.redis.Redis()
+		client, prefix := directory.Client(f.redis), f.redis.Prefix()
 		keys := []string{prefix + "checkpoint:" + damaged.ID(), prefix + "checkpoint:" + forgotten.do("battle")}
 		dead.Kill()
 		check(t, client.Eval(t.Context(), `redis.call('HSET', KEYS[1], 'data', 'rubbish') return redis.call('DEL', KEYS[2])`, keys).Err())

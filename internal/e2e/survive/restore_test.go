@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster/client"
 	pb "github.com/muster/muster/examples/switch/proto/switch/v1"
+	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/testenv"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -23,7 +24,7 @@ func TestARestoreCopesWithWhatIsMissing(t *testing.T) {
 		dead := f.hire(t, own)
 		p := play(t, f.Login, "count")
 		p.checkpointed()
-		if client, prefix := f.redis.Redis(); client.Exists(t.Context(), prefix+"checkpoint:"+p.ID()).Val() != 0 {
+		if client, prefix := directory.Client(f.redis), f.redis.Prefix(); client.Exists(t.Context(), prefix+"checkpoint:"+p.ID()).Val() != 0 {
 			t.Error("the checkpoint is in the Redis of redis.url")
 		}
 		dead.Kill()

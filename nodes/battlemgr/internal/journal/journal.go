@@ -31,9 +31,9 @@ const (
 
 // Journal belongs to one goroutine.
 type Journal struct {
-	client *redis.Client
-	key    string
-	life   time.Duration
+	redis *directory.Directory
+	key   string
+	life  time.Duration
 
 	owner       string
 	sent, acked int
@@ -42,14 +42,13 @@ type Journal struct {
 // New returns the journal of this name, which lasts for life after each write, or with
 // zero for good. The name includes the version of its records' format.
 func New(d *directory.Directory, name string, life time.Duration) *Journal {
-	client, prefix := d.Redis()
-	return &Journal{client: client, key: prefix + name, life: life}
+	return &Journal{redis: d, key: d.Prefix() + name, life: life}
 }
 
 // Take makes the caller the journal's writer, and returns its records.
 func (j *Journal) Take(ctx context.Context) (map[string][]byte, error) {
 	j.owner, j.sent, j.acked = rand.Text(), 0, 0
-	_, err := j.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
+	_, err := directory.Client(j.redis).TxPipelined(ctx, func(p redis.Pipeliner) error {
 		p.HSet(ctx, j.key, ownerField, j.owner, countField, 0)
 		if j.life > 0 {
 			p.PExpire(ctx, j.key, j.life)
@@ -59,7 +58,7 @@ func (j *Journal) Take(ctx context.Context) (map[string][]byte, error) {
 	records := map[string][]byte{}
 	for cursor := uint64(0); err == nil; {
 		var pairs []string
-		pairs, cursor, err = j.client.HScan(ctx, j.key, cursor, "", 1000).Result()
+		pairs, cursor, err = directory.Client(j.redis).HScan(ctx, j.key, cursor, "", 1000).Result()
 		for i := 0; i+1 < len(pairs); i += 2 {
 			records[pairs[i]] = []byte(pairs[i+1])
 		}
@@ -114,7 +113,7 @@ func (j *Journal) Write(ctx context.Context, c Change) error {
 		}
 	}
 	args[6] = len(c.Records) - len(deleted)
-	switch outcome, err := write.Run(ctx, j.client, []string{j.key}, append(args, deleted...)...).Text(); {
+	switch outcome, err := write.Run(ctx, directory.Client(j.redis), []string{j.key}, append(args, deleted...)...).Text(); {
 	case err != nil:
 		return fmt.Errorf("write %s: %w", j.key, err)
 	case outcome == "lost":
@@ -129,7 +128,7 @@ func (j *Journal) Write(ctx context.Context, c Change) error {
 // Listen calls hear with each notice until ctx ends, and with "" whenever some may have
 // been missed. hear must not block. Any goroutine may listen.
 func (j *Journal) Listen(ctx context.Context, hear func(notice string)) {
-	subscription := j.client.Subscribe(ctx, j.key)
+	subscription := directory.Client(j.redis).Subscribe(ctx, j.key)
 	defer func() { _ = subscription.Close() }()
 	// The library drops what does not fit for a minute, so the channel is only ever read here.
 	messages := subscription.ChannelWithSubscriptions()

@@ -68,7 +68,7 @@ func contract(t *testing.T, s directory.Settings) {
 	}
 	want(first.Write(ctx, Change{Records: many, Replace: true, Notice: "stale"}), ErrTaken)
 
-	client, _ := d.Redis()
+	client := directory.Client(d)
 	want(second.Write(ctx, Change{}), nil)
 	want(client.HSet(ctx, second.key, countField, 0).Err(), nil) // as after a return to a snapshot
 	want(second.Write(ctx, Change{}), ErrLost)

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/e2e/openmatch/outside"
 	"github.com/muster/muster/internal/testenv"
 	pb "github.com/muster/muster/proto/openmatch"
@@ -210,7 +211,7 @@ func TestEachBadRequestHasItsCode(t *testing.T) {
 func TestAStoreThatRefusesIsInternalAndOneThatIsAwayUnavailable(t *testing.T) {
 	overBoth(t, func(s *site) {
 		create := &pb.CreateTicketRequest{Ticket: &pb.Ticket{}}
-		redis, prefix := s.env.Directory.Redis()
+		redis, prefix := directory.Client(s.env.Directory), s.env.Directory.Prefix()
 		s.must(redis.Set(s.ctx, prefix+"openmatch:v1", "not a hash", 0).Err())
 		s.wantCode(s.try(create), codes.Internal, "Redis")
 		s.redis.Close()

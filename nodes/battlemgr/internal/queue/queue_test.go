@@ -60,7 +60,7 @@ func TestAMatchIsInRedisBeforeItsBattleAndTheBattleBeforeItsPlaces(t *testing.T)
 	ticket, seen := w.newTicket("a", 1), make(chan string, 10)
 	ticket.Bridged, ticket.SinceUnixMs = true, time.Now().UnixMilli() // so that this test can be its holder
 	look := func(moment string) {
-		client, prefix := env.Directory.Redis()
+		client, prefix := directory.Client(env.Directory), env.Directory.Prefix()
 		var records []string
 		for _, key := range client.HKeys(t.Context(), prefix+"queue:v1:"+id).Val() {
 			if !strings.HasPrefix(key, "#") {
