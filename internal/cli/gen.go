@@ -32,11 +32,13 @@ func genCommand() *cobra.Command {
 		},
 	}
 	c.Flags().StringVar(&job.Proto, "proto", "", "the `folder` of .proto files, from which imports start (default: proto beside DIR)")
+	c.Flags().BoolVar(&job.NoProto, "no-proto", false, "leave the .proto files to another tool")
 	c.Flags().StringVar(&job.To.Go, "go", "", "the `folder` of the data's Go package (default: gamedata beside DIR)")
 	c.Flags().BoolVar(&job.To.NoGo, "no-go", false, "write no Go, as in a client's own repository")
 	c.Flags().StringVar(&job.To.TypeScript, "ts", "", "a `file` for the data's TypeScript types")
 	c.Flags().StringVar(&job.To.CSharp, "cs", "", "a `folder` for the C# of the messages and the data")
 	c.Flags().BoolVar(&job.Check, "check", false, "change nothing, and exit 1 if an output is out of date")
 	c.MarkFlagsMutuallyExclusive("go", "no-go")
+	c.MarkFlagsMutuallyExclusive("proto", "no-proto")
 	return c
 }

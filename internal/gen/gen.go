@@ -1,4 +1,5 @@
 // Package gen makes a bundle of a folder of tables, maps and files, and the code that reads it.
+// With the package protos, it also makes code of a folder of .proto files.
 //
 // The packages sheet, table and tiled read; emit writes code; and schema is all that passes between them.
 // The same files give the same bytes on any system.

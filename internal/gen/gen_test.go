@@ -146,23 +146,25 @@ func TestGeneratedCodeCompilesAndReadsTheRows(t *testing.T) {
 			"require " + muster + " v0.0.0\nreplace " + muster + " => " + root + "\n",
 		"use.ts": `import { classTable, fieldMap, weapons, 道具 } from "./data";
 			export const used: unknown[] = [weapons.row?.levels[0], weapons.row?.kind === "S+", classTable, fieldMap, 道具];`,
+		"design/proto/coins/v1/coin.proto": coin,
+		"design/proto/purse.proto":         proto3 + `import "coins/v1/coin.proto"; message Purse { coins.v1.Coin coin = 1; }`,
 		"main.go": `package main
-			import ("fmt"; data "game/design/gamedata")
+			import ("fmt"; data "game/design/gamedata"; pb "game/design/proto")
 			func main() {
 				d := data.Bundle().Data()
 				class, _ := data.Class.Get(d, 1)
 				w, _ := data.Weapons.Get(d, class.Weapon)
-				fmt.Println(w.X名称, w.Kind == data.WeaponsKindSPlus, w.Levels, w.SecretNote, data.X道具.All(d)[0].ID, data.FieldMap.Of(d).Width)
+				fmt.Println(w.X名称, w.Kind == data.WeaponsKindSPlus, w.Levels, w.SecretNote, data.X道具.All(d)[0].ID, data.FieldMap.Of(d).Width, new(pb.Purse).GetCoin().GetCode())
 			}`,
 		"client/main.go": `package main
 			import ("fmt"; data "game/design/gamedata")
 			func main() { fmt.Println(data.Weapons.Err(nil)) }`,
 	}.writeTo(t, t.TempDir())
-	_, err = generate(game().writeTo(t, filepath.Join(dir, "design/data")), gen.Targets{TypeScript: filepath.Join(dir, "data.ts")})
+	_, err = gen.Job{Data: game().writeTo(t, filepath.Join(dir, "design/data")), To: gen.Targets{TypeScript: filepath.Join(dir, "data.ts")}}.Run()
 	check(t, err)
 	for want, cmd := range map[string]*exec.Cmd{
-		"two\nlines true [1 2] secret 1 剑 2\n": exec.Command("go", "run", "."),
-		"":                                     exec.Command("node", filepath.Join(root, "node_modules/typescript/bin/tsc"), "--strict", "--noEmit", "--lib", "es5", "use.ts"),
+		"two\nlines true [1 2] secret 1 剑 2 CODE_UNSPECIFIED\n": exec.Command("go", "run", "."),
+		"": exec.Command("node", filepath.Join(root, "node_modules/typescript/bin/tsc"), "--strict", "--noEmit", "--lib", "es5", "use.ts"),
 	} {
 		cmd.Dir = dir
 		if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {

@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path"
@@ -17,7 +18,7 @@ const goSuffix = ".pb.go"
 // StaleMessages is [Stale] for .proto files. It also returns, to be removed, the outputs of those that are gone.
 func StaleMessages(set *protos.Set, to Targets) ([]Output, error) {
 	var outputs, leftOver []Output
-	if !to.NoGo {
+	if !to.NoGo && len(set.Files) > 0 {
 		files, err := goMessages(set)
 		if err != nil {
 			return nil, err
@@ -26,7 +27,8 @@ func StaleMessages(set *protos.Set, to Targets) ([]Output, error) {
 		if err != nil {
 			return nil, err
 		}
-		outputs, leftOver = place(files, set.Dir), orphans(set.Dir, slices.DeleteFunc(names, protos.BuiltIn), files)
+		names = slices.DeleteFunc(names, func(name string) bool { return protos.BuiltIn(name) || !generatedInPlace(set.Dir, name) })
+		outputs, leftOver = place(files, set.Dir), orphans(set.Dir, names, files)
 	}
 	if to.CSharp != "" {
 		files, err := set.CSharp()
@@ -50,9 +52,6 @@ func StaleMessages(set *protos.Set, to Targets) ([]Output, error) {
 }
 
 func goMessages(set *protos.Set) ([]protos.File, error) {
-	if len(set.Files) == 0 {
-		return nil, nil
-	}
 	module, source, err := fromModule(set.Dir)
 	if err != nil {
 		return nil, err
@@ -61,6 +60,12 @@ func goMessages(set *protos.Set) ([]protos.File, error) {
 		return nil, fmt.Errorf("%s is in no Go module, so its code would have no import path; run `go mod init`, or pass --no-go", set.Dir)
 	}
 	return set.Go(path.Join(module, source))
+}
+
+// generatedInPlace tells our Go from what protoc has made, or any tool of a source in another folder.
+func generatedInPlace(dir, name string) bool {
+	code, _, _ := earlier(filepath.Join(dir, name))
+	return bytes.Contains(code, []byte(" (unknown)\n// source: "+strings.TrimSuffix(name, goSuffix)+".proto\n"))
 }
 
 func place(files []protos.File, dir string) (outputs []Output) {

@@ -15,7 +15,9 @@ import (
 type Job struct {
 	// Data and Proto are folders. One that is not named is data, or proto beside the data, and may be missing.
 	Data, Proto string
-	To          Targets
+	// NoProto leaves the .proto files to another tool.
+	NoProto bool
+	To      Targets
 	// Check changes nothing, and makes an output that is out of date an error.
 	Check bool
 }
@@ -27,8 +29,8 @@ func (j Job) Run() (string, error) {
 	}
 	data := cmp.Or(j.Data, "data")
 	proto := cmp.Or(j.Proto, filepath.Join(data, "..", "proto"))
-	hasProto := j.Proto != "" || isFolder(proto)
-	hasData := j.Data != "" || j.To.Go != "" || j.To.TypeScript != "" || isFolder(data)
+	hasProto := !j.NoProto && (j.Proto != "" || isFolder(proto))
+	hasData := j.Data != "" || j.NoProto || j.To.Go != "" || j.To.TypeScript != "" || isFolder(data)
 	if !hasData && !hasProto {
 		return "", errors.New("there is no folder data or proto here; put tables and maps in the one and .proto files in the other, or name their folders")
 	}

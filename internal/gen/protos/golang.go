@@ -62,6 +62,9 @@ func (s *Set) Go(importPath string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkGoNames(plugin); err != nil {
+		return nil, err
+	}
 	for _, f := range plugin.Files {
 		if f.Generate {
 			gengo.GenerateFile(plugin, f)
@@ -78,6 +81,35 @@ func (s *Set) Go(importPath string) ([]File, error) {
 	return files, nil
 }
 
+// checkGoNames reports the types that protoc-gen-go would declare twice, as when two packages share a folder.
+func (s *Set) checkGoNames(plugin *protogen.Plugin) error {
+	found, taken := problems{dir: s.Dir}, map[protogen.GoIdent]protoreflect.FullName{}
+	claim := func(name protogen.GoIdent, d protoreflect.Descriptor) {
+		if other, twice := taken[name]; twice {
+			found.addAt(d, fmt.Sprintf("%s would be %s in Go, and so is %s; rename one, or move it to another folder", d.FullName(), name.GoName, other))
+		}
+		taken[name] = d.FullName()
+	}
+	var walk func([]*protogen.Enum, []*protogen.Message)
+	walk = func(enums []*protogen.Enum, messages []*protogen.Message) {
+		for _, e := range enums {
+			claim(e.GoIdent, e.Desc)
+		}
+		for _, m := range messages {
+			if !m.Desc.IsMapEntry() {
+				claim(m.GoIdent, m.Desc)
+				walk(m.Enums, m.Messages)
+			}
+		}
+	}
+	for _, f := range plugin.Files {
+		if f.Generate {
+			walk(f.Enums, f.Messages)
+		}
+	}
+	return found.err()
+}
+
 func goPackage(f protoreflect.FileDescriptor) string {
 	options, _ := f.Options().(*descriptorpb.FileOptions)
 	return options.GetGoPackage()
@@ -91,11 +123,11 @@ func (s *Set) goPackages(importPath string) (map[string]string, error) {
 		if stated == "" {
 			continue
 		}
-		at, want := f.SourceLocations().ByPath(goPackagePath), path.Join(importPath, folder)
+		want := path.Join(importPath, folder)
 		if got, _, _ := strings.Cut(stated, ";"); got != want {
-			found.add(f.Path(), at.StartLine+1, at.StartColumn+1, fmt.Sprintf("the Go code goes beside this file, so go_package must be %q; change it or leave it out", want))
+			found.addAt(f, fmt.Sprintf("the Go code goes beside this file, so go_package must be %q; change it or leave it out", want), goPackagePath...)
 		} else if other, ok := packages[folder]; ok && other != stated {
-			found.add(f.Path(), at.StartLine+1, at.StartColumn+1, fmt.Sprintf("another file of this folder has the go_package %q; make them the same", other))
+			found.addAt(f, fmt.Sprintf("another file of this folder has the go_package %q; make them the same", other), goPackagePath...)
 		} else {
 			packages[folder] = stated
 		}

@@ -24,8 +24,13 @@ func (p *problems) addCompilers(err reporter.ErrorWithPos) {
 	p.add(at.Filename, max(1, at.Line), max(1, at.Col), err.Unwrap().Error())
 }
 
-func (p *problems) addAt(d protoreflect.Descriptor, text string) {
-	at := d.ParentFile().SourceLocations().ByDescriptor(d)
+// addAt takes the place of d, or that of a path of field numbers in its file's descriptor.
+func (p *problems) addAt(d protoreflect.Descriptor, text string, path ...int32) {
+	locations := d.ParentFile().SourceLocations()
+	at := locations.ByDescriptor(d)
+	if len(path) > 0 {
+		at = locations.ByPath(path)
+	}
 	p.add(d.ParentFile().Path(), at.StartLine+1, at.StartColumn+1, text)
 }
 

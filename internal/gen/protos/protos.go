@@ -24,7 +24,11 @@ import (
 	_ "github.com/muster/muster/proto/muster/v1" // for games to import
 )
 
-const wire = "muster/v1/"
+const (
+	wire = "muster/v1/"
+	// packagePath is where a file names its package: field 2 of its descriptor.
+	packagePath = 2
+)
 
 // Set is the .proto files of a folder, compiled.
 type Set struct {
@@ -112,9 +116,13 @@ func compile(dir string, names []string) (*Set, error) {
 	}
 	set := &Set{Dir: dir}
 	for _, f := range files {
+		// Its names would clash with ours, in Go only once the game starts.
+		if f.Package() == "muster.v1" && !BuiltIn(f.Path()) {
+			found.addAt(f, "the package muster.v1 is Muster's own; choose another", packagePath)
+		}
 		set.Files = append(set.Files, f)
 	}
-	return set, nil
+	return set, found.err()
 }
 
 // resolve goes by the listing, so letter case counts on every system and no import leaves the folder.

@@ -8,9 +8,12 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
+// Reporter takes a problem with d, or with the part of the file d that has this path.
+type Reporter func(d protoreflect.Descriptor, text string, path ...int32)
+
 // Check reports what has no form in C#. Emit only files that pass.
-func Check(files []protoreflect.FileDescriptor, report func(at protoreflect.Descriptor, text string)) {
-	c := checker{report: report, taken: map[string]string{}}
+func Check(files []protoreflect.FileDescriptor, report Reporter) {
+	c := checker{report, map[string]string{"global::Muster": "the SDK's namespace", "global::System": "a namespace of .NET"}}
 	for _, f := range files {
 		for name := namespace(f); name != ""; name = name[:max(0, strings.LastIndex(name, "."))] {
 			c.taken["global::"+name] = "the namespace of " + f.Path()
@@ -21,7 +24,7 @@ func Check(files []protoreflect.FileDescriptor, report func(at protoreflect.Desc
 		case f.Syntax() != protoreflect.Proto3:
 			report(f, `C# is generated only for proto3; start the file with: syntax = "proto3";`)
 		case option != "" && !namespaceForm.MatchString(option):
-			report(f, fmt.Sprintf("the csharp_namespace %q is not names with dots between them", option))
+			report(f, fmt.Sprintf("the csharp_namespace %q is not names with dots between them", option), 8, 37) // the option's field numbers
 		default:
 			c.types(f)
 		}
@@ -48,7 +51,7 @@ func declared(c container) (types []protoreflect.Descriptor) {
 }
 
 type checker struct {
-	report func(protoreflect.Descriptor, string)
+	report Reporter
 	// taken says what has each qualified name.
 	taken map[string]string
 }
