@@ -80,7 +80,7 @@ func TestCSharpFetchesABundle(t *testing.T) {
 			case 1:
 				w.WriteHeader(http.StatusBadGateway)
 			case 2:
-				_, _ = w.Write(bytes.ToUpper(packed))
+				_, _ = w.Write(bytes.Replace(packed, []byte("muster"), []byte("master"), 1))
 			case 3:
 				http.Redirect(w, r, "/elsewhere", http.StatusFound)
 			default:
