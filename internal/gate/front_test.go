@@ -90,11 +90,11 @@ func TestOriginsAllowTheDialledHostTheListedSitesAndClientsWithoutOne(t *testing
 		"http://localhost:5173":              false,
 		"null":                               false,
 	} {
-		if got := listed.allow(origin, "login.example.com:443"); got != want {
+		if got := listed.Allow(origin, "login.example.com:443"); got != want {
 			t.Errorf("%q: allowed is %v", origin, got)
 		}
 	}
-	if !Origins(nil).allow("http://localhost:5173", "127.0.0.1:7180") {
+	if !Origins(nil).Allow("http://localhost:5173", "127.0.0.1:7180") {
 		t.Error("a developer's own page was refused")
 	}
 	if listed.Validate() != nil || (Origins{"play.example.com"}).Validate() == nil || (Origins{"https://a.example/"}).Validate() == nil {

@@ -24,8 +24,8 @@ func (o Origins) Validate() error {
 	return nil
 }
 
-// allow takes a request's Origin and Host headers.
-func (o Origins) allow(origin, dialled string) bool {
+// Allow takes a request's Origin and Host headers.
+func (o Origins) Allow(origin, dialled string) bool {
 	if page, err := url.Parse(origin); origin == "" || err == nil && sameHost(page.Hostname(), (&url.URL{Host: dialled}).Hostname()) {
 		return true
 	}

@@ -72,7 +72,7 @@ func (g *Gate) upgrade(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// Refused on the socket, since a page cannot read why an upgrade failed.
-	if origin := r.Header.Get("Origin"); !g.origins.allow(origin, r.Host) {
+	if origin := r.Header.Get("Origin"); !g.origins.Allow(origin, r.Host) {
 		c.refuseSoon(musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "pages of %.200q may not connect here; add that origin to node.origins", origin))
 	}
 	// Returning frees the request and the server's goroutine.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -87,7 +86,7 @@ func (n *Node) startTrace() (err error) {
 	return err
 }
 
-func (n *Node) handleDiagnosis(mux *http.ServeMux) {
+func (n *Node) handleDiagnosis(mux *Mux) {
 	mux.Handle("GET /trace/{id}", n.forOperator(func(ctx context.Context, r *http.Request) (any, error) {
 		return n.Recorder.Timeline(ctx, r.PathValue("id"))
 	}))
@@ -105,13 +104,7 @@ func (n *Node) handleDiagnosis(mux *http.ServeMux) {
 
 // forOperator answers in JSON to those who have the admin token. ?wait= shortens the time for that.
 func (n *Node) forOperator(answer func(context.Context, *http.Request) (any, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		if scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " "); !strings.EqualFold(scheme, "Bearer") || !n.IsAdminToken(shown) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this needs the admin token; use the node's own cluster.secret and admin.token"))
-			return
-		}
+	return n.guarded(func(w http.ResponseWriter, r *http.Request) {
 		wait, err := time.ParseDuration(r.URL.Query().Get("wait"))
 		if err != nil || wait <= 0 || wait > maxDiagnosisWait {
 			wait = maxDiagnosisWait

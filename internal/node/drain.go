@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -53,11 +52,7 @@ func (n *Node) serveDrain() http.Handler {
 
 // drainHandler answers 200 once the node is empty, and 202 until then.
 func (n *Node) drainHandler(drain func(context.Context, *nodev1.DrainNode) (*nodev1.NodeDrain, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); !ok || !n.IsAdminToken(token) {
-			WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "this needs the admin token; use the node's own cluster.secret and admin.token"))
-			return
-		}
+	return n.guarded(func(w http.ResponseWriter, r *http.Request) {
 		if id := r.URL.Query().Get("node"); id != n.Entry.ID {
 			WriteError(w, http.StatusNotFound, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "this is node %s, and not %.64q", n.Entry.ID, id))
 			return

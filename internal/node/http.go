@@ -88,7 +88,7 @@ const (
 )
 
 // HandleOps adds /healthz, /readyz and /metrics.
-func (n *Node) HandleOps(mux *http.ServeMux, ready func() error) {
+func (n *Node) HandleOps(mux *Mux, ready func() error) {
 	probe := func(check func() error) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			if err := check(); err != nil {

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"runtime/debug"
 	"sync/atomic"
@@ -160,10 +159,11 @@ func (n *Node) start(ctx context.Context) (err error) {
 	drain := n.serveDrain()
 	n.Actors.Start()
 	n.registerMetrics()
-	mux := http.NewServeMux()
+	mux := new(Mux)
 	n.HandleOps(mux, n.open)
 	mux.Handle("POST /drain", drain)
-	mux.HandleFunc(profileRoute, n.guardedProfile)
+	mux.Handle(profileRoute, n.guarded(serveProfile))
+	mux.Handle(RoutesRoute, n.guarded(mux.List))
 	n.handleDiagnosis(mux)
 	ops.Serve(mux)
 	n.serving.Store(true)

@@ -10,7 +10,6 @@ import (
 	"runtime/pprof"
 	"runtime/trace"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -50,21 +49,10 @@ func sampled(name string, rate int, set func(rate int)) recorder {
 	}
 }
 
-func (n *Node) guardedProfile(w http.ResponseWriter, r *http.Request) {
-	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || !n.IsAdminToken(shown) {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "send the header `Authorization: Bearer TOKEN`; `muster token` prints the token"))
-		return
-	}
-	serveProfile(w, r)
-}
-
 func serveProfile(w http.ResponseWriter, r *http.Request) {
 	name, query := r.PathValue("name"), r.URL.Query()
 	debug, badDebug := strconv.Atoi(cmp.Or(query.Get("debug"), "0"))
 	seconds, badSeconds := strconv.Atoi(cmp.Or(query.Get("seconds"), "30"))
-	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Type", "application/octet-stream")
 	if debug > 0 || name == "" {

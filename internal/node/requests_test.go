@@ -53,7 +53,7 @@ func TestOnlyTheClustersOwnFaultsCountAsFailed(t *testing.T) {
 
 func TestAnAPIIsCountedByItsRoutesAndNeverByItsPaths(t *testing.T) {
 	n := &Node{Metrics: prometheus.NewRegistry()}
-	inner, outer := http.NewServeMux(), http.NewServeMux()
+	inner, outer := http.NewServeMux(), new(Mux)
 	inner.HandleFunc("GET /v1/players/{id}", func(http.ResponseWriter, *http.Request) {})
 	inner.HandleFunc("/v1/files/{folder}/", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 	inner.HandleFunc("GET /v1/events", func(w http.ResponseWriter, _ *http.Request) {

@@ -3,6 +3,10 @@ package node
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"net/http"
+	"strings"
+
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // AdminTokens returns admin.token, or else the token of each cluster secret, so that an
@@ -23,4 +27,18 @@ func (e *Env) IsAdminToken(shown string) bool {
 		matches |= subtle.ConstantTimeCompare(got[:], want[:])
 	}
 	return matches == 1
+}
+
+// guarded lets only those through who have the admin token.
+func (e *Env) guarded(next http.HandlerFunc) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		if scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " "); !strings.EqualFold(scheme, "Bearer") || !e.IsAdminToken(shown) {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			WriteError(w, http.StatusUnauthorized, musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN,
+				"this needs the admin token as `Authorization: Bearer TOKEN`; use the node's own cluster.secret and admin.token"))
+			return
+		}
+		next(w, r)
+	})
 }

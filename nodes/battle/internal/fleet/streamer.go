@@ -3,8 +3,10 @@ package fleet
 import (
 	"net/http"
 	"net/netip"
+	"strings"
 	"time"
 
+	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/nodes/battle/internal/signal"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -78,6 +80,13 @@ func remote(r *http.Request) netip.Addr {
 // serveStreamer serves an engine's socket. admit returns its instance, or closes it.
 func (a *app) serveStreamer(w http.ResponseWriter, r *http.Request, admit func(*signal.Socket, time.Time) *instance) {
 	f := a.fleet
+	// Any site could have a browser on an allowed machine pose as an engine. Engines may
+	// name an origin too, so only a browser's is judged.
+	if strings.HasPrefix(r.UserAgent(), "Mozilla/") && !gate.Origins(nil).Allow(r.Header.Get("Origin"), r.Host) {
+		f.metrics.closes.WithLabelValues("instance", musterv1.Code_CODE_FORBIDDEN.Name()).Inc()
+		http.Error(w, "a web page of another host cannot be an engine", http.StatusForbidden)
+		return
+	}
 	socket, err := signal.Accept(w, r, signal.StreamerLimits(a.current().Viewers, f.opts.Settings.SilenceTimeout))
 	if err != nil {
 		return

@@ -38,7 +38,7 @@ func Handler(n *node.Node, desks []*app.Desk, books map[string]*rulebook.Book, m
 
 // Streams returns a mux with only the hosts of these apps. hint tells a caller without the
 // token where to find it.
-func Streams(token, hint string, desks []*app.Desk) *http.ServeMux {
+func Streams(token, hint string, desks []*app.Desk) *node.Mux {
 	want := sha256.Sum256([]byte(token)) // so that the comparison tells nothing of its length
 	return guard{hint: hint, matches: func(shown string) bool {
 		got := sha256.Sum256([]byte(shown))
@@ -51,13 +51,14 @@ type guard struct {
 	hint    string
 }
 
-func (g guard) mux(desks []*app.Desk, more ...Routes) *http.ServeMux {
+func (g guard) mux(desks []*app.Desk, more ...Routes) *node.Mux {
 	s := streams(desks)
 	api := join(append(more, Routes{
 		"GET /v1/hosts": s.list, "PUT /v1/hosts/{app}/{host}/drain": s.drain, "DELETE /v1/hosts/{app}/{host}/drain": s.drain,
 	})...)
-	mux := http.NewServeMux()
+	mux := new(node.Mux)
 	mux.Handle("/v1/", g.api(api))
+	mux.Handle(node.RoutesRoute, g.api(http.HandlerFunc(mux.List)))
 	mux.Handle("GET /hosts", g.page(s.show))
 	mux.Handle("POST /hosts", g.page(s.submit))
 	return mux

@@ -3,9 +3,7 @@ package admin
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -32,17 +30,14 @@ func JSON(n *node.Node, answer func(context.Context, *http.Request) (any, error)
 }
 
 // join serves the routes of every table, and the list of them. It panics if two share a pattern.
-func join(tables ...Routes) *http.ServeMux {
-	const index = "GET /v1/routes"
-	api, patterns := http.NewServeMux(), []string{index}
+func join(tables ...Routes) *node.Mux {
+	api := new(node.Mux)
 	for _, table := range tables {
 		for pattern, handler := range table {
 			api.Handle(pattern, handler)
 		}
-		patterns = slices.AppendSeq(patterns, maps.Keys(table))
 	}
-	slices.Sort(patterns)
-	api.HandleFunc(index, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, map[string]any{"routes": patterns}) })
+	api.HandleFunc("GET /v1/routes", api.List)
 	return api
 }
 

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+
+	"github.com/muster/muster/internal/node"
 )
 
 //go:embed web/index.html web/*.css web/icon.svg web/dist/*.js
@@ -24,7 +26,7 @@ var types = map[string]string{
 
 // Mount adds the page at / and its files under /console/. It names them and the API by
 // relative URLs, so a proxy may put it under any path.
-func Mount(mux *http.ServeMux) {
+func Mount(mux *node.Mux) {
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, "index.html") })
 	mux.HandleFunc("GET /console/{file...}", func(w http.ResponseWriter, r *http.Request) { serve(w, r, r.PathValue("file")) })
 }
