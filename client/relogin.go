@@ -100,9 +100,10 @@ func (t *tether) again(cause error) (*conn, error) {
 	ctx, cancel := context.WithTimeout(t.ctx, t.relogin)
 	defer cancel()
 	m := successor(t.signIn())
+	var hint time.Duration
 	for bound := 4 * firstBackOff; ; bound = min(2*bound, maxBackOff) {
 		select {
-		case <-time.After(rand.N(bound)):
+		case <-time.After(hint + rand.N(bound)):
 		case <-ctx.Done():
 			return nil, cause
 		}
@@ -114,7 +115,14 @@ func (t *tether) again(cause error) (*conn, error) {
 		case !astray(err) && !passing(code) && code != musterv1.Code_CODE_OUTCOME_UNKNOWN:
 			return nil, err
 		}
+		hint = retryAfter(err)
 	}
+}
+
+// retryAfter is how long the server has asked not to be asked again.
+func retryAfter(err error) time.Duration {
+	const most = 24 * 60 * 60 * 1000
+	return time.Duration(min(musterv1.Public(err).GetRetryAfterMs(), most)) * time.Millisecond
 }
 
 func (t *tether) adopt(ctx context.Context, c *conn, signedIn *musterv1.SignedIn) {

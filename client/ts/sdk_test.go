@@ -28,7 +28,7 @@ func TestTheEmbeddedSDKPassesItsTestsInNode(t *testing.T) {
 		t.Fatal(err)
 	}
 	nowhere := fmt.Sprintf("127.0.0.1:%d", testenv.FreePort(t))
-	for _, script := range []string{"journey.mjs", "link.mjs", "resume.mjs", "content.mjs"} {
+	for _, script := range []string{"journey.mjs", "link.mjs", "resume.mjs", "tether.mjs", "content.mjs"} {
 		t.Run(script, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 			defer cancel()

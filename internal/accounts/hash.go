@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
+	"github.com/muster/muster/internal/busy"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -103,7 +104,9 @@ func (h *hasher) derive(ctx context.Context, like passwordHash, password string)
 	case h.admitted <- struct{}{}:
 		defer func() { <-h.admitted }()
 	default:
-		return nil, musterv1.Errorf(musterv1.Code_CODE_RATE_LIMITED, "too many passwords are being checked; try again in a few seconds")
+		refusal := busy.Errorf("too many passwords are being checked; try again in a few seconds")
+		refusal.Code = musterv1.Code_CODE_RATE_LIMITED
+		return nil, refusal
 	}
 	select {
 	case h.running <- struct{}{}:

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/busy"
 	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -229,7 +230,7 @@ func errNoHost(q cluster.Query, allFull bool) error {
 		where += " in zone " + q.Zone
 	}
 	if allFull {
-		return musterv1.Errorf(full, "every %s node%s is full; try again later, or start another with `muster run %[1]s`", q.Role, where)
+		return busy.Errorf("every %s node%s is full; try again later, or start another with `muster run %[1]s`", q.Role, where)
 	}
 	return musterv1.Errorf(unavailable, "no %s node is serving%s; start one with `muster run %[1]s`", q.Role, where)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/muster/muster/internal/busy"
 	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -243,7 +244,7 @@ func shuttingDown() *musterv1.Error {
 }
 
 func (g *Gate) full() *musterv1.Error {
-	return musterv1.Errorf(musterv1.Code_CODE_FULL, "node %s has no room for another link; try again later", g.nodeID)
+	return busy.Errorf("node %s has no room for another link; try again later", g.nodeID)
 }
 
 // now is the time that the links' states are told.

@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/nodes/login/internal/providers"
+	"github.com/muster/muster/nodes/login/internal/turnstile"
 	"github.com/muster/muster/nodes/login/internal/web"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -26,6 +27,8 @@ type Settings struct {
 	node.DoorSettings `yaml:",inline"`
 	// Bots is how many bots visitors of the page may have this node run at once, up to 10000; 0 for none.
 	Bots int `yaml:"bots"`
+	// SignIns is how many sign-ins one node has under way, 1 to 10000. About two seconds' worth more wait in line, and the rest are told when to come back.
+	SignIns int `yaml:"sign_ins"`
 	// Guests is whether guests may sign in. Bots are guests.
 	Guests bool `yaml:"guests"`
 	// Passwords is whether players may sign in with a name and a password. A game's own identity providers are always on.
@@ -39,13 +42,16 @@ type Settings struct {
 // Defaults sets what holds when nothing is configured.
 func (s *Settings) Defaults() {
 	s.Port, s.HTTPPort, s.Capacity, s.Bots = 7100, 7180, 20_000, 50
-	s.Guests, s.Passwords, s.TokenLifetime = true, true, 30*24*time.Hour
+	s.SignIns, s.Guests, s.Passwords, s.TokenLifetime = 128, true, true, 30*24*time.Hour
 }
 
 // Validate checks the keys that are Login's own.
 func (s Settings) Validate() error {
 	if s.Bots < 0 || s.Bots > 10_000 {
 		return errors.New("bots is 0 to 10000")
+	}
+	if s.SignIns < 1 || s.SignIns > 10_000 {
+		return errors.New("sign_ins is 1 to 10000")
 	}
 	if s.MinBuild < 0 || s.MinBuild > math.MaxInt32 {
 		return errors.New("min_build is 0 to 2147483647")
@@ -62,6 +68,7 @@ type Role struct {
 	node     *node.Node
 	door     *node.Door
 	requests *node.Requests
+	stile    *turnstile.Turnstile
 
 	accounts  *accounts.Store
 	tokens    *accounts.Tokens
@@ -73,7 +80,7 @@ type Role struct {
 }
 
 // New returns a Login that has not started.
-func New(s Settings) *Role { return &Role{settings: s} }
+func New(s Settings) *Role { return &Role{settings: s, stile: turnstile.New(s.SignIns)} }
 
 // URL is where the page is, once the role is open.
 func (r *Role) URL() string { return r.door.URL }

@@ -20,6 +20,9 @@ import (
 )
 
 func (r *Role) answer(ctx context.Context, by accounts.Caller, request *musterv1.Request) (proto.Message, error) {
+	if name := request.GetMessage().MessageName(); !slices.Contains(requestNames(), name) {
+		return nil, errUnknown(name) // undecoded, since some types expand greatly
+	}
 	m, err := request.GetMessage().UnmarshalNew()
 	if err != nil {
 		return nil, err // the gate has decoded it before
@@ -47,8 +50,7 @@ func (r *Role) answer(ctx context.Context, by accounts.Caller, request *musterv1
 		}
 		return r.accounts.Get(ctx, account.ID)
 	}
-	return nil, musterv1.Errorf(musterv1.Code_CODE_UNKNOWN_MESSAGE,
-		"Login takes ListZones, SignIn, RefreshToken, SignOut, LinkAccount and GetAccount, not %s", proto.MessageName(m))
+	return nil, errUnknown(proto.MessageName(m))
 }
 
 func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (in *musterv1.SignedIn, failure error) {
@@ -76,10 +78,11 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 	case offline != nil:
 		return nil, offline
 	}
-	account, err := r.identify(ctx, by, m)
+	account, leave, err := r.enter(ctx, by, m)
 	if err != nil {
 		return nil, err
 	}
+	defer leave()
 	defer func() { r.noteSignIn(kinds.InZone(account.ID, zone), began, in, failure) }()
 	if maintenance != nil && !slices.Contains(maintenance.Allow, account.ID) {
 		return nil, maintenance.Refusal()
@@ -93,6 +96,23 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 	}
 	signedIn.Token, signedIn.Content = r.tokens.Issue(account), r.node.Shelf.Current().Offer(r.node.Entry.WebSocketURL)
 	return signedIn, nil
+}
+
+// enter identifies the caller and takes a place at the turnstile. A password or a provider
+// is slow and has a line of its own, so it holds no place meanwhile.
+func (r *Role) enter(ctx context.Context, by accounts.Caller, m *musterv1.SignIn) (account accounts.Account, leave func(), err error) {
+	if m.GetPassword() == nil && m.GetExternal() == nil {
+		if leave, err = r.stile.Enter(ctx); err == nil {
+			if account, err = r.identify(ctx, by, m); err != nil {
+				leave()
+			}
+		}
+	} else if err = r.stile.Check(); err == nil {
+		if account, err = r.identify(ctx, by, m); err == nil {
+			leave, err = r.stile.Enter(ctx)
+		}
+	}
+	return account, leave, err
 }
 
 // stillWelcome looks again once the session is open. Whoever revokes a token or closes a

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"runtime/debug"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -177,54 +175,4 @@ func everyTick(ctx context.Context, f func()) {
 		f()
 		<-ticker.C
 	}
-}
-
-// cpuShare returns a function that waits, and gives the cores that a process has used since.
-func cpuShare(r *run, pid int) func(wait time.Duration) float64 {
-	used := func() (seconds float64) {
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		r.check(err)
-		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		for _, field := range fields[11:13] { // user and system time, in hundredths of a second
-			hundredths, err := strconv.ParseFloat(field, 64)
-			r.check(err)
-			seconds += hundredths / 100
-		}
-		return seconds
-	}
-	start, from := time.Now(), used()
-	return func(wait time.Duration) float64 {
-		time.Sleep(wait)
-		return (used() - from) / time.Since(start).Seconds()
-	}
-}
-
-// samples holds a node's metrics by name and labels.
-type samples map[string]float64
-
-func scrape(r *run, ops string) samples {
-	_, text := rig.Get(r, ops+"/metrics")
-	found := samples{}
-	for line := range strings.Lines(text) {
-		if series, value, ok := strings.Cut(strings.TrimSpace(line), " "); ok && series != "#" {
-			found[series], _ = strconv.ParseFloat(value, 64)
-		}
-	}
-	return found
-}
-
-func (s samples) since(before samples) samples {
-	for series, value := range before {
-		s[series] -= value
-	}
-	return s
-}
-
-func (s samples) sum(prefix string) (total float64) {
-	for series, value := range s {
-		if strings.HasPrefix(series, prefix) {
-			total += value
-		}
-	}
-	return total
 }

@@ -116,15 +116,15 @@ export class Tether {
         if (!this.error)
             this.#holder.lost();
     }
-    #attempt(boundMs) {
+    #attempt(boundMs, hintMs = 0) {
         const failed = (error) => {
             if (!astray(error) && !passing.includes(error.code))
                 this.#end(error);
             else if (!this.error)
-                this.#attempt(Math.min(2 * boundMs, maxBackOffMs));
+                this.#attempt(Math.min(2 * boundMs, maxBackOffMs), error.retryAfterMs);
         };
         const enter = () => void this.#entrance.enter(this.entry.signedIn).then((entry) => this.#adopt(entry), failed);
-        this.#timer = setTimeout(enter, Math.random() * boundMs);
+        this.#timer = setTimeout(enter, Math.min(hintMs + Math.random() * boundMs, 2 ** 31 - 1));
     }
     #adopt(entry) {
         if (this.error)

@@ -169,13 +169,13 @@ export class Tether {
     if (!this.error) this.#holder.lost();
   }
 
-  #attempt(boundMs: number): void {
+  #attempt(boundMs: number, hintMs = 0): void {
     const failed = (error: MusterError) => {
       if (!astray(error) && !passing.includes(error.code)) this.#end(error);
-      else if (!this.error) this.#attempt(Math.min(2 * boundMs, maxBackOffMs));
+      else if (!this.error) this.#attempt(Math.min(2 * boundMs, maxBackOffMs), error.retryAfterMs);
     };
     const enter = () => void this.#entrance.enter(this.entry.signedIn).then((entry) => this.#adopt(entry), failed);
-    this.#timer = setTimeout(enter, Math.random() * boundMs);
+    this.#timer = setTimeout(enter, Math.min(hintMs + Math.random() * boundMs, 2 ** 31 - 1));
   }
 
   #adopt(entry: Entry): void {

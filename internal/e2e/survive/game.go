@@ -32,6 +32,7 @@ func Main() {
 	// `muster dev` starts its stand-in under the program's real name, which would run the tests again.
 	case name == gameName, len(os.Args) > 1 && os.Args[1] == "standin":
 		muster.Main(arena.Game(), Heavy, count("count", battle.Config{}), count("pinned", battle.Config{Pinned: true}),
+			count("slow", battle.Config{Teams: []int{1, 1}, TickRate: 1}),
 			count("tally", battle.Config{Teams: []int{5, 5}, TimeLimit: tallyTicks * time.Second / 20}), bot.Define(tally, "tally"))
 	case name == otherName:
 		muster.Main(arena.Game(), count("count", battle.Config{TickRate: 10}))

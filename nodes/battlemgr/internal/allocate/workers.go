@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/busy"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -44,7 +45,7 @@ func (n Need) Room(nodes []cluster.Entry) (free int, refusal *musterv1.Error) {
 	if !served {
 		return 0, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no battle node is serving%v; start one with `muster run battle`", n)
 	} else if free == 0 {
-		return 0, musterv1.Errorf(musterv1.Code_CODE_FULL, "every battle node%v is full; try again later, or start another with `muster run battle`", n)
+		return 0, busy.Errorf("every battle node%v is full; try again later, or start another with `muster run battle`", n)
 	}
 	return free, nil
 }

@@ -424,3 +424,11 @@ func TestALoginIsAPasswordOrAPlayersPass(t *testing.T) {
 		s.ask("POST", "/api/queue", "Authorization", "Bearer good").is(200, `"position":2`)
 	})
 }
+
+func TestAFullQueueSaysWhenToComeBack(t *testing.T) {
+	s := newSite(t, func(_ *Options, a *seat.App) { a.Queue.Limit = 1 })
+	s.ask("POST", "/api/queue").is(200, `"position":1`)
+	if wait := s.ask("POST", "/api/queue").is(409, "the queue is full").Header().Get("Retry-After"); wait < "2" || wait > "4" || len(wait) != 1 {
+		t.Errorf("Retry-After is %q", wait)
+	}
+}

@@ -173,6 +173,9 @@ func statusOf(w http.ResponseWriter, err error) int {
 	case musterv1.Code_CODE_NOT_FOUND:
 		return http.StatusNotFound
 	case musterv1.Code_CODE_FULL:
+		if ms := musterv1.Public(err).GetRetryAfterMs(); ms > 0 {
+			w.Header().Set("Retry-After", strconv.FormatUint((ms+999)/1000, 10))
+		}
 		return http.StatusConflict
 	case musterv1.Code_CODE_TOO_LARGE:
 		return http.StatusRequestURITooLong

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/internal/busy"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/rating"
 	"github.com/muster/muster/internal/rules"
@@ -196,7 +197,7 @@ func (l *line) admit(wire *nodev1.Ticket, was *ticket, room bool) (*ticket, *mus
 		}
 	}
 	if !room && was == nil {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "the queue for %s is full; try again later", wire.GetMode())
+		return nil, busy.Errorf("the queue for %s is full; try again later", wire.GetMode())
 	}
 	l.insert(t)
 	return t, nil

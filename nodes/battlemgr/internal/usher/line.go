@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/muster/muster/internal/busy"
 	"github.com/muster/muster/internal/seat"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -27,7 +28,7 @@ func newLine() line { return line{byVisitor: map[string]*place{}, perAddress: ma
 
 func (l *line) join(visitor, address string, limits seat.Queue) (*place, error) {
 	if len(l.places) >= limits.Limit {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "the queue is full, with %d waiting; try again later", limits.Limit)
+		return nil, busy.Errorf("the queue is full, with %d waiting; try again later", limits.Limit)
 	}
 	if address != "" && l.perAddress[address] >= limits.PerAddress {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_RATE_LIMITED, "%d visitors from your address are waiting already; try again when one has left", limits.PerAddress)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/accounts"
+	"github.com/muster/muster/internal/busy"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -52,7 +53,7 @@ func (d *Desk) count(change int) int {
 func (d *Desk) admit(ctx context.Context, m *nodev1.Admit) (*musterv1.SignedIn, error) {
 	defer d.count(-1)
 	if d.count(+1) > d.node.Entry.Capacity {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_FULL, "too many players are signing in; try again in a moment")
+		return nil, busy.Errorf("too many players are signing in; try again in a moment")
 	}
 	id := kinds.InZone(m.GetAccountId(), m.GetZone())
 	open := &nodev1.OpenSession{Name: m.GetName(), AfterSession: m.GetAfterSession()}
