@@ -40,6 +40,8 @@ func Awake(ids ...string) Option {
 	return func(k *spec.Kind) { k.Awake = append(k.Awake, ids...) }
 }
 
+const defaultMailbox = 4096
+
 // Mailbox sets how many messages may wait for one actor. The default is 4096.
 func Mailbox(size int) Option { return func(k *spec.Kind) { k.Mailbox = size } }
 
@@ -49,7 +51,7 @@ func OnWorkers() Option { return func(k *spec.Kind) { k.Role = "battle" } }
 // NewKind declares a kind. Its name is stored with durable actors: up to 32
 // lower-case letters, digits and underscores.
 func NewKind[S proto.Message](name string, options ...Option) Kind[S] {
-	def := &spec.Kind{Name: name, State: typeOf[S](), Role: "lobby", Idle: 2 * time.Minute, Mailbox: 4096}
+	def := &spec.Kind{Name: name, State: typeOf[S](), Role: "lobby", Idle: 2 * time.Minute, Mailbox: defaultMailbox}
 	for _, apply := range options {
 		apply(def)
 	}

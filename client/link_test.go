@@ -230,3 +230,12 @@ func TestWhatWaitsForANewSocketIsBoundedAndCloseDoesNotWaitForOne(t *testing.T) 
 		t.Errorf("the session closed with %v", p.session.Err())
 	}
 }
+
+func TestSoManyRequestsMayBeUnanswered(t *testing.T) {
+	c := &conn{pending: map[uint32]pending{}}
+	for n := 1; n <= maxPending+1; n++ {
+		if _, err := c.expect(pending{}); (musterv1.CodeOf(err) == musterv1.Code_CODE_RATE_LIMITED) != (n > maxPending) {
+			t.Fatalf("request %d got %v", n, err)
+		}
+	}
+}

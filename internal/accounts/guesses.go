@@ -22,14 +22,20 @@ type allowance struct {
 	interval time.Duration
 }
 
+const (
+	pairBurst, pairInterval       = 5, time.Minute
+	nameBurst, nameInterval       = 30, 30 * time.Second
+	addressBurst, addressInterval = 100, 3 * time.Second
+)
+
 var (
 	// At one name from one address.
-	perPair = allowance{5, time.Minute}
+	perPair = allowance{pairBurst, pairInterval}
 	// At one name from all addresses that are not trusted with it. One address
 	// alone cannot use this up.
-	perName = allowance{30, 30 * time.Second}
+	perName = allowance{nameBurst, nameInterval}
 	// At all names from one address, but for those that it is trusted with.
-	perAddress = allowance{100, 3 * time.Second}
+	perAddress = allowance{addressBurst, addressInterval}
 )
 
 const (

@@ -48,7 +48,7 @@ func (c *blockingCarrier) read(owner *conn) {
 		} else if err != nil {
 			return
 		} else {
-			owner.receive(data)
+			inTurn(len(data), func() { owner.receive(data) })
 		}
 	}
 	c.socket.Discard()

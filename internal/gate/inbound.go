@@ -163,7 +163,7 @@ func (l *Link) work() {
 
 func (l *Link) deliver(session Session, r request) {
 	if r.fault == nil {
-		_, r.fault = link.Unpack(r.GetMessage())
+		inTurn(r.size, func() { _, r.fault = link.Unpack(r.GetMessage()) })
 	}
 	if r.fault != nil {
 		l.gate.metrics.drops[dropBadRequest].Inc()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/gate/socket"
 	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -19,7 +20,6 @@ import (
 const (
 	httpReadTimeout = 30 * time.Second
 	httpIdleTimeout = time.Minute
-	maxHeaderBytes  = 64 << 10
 )
 
 // rawConn is the context key of a request's net.Conn.
@@ -48,7 +48,7 @@ func (g *Gate) newServer(web http.Handler) *http.Server {
 		ReadHeaderTimeout: g.timing.hello,
 		ReadTimeout:       httpReadTimeout,
 		IdleTimeout:       httpIdleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
+		MaxHeaderBytes:    front.MaxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(g.log.Handler(), slog.LevelDebug),
 	}
 }

@@ -73,6 +73,10 @@ func (s *State) fresh(f *musterv1.Frame, size int) (bool, *musterv1.Error) {
 	if err := checkKey(key, f); err != nil {
 		return false, badFrame("%s", err.GetMessage())
 	}
+	// A mode that relayed a larger one would end its battle as a fault.
+	if len(f.GetChunk().GetData()) > MaxUnreliableChunk {
+		return false, musterv1.Errorf(musterv1.Code_CODE_TOO_LARGE, "an unreliable chunk may hold at most %d bytes", MaxUnreliableChunk)
+	}
 	// Only a frame that is too large as it came needs measuring as protobuf.
 	if size > MaxDatagram && proto.Size(f) > MaxDatagram {
 		return false, unreliableTooLarge()

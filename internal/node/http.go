@@ -55,7 +55,7 @@ func (n *Node) listen(f *front.Front, key, bind, host string, port Port) (*HTTPP
 	p := &HTTPPort{Addr: hostPort(host, listener.Addr().(*net.TCPAddr).Port), listener: f.Listener(listener), front: f}
 	p.URL = f.Scheme("http") + "://" + p.Addr
 	p.server = &http.Server{
-		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
+		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: front.MaxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelDebug),
 	}
 	n.OnClose(func(context.Context) { p.Close() })

@@ -148,7 +148,7 @@ func (m *Matchmaker) listen(key, host string, port int) (net.Listener, error) {
 
 func (m *Matchmaker) serve(listener net.Listener, h http.Handler) net.Addr {
 	server := &http.Server{
-		Handler: h, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
+		Handler: h, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: front.MaxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(m.log.Handler(), slog.LevelDebug),
 	}
 	go func() { _ = server.Serve(listener) }() // it ends with Close

@@ -74,7 +74,8 @@ func costOfAPlayer(r *run, n int) (seconds, bytes float64) {
 		b, err := s.Play(ctx, scaleMode)
 		if err == nil {
 			goodbyes.Go(func() {
-				for err := error(nil); err == nil; _, err = b.Next(stay) {
+				for err := error(nil); err == nil; {
+					_, err = b.Next(stay)
 				}
 				b.Close()
 			})

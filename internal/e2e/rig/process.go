@@ -88,6 +88,45 @@ func (p *Process) Running() bool {
 	}
 }
 
+// CapMemory kills the process, and fails the test, if its resident memory grows by more than
+// this many bytes. It needs Linux but no root, and works under the race detector, which a
+// limit on the address space does not.
+func (p *Process) CapMemory(growth int) {
+	p.t.Helper()
+	peak := func() (bytes int) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID())) // none once it has exited
+		_, rest, _ := strings.Cut(string(status), "VmHWM:")
+		_, _ = fmt.Sscan(rest, &bytes)
+		return bytes << 10
+	}
+	before := peak()
+	if before == 0 {
+		p.t.Fatalf("cannot read the memory of %s", p)
+	}
+	stop, most := make(chan struct{}), make(chan int)
+	go func() {
+		seen := before
+		for stopped := false; !stopped && seen-before <= growth; seen = max(seen, peak()) {
+			select {
+			case <-stop:
+				stopped = true
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+		if seen-before > growth {
+			_ = p.cmd.Process.Kill()
+		}
+		most <- seen
+	}()
+	p.t.Cleanup(func() {
+		close(stop)
+		grown := <-most - before
+		if p.t.Logf("%s grew by %d MiB from %d", p, grown>>20, before>>20); grown > growth {
+			p.t.Fatalf("%s passed its cap of %d MiB more", p, growth>>20)
+		}
+	})
+}
+
 // Signal sends a signal and does not wait.
 func (p *Process) Signal(s os.Signal) {
 	p.t.Helper()

@@ -42,7 +42,7 @@ func (s *site) tryPasses(t *testing.T, door rig.Door, right pass.Claims, eve *mu
 	}
 	s.refused(t, "an expired pass", s.enter(t, door, signed(func(c *pass.Claims) { c.Expires = time.Now().Add(-time.Second) })), musterv1.Code_CODE_PASS_EXPIRED)
 	// Even the cluster's signature opens only what the player has a place in.
-	misplaced := []musterv1.Code{musterv1.Code_CODE_PASS_EXPIRED, musterv1.Code_CODE_REPLACED, musterv1.Code_CODE_FORBIDDEN, musterv1.Code_CODE_NOT_FOUND}
+	misplaced := []musterv1.Code{musterv1.Code_CODE_PASS_EXPIRED, musterv1.Code_CODE_REPLACED, musterv1.Code_CODE_FORBIDDEN, musterv1.Code_CODE_FINISHED}
 	s.refused(t, "another player in this session or battle", s.enter(t, door, eves), misplaced...)
 	s.refused(t, "another session or battle", s.enter(t, door, signed(func(c *pass.Claims) { c.Subject = "over" })), misplaced...)
 	s.tryWithoutHello(t, door)
@@ -81,10 +81,10 @@ func (s *site) tryResumes(t *testing.T, door rig.Door, w *rig.Wire, secret, used
 	s.refused(t, "the secret of a link that has left", resume(door, secret), musterv1.Code_CODE_RESUME_FAILED)
 }
 
-// tryNodesMessages sends what only a node may.
+// tryNodesMessages sends what only a node may. A battle that has not begun takes no call at all.
 func (s *site) tryNodesMessages(t *testing.T, w *rig.Wire) {
 	for _, m := range []proto.Message{&nodev1.Admit{AccountId: "x"}, &nodev1.Kick{}, &nodev1.DrainNode{}, &musterv1.Result{}} {
-		s.refused(t, string(proto.MessageName(m)), w.Ask(m, nil), musterv1.Code_CODE_UNKNOWN_MESSAGE)
+		s.refused(t, string(proto.MessageName(m)), w.Ask(m, nil), musterv1.Code_CODE_UNKNOWN_MESSAGE, musterv1.Code_CODE_CONFLICT)
 	}
 }
 

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -179,6 +180,36 @@ func (s *site) tryOpenMatch(t *testing.T) {
 			t.Errorf("%s from an allowed address: %v", route, a)
 		}
 	}
+}
+
+// tryRedis finds the store of `muster dev`, whose port and password only its process knows.
+func (s *site) tryRedis(t *testing.T, sockets []string) {
+	for _, socket := range sockets {
+		addr, isTCP := strings.CutPrefix(socket, "tcp ")
+		if s.tried[socket] || !isTCP {
+			continue
+		}
+		conn := must(dialerFrom(public).Dial("tcp", addr))(t)
+		t.Cleanup(func() { _ = conn.Close() })
+		check(t, conn.SetDeadline(time.Now().Add(rig.Patience)))
+		answers := bufio.NewReader(conn)
+		ask := func(command, argument string) string {
+			_, _ = fmt.Fprintf(conn, "*2\r\n$%d\r\n%s\r\n$%d\r\n%s\r\n", len(command), command, len(argument), argument) // the answer tells
+			line, _ := answers.ReadString('\n')
+			return line
+		}
+		if !strings.HasPrefix(ask("KEYS", "*"), "-NOAUTH") {
+			continue
+		}
+		s.try("tcp", addr)
+		for _, wrong := range []string{"", s.Secret, s.keys.AdminToken()} {
+			if answer := ask("AUTH", wrong); !strings.HasPrefix(answer, "-WRONGPASS") {
+				t.Errorf("a wrong password got %q", answer)
+			}
+		}
+		return
+	}
+	t.Error("no socket asks for a password as Redis does")
 }
 
 func TestTheMatchmakersPortsRefuseToo(t *testing.T) {

@@ -45,7 +45,7 @@ log: {level: debug}
 node: {private_bind: %[1]s, private_host: %[1]s, resume_grace: 1s}
 battle: {join_timeout: 10m}
 lobby: {request_rate: 1000}
-modes: {duel: {time_limit: 1h}}
+modes: {duel: {time_limit: 1h, queue: {interval: 100ms}}}
 openmatch: {enabled: true, allow: [%[2]s], function_hosts: [%[2]s]}
 stream:
   default_app: show

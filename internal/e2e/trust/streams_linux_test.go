@@ -46,7 +46,7 @@ func (s *site) engines(t *testing.T) (engines []engine) {
 }
 
 // socket opens a signalling socket from host, and returns its first message or why it has none.
-func (s *site) socket(t *testing.T, target, host string) (ws *websocket.Conn, first string, refusal answer) {
+func (s *site) socket(t *testing.T, target, host string) (_ *websocket.Conn, first string, refusal answer) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	defer cancel()
@@ -109,7 +109,7 @@ func (s *site) tryStreams(t *testing.T, engines []engine) {
 		} {
 			s.wantNoSeat(t, what, at+c[0], public, c[1])
 		}
-		s.refused(t, "a seat's pass at the door", s.enter(t, s.doors(e)["tcp"], s.keys.Sign(claims)), musterv1.Code_CODE_PASS_INVALID, musterv1.Code_CODE_NOT_FOUND)
+		s.refused(t, "a seat's pass at the door", s.enter(t, s.doors(e)["tcp"], s.keys.Sign(claims)), musterv1.Code_CODE_PASS_INVALID, musterv1.Code_CODE_FINISHED)
 	}
 	s.wantGreeted(t, seat.WebSocketURL, `"credential"`)
 }

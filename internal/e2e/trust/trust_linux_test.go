@@ -20,12 +20,11 @@ func TestEveryPortRefusesWhatIsNotItsOwnCredential(t *testing.T) {
 			t.Parallel()
 			s := start(t, secure)
 			engines := s.engines(t)
-			sockets := listening(t, s.process)
 			t.Run("login", s.tryLogin)
 			t.Run("lobby", s.tryLobbies)
 			t.Run("others' things", s.tryOthersThings)
 			t.Run("battle", s.tryWorkers)
-			t.Run("streams", func(t *testing.T) { s.tryStreams(t, engines) })
+			s.tryStreams(t, engines) // whose sockets must stay open, or new engines would get new ports
 			t.Run("dial-in", s.tryDialIn)
 			t.Run("cirrus", func(t *testing.T) {
 				s.tryCirrus(t, s.addr(private, "stream.apps.outer.external.port"), s.Admin, s.keys.AdminToken())
@@ -33,7 +32,9 @@ func TestEveryPortRefusesWhatIsNotItsOwnCredential(t *testing.T) {
 			t.Run("open match", s.tryOpenMatch)
 			t.Run("nodes", s.tryNodePorts)
 			t.Run("operators", s.tryOperatorPorts)
-			s.wantTried(t, slices.Concat(sockets, listening(t, s.process)))
+			sockets := listening(t, s.process)
+			t.Run("embedded Redis", func(t *testing.T) { s.tryRedis(t, sockets) })
+			s.wantTried(t, sockets)
 			s.wantDiscreetLog(t)
 		})
 	}

@@ -17,6 +17,10 @@ import (
 	"strings"
 )
 
+// MaxHeaderBytes limits the head of a request on every HTTP port. It leaves room for the
+// cookies of a proxy that signs users in.
+const MaxHeaderBytes = 64 << 10
+
 // Settings are keys of `node`.
 type Settings struct {
 	// TLS is for the [ports that clients dial](network.md#tls). Without it they are plain.

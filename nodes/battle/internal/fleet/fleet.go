@@ -156,7 +156,7 @@ func (f *Fleet) serve(via *front.Front, host string, port int, h http.Handler) (
 		return nil, nil, err
 	}
 	server := &http.Server{
-		Handler: via.Handler(h), ReadTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
+		Handler: via.Handler(h), ReadTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: front.MaxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(f.opts.Log.Handler(), slog.LevelDebug),
 	}
 	f.running.Go(func() {

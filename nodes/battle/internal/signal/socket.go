@@ -24,6 +24,12 @@ const (
 	minCost = 2 << 10
 )
 
+// The Limits of a viewer, and those of an instance, whose last three are for each of its seats.
+const (
+	viewerMessage, viewerRate, viewerBurst, viewerQueue         = 64 << 10, 100 << 10, 512 << 10, 1 << 20
+	streamerMessage, streamerRate, streamerBurst, streamerQueue = 256 << 10, 4 << 20, 32 << 20, 4 << 20
+)
+
 // Status is a WebSocket close code.
 type Status = websocket.StatusCode
 
@@ -51,13 +57,13 @@ type Limits struct {
 
 // ViewerLimits allows 50 small messages a second, and 256 at once.
 func ViewerLimits(silence time.Duration) Limits {
-	return Limits{Message: 64 << 10, Rate: 100 << 10, Burst: 512 << 10, Queue: 1 << 20, Silence: silence}
+	return Limits{Message: viewerMessage, Rate: viewerRate, Burst: viewerBurst, Queue: viewerQueue, Silence: silence}
 }
 
 // StreamerLimits leaves room for all that an instance's viewers can send or ask
 // for together, so that none of them can get it closed.
 func StreamerLimits(viewers int, silence time.Duration) Limits {
-	return Limits{Message: 256 << 10, Rate: viewers * (4 << 20), Burst: viewers * (32 << 20), Queue: viewers * (4 << 20), Silence: silence}
+	return Limits{Message: streamerMessage, Rate: viewers * streamerRate, Burst: viewers * streamerBurst, Queue: viewers * streamerQueue, Silence: silence}
 }
 
 // Socket is one peer's WebSocket. Send and Close are safe from any goroutine.

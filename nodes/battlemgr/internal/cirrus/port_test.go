@@ -23,6 +23,7 @@ type fixture struct {
 	t    *testing.T
 	desk *app.Desk
 	addr string
+	port *Port
 }
 
 func newFixture(t *testing.T, allow string, cirrusTimeout time.Duration) fixture {
@@ -34,8 +35,9 @@ func newFixture(t *testing.T, allow string, cirrusTimeout time.Duration) fixture
 		t.Fatal(err)
 	}
 	desk := app.Local("app", settings)
-	t.Cleanup(Serve(listener, Options{Settings: settings.Servers, Report: desk.Report, Log: slog.New(slog.DiscardHandler)}).Close)
-	return fixture{t, desk, listener.Addr().String()}
+	port := Serve(listener, Options{Settings: settings.Servers, Report: desk.Report, Log: slog.New(slog.DiscardHandler)})
+	t.Cleanup(port.Close)
+	return fixture{t, desk, listener.Addr().String(), port}
 }
 
 func (f fixture) dial(first string) net.Conn {
@@ -132,4 +134,17 @@ func TestOnlyAllowedNetworksMayReport(t *testing.T) {
 	f := newFixture(t, "10.0.0.0/8", time.Hour)
 	f.closedInSilence(f.dial(connect54))
 	f.lists("")
+}
+
+func TestAFloodIsReadSlowlyAndConnectionsEndAtTheirLimit(t *testing.T) {
+	f := newFixture(t, "127.0.0.0/8", time.Hour)
+	for range maxConnections - 1 {
+		f.port.slots <- struct{}{}
+	}
+	began := time.Now()
+	f.dial(`{"type":"connect","address":"last","port":80}` + strings.Repeat(events("ping"), eventBurst+eventsPerSecond/2) + events("streamerConnected"))
+	if f.lists("last:80=idle"); time.Since(began) < time.Second/2 {
+		t.Errorf("the flood was read in %v", time.Since(began))
+	}
+	f.closedInSilence(f.dial(`{"type":"connect","address":"over","port":80}`))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -309,5 +310,20 @@ func TestABridgedTicketIsItsQueuesAlone(t *testing.T) {
 	d.delete(d.tickets["c"])
 	if got := d.get(codes.OK, "a").GetConnection(); got != "first:1" || !strings.Contains(d.missing("b").GetMessage(), "too long") || len(d.cancels) != 1 || len(d.bridged) > 0 {
 		t.Errorf("a is at %s; b: %v; %d are cancelled", got, d.missing("b"), len(d.cancels))
+	}
+}
+
+func TestANodeTakesSoManyWatchersAndCalls(t *testing.T) {
+	c := &Client{watchers: map[string][]chan struct{}{}, watches: maxWatchers - 1, calls: make([]*call, maxCalls)}
+	_, stop, err := c.Watch("a")
+	if _, _, over := c.Watch("b"); err != nil || status.Code(over) != codes.ResourceExhausted {
+		t.Fatalf("the last watcher got %v, and the next %v", err, over)
+	}
+	stop()
+	if _, _, err := c.Watch("b"); err != nil {
+		t.Errorf("a free place was not given again: %v", err)
+	}
+	if _, err := c.DoAll(t.Context(), []*exchangev1.Op{{}}); status.Code(err) != codes.ResourceExhausted {
+		t.Errorf("one call too many got %v", err)
 	}
 }

@@ -20,11 +20,16 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/muster/muster/internal/gate/front"
 )
 
 const (
 	// maxRequest is also what a gRPC client takes unless it is told otherwise.
 	maxRequest = 4 << 20
+	// maxDepth limits the nesting of JSON. Each Any reads all that it holds to find its type,
+	// so without it a request could cost thousands of times its size.
+	maxDepth = 64
 	// sendTimeout is how long an HTTP caller may leave a message unread.
 	sendTimeout = 30 * time.Second
 )
@@ -54,7 +59,7 @@ func (a *API) grpcServer(s service) *grpc.Server {
 			return reply, err
 		}})
 	}
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequest),
+	server := grpc.NewServer(grpc.MaxRecvMsgSize(maxRequest), grpc.MaxHeaderListSize(front.MaxHeaderBytes),
 		// This comes before gRPC buffers a stranger's request.
 		grpc.InTapHandle(func(ctx context.Context, _ *tap.Info) (context.Context, error) { return ctx, a.admit(caller(ctx)) }),
 		// Open Match's own clients ping an idle connection more often than gRPC allows by default.
@@ -65,7 +70,7 @@ func (a *API) grpcServer(s service) *grpc.Server {
 }
 
 var (
-	readJSON  = protojson.UnmarshalOptions{DiscardUnknown: true}
+	readJSON  = protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxDepth}
 	writeJSON = protojson.MarshalOptions{UseProtoNames: true}
 )
 

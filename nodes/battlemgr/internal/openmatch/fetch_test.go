@@ -232,3 +232,16 @@ func TestOnlyListedHostsAreDialled(t *testing.T) {
 		}
 	}
 }
+
+func TestSoManyFetchesMayBeUnderWay(t *testing.T) {
+	s := newSite(t, false)
+	request := &pb.FetchMatchesRequest{Config: &pb.FunctionConfig{Host: "127.0.0.1", Port: int32(testenv.FreePort(t))}, Profile: &pb.MatchProfile{}}
+	s.api.fetches.mu.Lock()
+	s.api.fetches.byID = map[string]*remoteCall{}
+	for i := range maxFetches - 1 {
+		s.api.fetches.byID[fmt.Sprint(i)] = nil
+	}
+	s.api.fetches.mu.Unlock()
+	s.must(s.api.beginFetch("last", request))
+	s.wantCode(s.api.beginFetch("over", request), codes.ResourceExhausted, "under way")
+}

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/nodes/battlemgr/internal/exchange"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -87,7 +88,7 @@ func (a *API) Serve(checkTicket func(*nodev1.Ticket) error) (err error) {
 	fetchService.Serve(n.Actors, a.serveFetch)
 	roundService.Serve(n.Actors, a.serveRound)
 	for i, s := range a.services() {
-		rpc, web := a.grpcServer(s), &http.Server{Handler: a.httpHandler(s), ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10}
+		rpc, web := a.grpcServer(s), &http.Server{Handler: a.httpHandler(s), ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: front.MaxHeaderBytes}
 		a.stops = append(a.stops, rpc.Stop, func() { _ = web.Close() })
 		go func() { _ = rpc.Serve(a.listeners[2*i]) }() // both end with Close
 		go func() { _ = web.Serve(a.listeners[2*i+1]) }()

@@ -469,3 +469,18 @@ func TestWhateverHappensNobodyIsPassedAndTheStoreIsComplete(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTableOfHostsEndsAtItsLimit(t *testing.T) {
+	h := newHall(t)
+	report := func(i int) error {
+		return h.Server(&nodev1.Server{Name: fmt.Sprint(i), Url: fmt.Sprint("http://host-", i), State: "idle", Seats: 1}, h.now)
+	}
+	for i := range MaxHosts {
+		if err := report(i); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if known, over := report(0), report(MaxHosts); known != nil || musterv1.CodeOf(over) != musterv1.Code_CODE_FULL {
+		t.Errorf("a listed server got %v, and one too many %v", known, over)
+	}
+}

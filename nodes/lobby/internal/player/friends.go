@@ -169,6 +169,14 @@ func (t *turn) hide(list *[]string, id string, on bool) error {
 	if err := t.checkOther(id); err != nil {
 		return err
 	}
+	if err := setListed(list, id, on); err != nil {
+		return err
+	}
+	t.own().AfterSave(t.enrol)
+	return nil
+}
+
+func setListed(list *[]string, id string, on bool) error {
 	switch i, listed := slices.BinarySearch(*list, id); {
 	case listed == on:
 	case listed:
@@ -178,7 +186,6 @@ func (t *turn) hide(list *[]string, id string, on bool) error {
 	default:
 		*list = slices.Insert(*list, i, id)
 	}
-	t.own().AfterSave(t.enrol)
 	return nil
 }
 

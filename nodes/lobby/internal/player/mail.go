@@ -37,7 +37,7 @@ func (t *turn) takeMail(m *musterv1.Mail) error {
 	m = proto.CloneOf(m) // its sender may give it to many
 	t.p.Mail = slices.Insert(t.p.Mail, 0, m)
 	t.p.Mail = t.inbox()
-	for len(t.p.Mail) > keptMail || sizeOf(t.p.Mail) > keptMailBytes {
+	for overfull(t.p.Mail) {
 		last := len(t.p.Mail) - 1
 		if err := t.claim(t.p.Mail[last]); err != nil {
 			return err
@@ -48,6 +48,10 @@ func (t *turn) takeMail(m *musterv1.Mail) error {
 		t.eventOnceSaved(m)
 	}
 	return nil
+}
+
+func overfull(inbox []*musterv1.Mail) bool {
+	return len(inbox) > keptMail || sizeOf(inbox) > keptMailBytes
 }
 
 func rewardOf(m *musterv1.Mail) (*musterv1.Order, error) {

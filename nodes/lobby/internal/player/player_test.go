@@ -3,6 +3,7 @@ package player
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,5 +89,47 @@ func TestAPlayerAtEveryLimitCanStillBeSaved(t *testing.T) {
 	}
 	if size := proto.Size(p) + keptMailBytes; size > actorsys.MaxMessage-32<<10 {
 		t.Fatalf("it takes %d bytes", size)
+	}
+}
+
+func TestAPlayersListsEndAtTheirLimits(t *testing.T) {
+	var hidden []string
+	for i := range maxHidden + 1 {
+		if err := setListed(&hidden, fmt.Sprint(i), true); (musterv1.CodeOf(err) == musterv1.Code_CODE_FULL) != (i == maxHidden) || len(hidden) > maxHidden {
+			t.Fatalf("blocking number %d gave %v", i+1, err)
+		}
+	}
+
+	for limit, mine := range map[int]bool{maxRelations: true, maxReceived: false} {
+		player := &turn{p: &nodev1.Player{}}
+		for i := range limit {
+			if !player.takesRequests() {
+				t.Fatalf("number %d of %d was refused", i+1, limit)
+			}
+			player.relate(&musterv1.Member{PlayerId: fmt.Sprint(i)}, mine, true)
+		}
+		if player.takesRequests() {
+			t.Errorf("one more than %d was taken", limit)
+		}
+		if mine {
+			if _, err := player.addFriend(&musterv1.AddFriend{PlayerId: "more"}); musterv1.CodeOf(err) != musterv1.Code_CODE_FULL {
+				t.Errorf("one friend too many gave %v", err)
+			}
+		}
+	}
+
+	mail := func(bytes int) []*musterv1.Mail { return []*musterv1.Mail{{Text: strings.Repeat("x", bytes)}} }
+	if overfull(slices.Repeat(mail(1), keptMail)) || !overfull(slices.Repeat(mail(1), keptMail+1)) || overfull(mail(keptMailBytes-16)) || !overfull(mail(keptMailBytes)) {
+		t.Error("an inbox does not end at its limits")
+	}
+
+	for bytes, want := range map[int]int{1: keptResults, keptResultBytes/2 - 16: 2, keptResultBytes / 2: 1} {
+		profile := new(musterv1.Profile)
+		for range keptResults + 1 {
+			keepResult(profile, &musterv1.Result{Mode: strings.Repeat("x", bytes)})
+		}
+		if len(profile.GetResults()) != want {
+			t.Errorf("%d results of %d bytes are kept, want %d", len(profile.GetResults()), bytes, want)
+		}
 	}
 }

@@ -80,18 +80,19 @@ func (t *turn) request(m *nodev1.FromClient) (*anypb.Any, error) {
 	if s := t.session(); s.GetId() != m.GetSubject() || s.GetLink() != m.GetLink() { // or it has moved with its link
 		return nil, errReplaced
 	}
+	name := m.GetMessage().MessageName()
+	b, isBuiltin := builtins[name]
+	if !isBuiltin && t.game.Handlers[name] == nil { // before it is decoded, since some types expand greatly
+		return nil, musterv1.Errorf(musterv1.Code_CODE_UNKNOWN_MESSAGE, "a Lobby does not take %s", name)
+	}
 	request, err := m.GetMessage().UnmarshalNew()
 	if err != nil {
 		return nil, err // the gate has decoded it before
 	}
-	name := proto.MessageName(request)
-	if b, is := builtins[name]; is {
+	if isBuiltin {
 		return t.builtin(b, request)
 	}
-	if handler := t.game.Handlers[name]; handler != nil {
-		return pack(t.call(handler, request))
-	}
-	return nil, musterv1.Errorf(musterv1.Code_CODE_UNKNOWN_MESSAGE, "a Lobby does not take %s", name)
+	return pack(t.call(t.game.Handlers[name], request))
 }
 
 func (t *turn) builtin(b builtin, request proto.Message) (*anypb.Any, error) {

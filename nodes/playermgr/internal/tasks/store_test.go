@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/shard/shardtest"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
@@ -126,6 +127,24 @@ func TestAWalkThroughAZoneMeetsEachOfItsPlayersOnce(t *testing.T) {
 		must(t, s.needPlayers(t.Context(), want))
 		if err := s.needPlayers(t.Context(), append(want, "00000@E_1")); !errors.Is(err, actor.ErrNotFound) {
 			t.Fatalf("a player that is not there: %v", err)
+		}
+	})
+}
+
+func TestSoManyTasksMayBeUnfinished(t *testing.T) {
+	shardtest.Each(t, func(t *testing.T, shards *shard.Set) {
+		d := &desk{store: store{shards}}
+		const digits = "(SELECT 0 AS n UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
+		must(t, d.store.do(t.Context(), func(db *gorm.DB, bucket int) error {
+			return db.Exec(fmt.Sprintf("INSERT INTO muster_tasks (id, bucket, place, state, revision, format, task) SELECT n, ?, n, ?, 1, 1, '' FROM "+
+				"(SELECT a.n + 10*b.n + 100*c.n + 1000*d.n AS n FROM %[1]s a, %[1]s b, %[1]s c, %[1]s d) e WHERE n < ?", digits), bucket, scheduled, maxUnfinished-1).Error
+		}))
+		add := func(id string) error {
+			_, err := d.add(t.Context(), job(t, `{"id":"`+id+`","announce":{"text":"x"}}`), nil)
+			return err
+		}
+		if last, over := add("last"), add("over"); last != nil || musterv1.CodeOf(over) != musterv1.Code_CODE_RATE_LIMITED {
+			t.Errorf("the last task got %v, and the next %v", last, over)
 		}
 	})
 }
