@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/muster/muster/client"
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/e2e/rig"
 	"github.com/muster/muster/internal/link"
@@ -186,11 +187,15 @@ func (s *site) sdkQueues(t *testing.T) {
 	b := must(p.Join(t.Context(), assigned))(t)
 	defer b.Close()
 	want(t, "too large an input", b.Input(0, sized(limit(t, "client.maxCallBytes"))), tooLarge)
-	check(t, b.Input(0, sized(1000)))
-	for range limit(t, "client.maxInputs") - 1 { // none counts as answered before Next
-		check(t, b.Input(0, sized(0)))
+	for len(client.Entities[blob](b)) == 0 {
+		must(b.Next(t.Context()))(t)
 	}
-	want(t, "one input too many", b.Input(0, sized(0)), musterv1.Code_CODE_RATE_LIMITED)
+	own := client.Entities[blob](b)[0].ID
+	check(t, b.Input(own, sized(1000)))
+	for range limit(t, "client.maxInputs") - 1 { // on an entity, none counts as answered before Next
+		check(t, b.Input(own, sized(0)))
+	}
+	want(t, "one input too many", b.Input(own, sized(0)), musterv1.Code_CODE_RATE_LIMITED)
 
 	p = s.player(t)
 	check(t, p.Call(t.Context(), &pushes{Value: int64(limit(t, "client.maxEvents") + 1)}, nil))
