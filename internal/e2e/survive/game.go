@@ -40,23 +40,7 @@ func Main() {
 }
 
 // Binary returns a path under which this program is the game.
-func Binary(t testenv.T) string { return binary(t, gameName) }
-
-func binary(t testenv.T, name string) string {
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-	dir, err := os.MkdirTemp("", name)
-	if err == nil {
-		t.Cleanup(func() { _ = os.RemoveAll(dir) })
-		err = os.Symlink(self, filepath.Join(dir, name))
-	}
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-	return filepath.Join(dir, name)
-}
+func Binary(t testenv.T) string { return testenv.Alias(t, gameName) }
 
 var (
 	walkers = battle.NewClass[*pb.Walker](battle.Everyone())

@@ -67,7 +67,7 @@ func TestBattlesOutliveTheirWorkers(t *testing.T) {
 	t.Run("a battle moves only to a worker that can read it, and new ones prefer the newest build", func(t *testing.T) {
 		old := f.hire(t, "battle.build=v1.9.0")
 		p := play(t, f.Login, "count")
-		unfit := []worker{f.hireAs(t, binary(t, otherName), "battle.build=v1.0.0"), f.hire(t, "node.content=other", "battle.build=v1.0.0")}
+		unfit := []worker{f.hireAs(t, testenv.Alias(t, otherName), "battle.build=v1.0.0"), f.hire(t, "node.content=other", "battle.build=v1.0.0")}
 		stop := p.chatter()
 		old.Signal(syscall.SIGTERM)
 		old.awaitMetric(t, 1, "moves_total", "failed")
@@ -96,7 +96,7 @@ func TestBattlesOutliveTheirWorkers(t *testing.T) {
 		p.chatter()()
 		before := p.walker()
 		// One that cannot read them is tried first, since its build is the newest.
-		unfit, heir := f.hireAs(t, binary(t, otherName), "battle.build=v2"), f.hire(t, "battle.build=v1")
+		unfit, heir := f.hireAs(t, testenv.Alias(t, otherName), "battle.build=v2"), f.hire(t, "battle.build=v1")
 		p.checkpointed()
 		client, prefix := directory.Client(f.redis), f.redis.Prefix()
 		keys := []string{prefix + "checkpoint:" + damaged.ID(), prefix + "checkpoint:" + forgotten.do("battle")}
