@@ -52,6 +52,7 @@ accept: deps build
 generate: deps-node
 	$(GEN_ARENA)
 	go run ./tools/unitygen
+	go run ./tools/unitymeta
 	$(NODE_PATHS) tools/generate.sh write
 
 deps: deps-node
@@ -95,6 +96,7 @@ lint-ts: deps-node
 lint-generated: deps-node
 	$(GEN_ARENA) --check
 	go run ./tools/unitygen --check
+	go run ./tools/unitymeta --check
 	$(NODE_PATHS) tools/generate.sh check
 
 $(LINTER):
