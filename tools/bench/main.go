@@ -1,7 +1,7 @@
 // Bench measures one part of Muster against its baseline in the same run, and prints
 // the figures. It installs and starts what it needs. Run it on an idle machine:
 //
-//	go run ./tools/bench NAME [--json] [--only PART]
+//	go run ./tools/bench NAME [--json] [--only PART] [--profiles DIR]
 package main
 
 import (
@@ -35,6 +35,7 @@ var (
 type run struct {
 	figures  map[string]any
 	cleanups []func()
+	profiles string // a folder, or empty
 }
 
 func (*run) Helper()                         {}
@@ -92,6 +93,7 @@ func main() {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	asJSON := flags.Bool("json", false, "print one JSON object")
 	only := flags.String("only", "", "measure only this part")
+	flags.StringVar(&r.profiles, "profiles", "", "save the nodes' profiles of scale in this folder; that slows them")
 	name := ""
 	if len(os.Args) > 1 {
 		name = os.Args[1]

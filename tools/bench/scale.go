@@ -50,19 +50,18 @@ func costOfAPlayer(r *run, n int) (seconds, bytes float64) {
 	c := rig.Stores(r, "battle.capacity=10000", "battle.join_timeout=2m")
 	c.Binary = survive.Binary(r)
 	nodes := c.RunAll(cluster.Login, cluster.PlayerMgr, cluster.Lobby, cluster.BattleMgr, cluster.Battle)
-	for _, p := range nodes {
-		r.Logf("%s has its profiles at http://%s/debug/pprof", p, c.Ready(p).OpsAddr)
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	r.Cleanup(cancel)
 	players := crowd.New(c.Login, client.WithoutUDP())
 	r.Cleanup(players.Leave)
 
+	stop := r.profile(fmt.Sprint("journey", n), c, nodes...)
 	idle, before := resident(r, nodes...), cpuSeconds(r, nodes...)
 	r.check(players.Enter(ctx, n, loginsAtOnce))
 	r.Logf("%d players have signed in, for %.1f s of processor time", n, cpuSeconds(r, nodes...)-before)
 	r.check(players.Each(ctx, duelAndCollect))
 	seconds = cpuSeconds(r, nodes...) - before
+	stop()
 
 	var goodbyes sync.WaitGroup
 	stay, leave := context.WithCancel(ctx)
@@ -122,9 +121,7 @@ func measureCreation(r *run) {
 	r.needStores()
 	c := rig.Stores(r, fmt.Sprint("battle.capacity=", 2*createdBattles), "battle.join_timeout=2m")
 	c.Binary = survive.Binary(r)
-	for _, p := range c.RunAll(cluster.BattleMgr, cluster.Battle) {
-		r.Logf("%s has its profiles at http://%s/debug/pprof", p, c.Ready(p).OpsAddr)
-	}
+	nodes := c.RunAll(cluster.BattleMgr, cluster.Battle)
 	lobby := c.Join(cluster.Lobby, nil)
 	rate := func(mode string, want musterv1.Code) float64 {
 		var next atomic.Int64
@@ -146,5 +143,6 @@ func measureCreation(r *run) {
 		return math.Round(createdBattles / time.Since(began).Seconds())
 	}
 	r.figures["bare_requests_per_s"] = rate("none", musterv1.Code_CODE_UNAVAILABLE)
+	defer r.profile("create", c, nodes...)()
 	r.figures["battles_created_per_s"] = rate(scaleMode, musterv1.Code_CODE_UNSPECIFIED)
 }
