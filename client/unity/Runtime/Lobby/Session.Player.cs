@@ -15,9 +15,22 @@ namespace Muster
         public Operation<Profile> GetProfile() => Call<Profile>(new GetProfile());
 
         /// <summary>Waits until the profile has the result of a battle. That is how one on a dedicated server ends, also if its server has failed.</summary>
-        public async Operation<Result> WaitForResult(string battleId)
+        /// <param name="patience">After this it fails with Code.TimedOut. A backfilled player whom the server never admitted is in no result.</param>
+        public Operation<Result> WaitForResult(string battleId, TimeSpan? patience = null)
         {
-            for (;;)
+            var wait = new Operation<Result>();
+            if (patience != null) Client.Loop.Limit(wait, Micros.Of(patience.Value), Code.TimedOut, "the battle's result");
+            SeekResult(battleId, wait).Then(sought =>
+            {
+                if (sought.Error != null) wait.End(sought.Error);
+                else wait.Succeed(sought.Result);
+            });
+            return wait;
+        }
+
+        async Operation<Result> SeekResult(string battleId, Operation wait)
+        {
+            while (!wait.IsDone)
             {
                 Operation changed = profileChanged ?? (profileChanged = new Operation());
                 Operation<Profile> profile = GetProfile();
@@ -29,6 +42,7 @@ namespace Muster
                 if (e != null && !e.Astray && !e.Passing && e.Code != Code.OutcomeUnknown) throw e;
                 await (e == null ? changed : Client.Loop.Delay(Trail.SearchPause));
             }
+            return null;
         }
 
         /// <summary>Gives up to 50 lines of the wallet's ledger, newest first.</summary>

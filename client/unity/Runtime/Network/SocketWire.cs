@@ -11,6 +11,10 @@ namespace Muster
     {
         public const int GoodbyeMs = 1000;
 
+        // Mono's Send spins until all is sent, even on a socket that must not block. So it gets
+        // only what a writable socket has room for on every system, which is more than a datagram.
+        const int Slice = 2048;
+
         readonly Socket socket;
         readonly bool stream;
 
@@ -50,15 +54,21 @@ namespace Muster
 
         public int Write(byte[] buffer, int offset, int count)
         {
+            int sent = 0;
             try
             {
-                // Some runtimes report a part as sent together with WouldBlock for the rest.
-                return Math.Max(0, socket.Send(buffer, offset, count, SocketFlags.None, out SocketError ignored));
+                while (sent < count && socket.Poll(0, SelectMode.SelectWrite))
+                {
+                    int took = socket.Send(buffer, offset + sent, Math.Min(count - sent, Slice), SocketFlags.None, out SocketError ignored);
+                    if (took <= 0) break;
+                    sent += took;
+                }
             }
-            catch (ObjectDisposedException)
+            catch (Exception e) when (e is ObjectDisposedException || e is SocketException)
             {
-                return 0;
+                // Read tells of it.
             }
+            return sent;
         }
 
         public void Close(bool gently)

@@ -220,6 +220,10 @@ namespace Muster.Tests
             stage.Lobby.Event(new Rewarded()).Answer(stage.Expect<GetProfile>(stage.Lobby), refusal: Code.Unavailable);
             stage.Lobby.Answer(stage.Expect<GetProfile>(stage.Lobby), new Profile { Results = { new Result { BattleId = "b", Reason = "crashed" } } });
             Check.Equal("crashed", stage.Await(result).Reason);
+
+            result = stage.Session.WaitForResult("never", TimeSpan.FromSeconds(2));
+            stage.Lobby.Answer(stage.Expect<GetProfile>(stage.Lobby), new Profile());
+            Check.Equal(Code.TimedOut, stage.Failure(result).Code);
         }
 
         [Test]

@@ -51,6 +51,28 @@ namespace Muster.Tests
         }
 
         [Test]
+        public static void AWriteToAServerThatDoesNotReadReturnsAndLosesNothing()
+        {
+            var door = new TcpListener(IPAddress.Loopback, 0);
+            door.Start();
+            using (var near = new Socket(AddressFamily.InterNetwork, SocketType.Stream, ProtocolType.Tcp))
+            {
+                near.Connect(door.LocalEndpoint);
+                using (Socket far = door.AcceptSocket())
+                {
+                    byte[] all = new byte[64 << 20], read = new byte[all.Length];
+                    new Random(1).NextBytes(all);
+                    int sent = new SocketWire(near).Write(all, 0, all.Length), count = 0;
+                    Check.True(sent > 0 && sent < all.Length, $"it took {sent} bytes");
+                    near.Shutdown(SocketShutdown.Send);
+                    for (int more; (more = far.Receive(read, count, read.Length - count, SocketFlags.None)) > 0;) count += more;
+                    Check.True(count == sent && all.Take(sent).SequenceEqual(read.Take(count)), $"{count} bytes came");
+                }
+            }
+            door.Stop();
+        }
+
+        [Test]
         public static void APauseOfTheGameTimesNothingOut()
         {
             var stage = new Stage().SignIn();
