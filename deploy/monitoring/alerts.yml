@@ -154,7 +154,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Battles of {{ $labels.mode }} ended as {{ $labels.ending }}."
-          description: A fault is a bug in the mode, and the worker's log has it. A lost battle could not be restored, and muster_battle_restores_total says why.
+          description: A fault is a bug in the mode or its dedicated server, and the worker's log has it. A lost battle could not be restored, and muster_battle_restores_total says why.
       - alert: MusterCheckpointsMissed
         expr: sum by (cluster, instance) (increase(muster_battle_checkpoints_total{outcome="missed"}[2m])) > 0
         for: 5m

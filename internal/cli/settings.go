@@ -62,7 +62,8 @@ type settings struct {
 	Scaling battlemgr.ScalingSettings `yaml:"scaling"`
 	// Battle is for the workers, which run [battles](battles.md) and streams.
 	Battle battle.Settings `yaml:"battle"`
-	// Modes are the settings of each of the game's modes, by its name. Workers read `time_limit`, and BattleMgr the rest.
+	// Modes are the settings of each of the game's modes, by its name. Workers read `time_limit` and `server`, and BattleMgr
+	// `match` and `queue`.
 	Modes map[string]modeSettings `yaml:"modes"`
 	// Stream is for Pixel Streaming: BattleMgr's [entrance](pixel-streaming.md), and the
 	// [engines on workers](stream-workers.md).
@@ -177,12 +178,22 @@ func (s *settings) catalog(game *spec.Game) (kinds.Modes, error) {
 		}
 		modes = append(modes, mode)
 	}
-	own := modes.Names(false)
+	coded := modes.Names(false)
 	for _, name := range slices.Sorted(maps.Keys(s.Modes)) {
-		if !slices.Contains(own, name) {
-			return nil, fmt.Errorf("modes.%s: the game has no such mode; it has: %s", name, strings.Join(own, ", "))
+		switch known, server := slices.Contains(coded, name), s.Modes[name].Battle.Server; {
+		case !known && server == nil:
+			return nil, fmt.Errorf("modes.%s: the game has no such mode; it has: %s. A mode on dedicated servers needs the key server", name, strings.Join(coded, ", "))
+		case known && server != nil:
+			return nil, fmt.Errorf("modes.%s.server: the game's code has a mode of that name; rename this one", name)
+		case server != nil:
+			mode, err := battle.ServerMode(name, s.Modes[name].Battle)
+			if err != nil {
+				return nil, err
+			}
+			modes = append(modes, mode)
 		}
 	}
+	own := modes.Names(false)
 	for _, name := range s.Stream.Names() {
 		if slices.Contains(own, name) {
 			return nil, fmt.Errorf("stream.apps.%s: the game has a mode of that name; rename the app", name)

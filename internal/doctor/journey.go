@@ -177,7 +177,10 @@ func (t *trip) chooseMode(ctx context.Context, s *client.Session) (*musterv1.Mod
 		names = append(names, m.GetName())
 	}
 	modes = slices.DeleteFunc(modes, func(m *musterv1.Mode) bool { return m.GetStreamed() || t.Mode != "" && m.GetName() != t.Mode })
-	if len(modes) == 0 && t.Mode != "" {
+	candidates := len(modes)
+	if modes = slices.DeleteFunc(modes, (*musterv1.Mode).GetDedicated); len(modes) == 0 && candidates > 0 {
+		return nil, fmt.Errorf("%w, since a dedicated server speaks only to the game's own client; `muster bots` can run that", errNoBattle)
+	} else if len(modes) == 0 && t.Mode != "" {
 		return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "there is no mode %.64q to play; the cluster has: %s", t.Mode, strings.Join(names, ", "))
 	} else if len(modes) == 0 {
 		return nil, fmt.Errorf("%w, since every mode is streamed; name one with --mode", errNoBattle)

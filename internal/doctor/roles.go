@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/cluster"
+	"github.com/muster/muster/internal/node"
 )
 
 // findPurpose takes a cluster of which nothing is known for a game's.
@@ -143,6 +144,33 @@ func (e *exam) roomInZone(zone string) {
 		case best == cluster.High:
 			e.add(Warn, subject, "every worker in zone "+zone+" is at least 80% full", addWorker)
 		}
+		e.dedicatedServers(zone, mode, able)
+	}
+}
+
+// dedicatedServers looks at a mode's slots on these workers, if it has any.
+func (e *exam) dedicatedServers(zone, mode string, workers []*patient) {
+	var slots *node.ServerDiagnosis
+	for _, p := range workers {
+		for i := 0; p.told != nil && i < len(p.told.Servers); i++ {
+			if own := p.told.Servers[i]; own.Mode == mode {
+				slots = cmp.Or(slots, new(node.ServerDiagnosis))
+				slots.Ready, slots.Startable, slots.Failed = slots.Ready+own.Ready, slots.Startable+own.Startable, slots.Failed+own.Failed
+			}
+		}
+	}
+	const seeLog = `the workers' logs have the reason as "instance failed", and the server's own output`
+	switch subject := "mode " + mode; {
+	case slots == nil:
+	case slots.Failed > 0 && slots.Ready == 0:
+		e.add(Fail, subject, "no dedicated server in zone "+zone+" is ready, and "+count(slots.Failed, "server")+" just failed", seeLog)
+	case slots.Failed > 0:
+		e.add(Warn, subject, count(slots.Failed, "dedicated server")+" in zone "+zone+" just failed", seeLog)
+	case slots.Ready == 0 && slots.Startable == 0:
+		e.add(Fail, subject, "every dedicated server in zone "+zone+" has a battle", "start another worker, or raise modes."+mode+".server.slots")
+	case slots.Ready == 0:
+		e.add(Warn, subject, "no dedicated server in zone "+zone+" is ready, so the next battle waits for one to start",
+			"raise modes."+mode+".server.warm; if it is above 0 and this lasts, see that the server makes its ready call")
 	}
 }
 

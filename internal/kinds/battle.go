@@ -38,6 +38,12 @@ var BattleExpel = actor.NewMethod[*nodev1.Expel, actor.None](Battle.Kind)
 // The actor may then be moved to another.
 var BattleRestore = actor.NewMethod[*nodev1.Restore, actor.None](Battle.Kind)
 
+// A battle on a dedicated server. One that no player's Lobby claims is dropped without a result.
+var (
+	BattleClaim   = actor.NewMethod[*nodev1.Claim, actor.None](Battle.Kind)
+	ServerChanged = actor.NewMethod[*nodev1.ServerChanged, actor.None](Battle.Kind)
+)
+
 // Backfill.
 var (
 	// QueueVacancy is told at each change, and else every VacancyReminder.

@@ -48,6 +48,18 @@ type Diagnosis struct {
 	// Apps are the node's stream apps, and ICE what a worker gives their viewers.
 	Apps []AppDiagnosis   `json:"apps,omitempty"`
 	ICE  []seat.ICEServer `json:"ice,omitempty"`
+	// Servers are a worker's modes with dedicated servers.
+	Servers []ServerDiagnosis `json:"servers,omitempty"`
+}
+
+// ServerDiagnosis counts the slots of one mode that have no battle.
+type ServerDiagnosis struct {
+	Mode  string `json:"mode"`
+	Ready int    `json:"ready"`
+	// Startable ones are empty, or their server is starting or stopping.
+	Startable int `json:"startable"`
+	// Failed ones wait out their back-off.
+	Failed int `json:"failed"`
 }
 
 // AppDiagnosis is one stream app as a worker or a BattleMgr knows it.

@@ -258,7 +258,7 @@ func (b *Battle) dismiss(p *player, reason *musterv1.Error) {
 		b.run(func() { b.mode.OnLeave(b, p.GetPlayerId()) })
 	}
 	// Before the first tick, those still expected may yet come.
-	if !b.anyone(present) && (b.tick > 0 || !b.anyone(expected)) {
+	if !b.mode.Remote && !b.anyone(present) && (b.tick > 0 || !b.anyone(expected)) {
 		b.Abort(musterv1.Ending_ENDING_ABANDONED)
 	}
 }
@@ -275,7 +275,7 @@ func (b *Battle) Visited() bool { return b.visited }
 // Tick advances the battle by one step. With nobody present it ends the battle
 // as abandoned.
 func (b *Battle) Tick() {
-	if !b.anyone(present) {
+	if !b.mode.Remote && !b.anyone(present) {
 		b.Abort(musterv1.Ending_ENDING_ABANDONED)
 	}
 	if b.result != nil {
@@ -315,6 +315,11 @@ func (b *Battle) Abort(ending musterv1.Ending) {
 			b.end(ending, b.RankByScore())
 		}
 	})
+}
+
+// Conclude ends the battle now, with this ranking.
+func (b *Battle) Conclude(ending musterv1.Ending, r Ranking) {
+	b.run(func() { b.end(ending, b.checked(r)) })
 }
 
 // Result is nil until the battle has ended. Its ended_unix_ms is unset.

@@ -64,6 +64,9 @@ type Mode struct {
 	Backfill bool
 	// Pinned keeps a battle on its worker, without checkpoints.
 	Pinned bool
+	// Remote says that a dedicated server plays the battle, and only its places are kept
+	// here. It then ends by Conclude, and not for lack of players.
+	Remote bool
 	// State is the type of a battle's private state.
 	State protoreflect.MessageType
 

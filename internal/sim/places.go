@@ -123,6 +123,17 @@ func (b *Battle) Holds(id string) bool {
 	return p != nil && b.holds(p) || b.guest(id) != nil
 }
 
+// Expected reports whether the player has yet to come, and would be let in.
+func (b *Battle) Expected(id string) bool { return b.viewer(id) == nil && b.refusal(id) == nil }
+
+// Guests lists those for whom a place is kept, who may not be in the roster yet.
+func (b *Battle) Guests() (list []*musterv1.Participant) {
+	for _, g := range b.guests {
+		list = append(list, g.Participant)
+	}
+	return list
+}
+
 // Watches reports whether the spectator is present.
 func (b *Battle) Watches(id string) bool { return b.result == nil && b.viewer(id) != nil }
 
@@ -154,10 +165,7 @@ func (b *Battle) holders() (list []*musterv1.Participant) {
 			list = append(list, p.Participant)
 		}
 	}
-	for _, g := range b.guests {
-		list = append(list, g.Participant)
-	}
-	return list
+	return append(list, b.Guests()...)
 }
 
 // room counts each team's free places.

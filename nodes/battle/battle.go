@@ -1,5 +1,5 @@
 // Package battle is the worker role. It runs the game's battles, and supervises and
-// signals for the engine instances of streamed ones.
+// signals for the engine instances of streamed ones. It also supervises dedicated servers.
 package battle
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/seat"
+	"github.com/muster/muster/nodes/battle/internal/dedicated"
 	"github.com/muster/muster/nodes/battle/internal/fleet"
 	"github.com/muster/muster/nodes/battle/internal/host"
 )
@@ -25,7 +26,8 @@ type Settings struct {
 	node.DoorSettings `yaml:",inline"`
 	PoolSettings      `yaml:",inline"`
 	// UDPPort is the port for native clients' datagrams; 0 is any free one.
-	UDPPort node.Port `yaml:"udp_port"`
+	UDPPort node.Port       `yaml:"udp_port"`
+	Servers dedicated.Ports `yaml:",inline"`
 	// JoinTimeout is how long a battle waits for all of its players before it starts, above 0. One that nobody joins is
 	// dropped.
 	JoinTimeout time.Duration `yaml:"join_timeout"`
@@ -52,6 +54,7 @@ type CheckpointSettings struct {
 func (s *Settings) Defaults() {
 	s.Capacity, s.JoinTimeout, s.MoveRate, s.Checkpoint.Every = 200, 10*time.Second, 20, time.Second
 	s.Pool = "default"
+	s.Servers.Defaults()
 }
 
 // Validate checks the keys that are the worker's own.
@@ -66,7 +69,7 @@ func (s Settings) Validate() error {
 	case every != 0 && (every < 100*time.Millisecond || every > time.Minute):
 		return errors.New("checkpoint.every is 100ms to 1m, or 0 for no checkpoints")
 	}
-	return s.check()
+	return cmp.Or(s.Servers.Check(0), s.check())
 }
 
 // ModeSettings is one entry of the `modes` key.
@@ -81,6 +84,7 @@ type Role struct {
 	node        *node.Node
 	door        *node.Door
 	fleet       *fleet.Fleet
+	servers     []*dedicated.Mode
 	roll        *checkpoint.Roll
 	checkpoints *checkpoint.Store
 	moving      sync.Mutex // held by whoever moves the battles away
@@ -106,6 +110,9 @@ func (r *Role) Open(n *node.Node) (err error) {
 		return err
 	}
 	if err := r.joinPool(n); err != nil {
+		return err
+	}
+	if err := r.findServers(n); err != nil {
 		return err
 	}
 	largest := 0

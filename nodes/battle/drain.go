@@ -83,7 +83,7 @@ func (r *Role) moveAway(ctx context.Context) {
 				emigrants[id] = &emigrant{refused: map[string]time.Time{n.Entry.ID: {}}}
 			}
 			e := emigrants[id]
-			if e.pinned || ctx.Err() != nil {
+			if e.pinned || listing.GetDedicated() || ctx.Err() != nil {
 				continue
 			}
 			maps.DeleteFunc(e.refused, func(_ string, until time.Time) bool { return !until.IsZero() && time.Now().After(until) })

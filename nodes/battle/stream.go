@@ -27,6 +27,7 @@ func (r *Role) openFleet(n *node.Node) (err error) {
 	r.fleet, err = fleet.Start(fleet.Options{
 		Settings: r.stream, NodeID: n.Entry.ID, Keys: n.Keys, URL: r.door.URL, Log: n.Log, Metrics: n.Metrics,
 		Front: n.Front, Bind: n.Settings.Bind, PrivateBind: cmp.Or(n.Settings.PrivateBind, n.Settings.Bind),
+		Servers: r.servers, ServerPorts: r.settings.Servers, PublicHost: n.Settings.PublicHost,
 	})
 	if err != nil {
 		return err

@@ -890,7 +890,9 @@ type BattleSummary struct {
 	Present    uint32          `protobuf:"varint,9,opt,name=present,proto3" json:"present,omitempty"`
 	Spectators uint32          `protobuf:"varint,10,opt,name=spectators,proto3" json:"spectators,omitempty"`
 	// Ticks that ended late.
-	Overruns      uint32 `protobuf:"varint,11,opt,name=overruns,proto3" json:"overruns,omitempty"`
+	Overruns uint32 `protobuf:"varint,11,opt,name=overruns,proto3" json:"overruns,omitempty"`
+	// The HOST:PORT of its dedicated server, if it has one. The scores are then not known.
+	ServerAddr    string `protobuf:"bytes,12,opt,name=server_addr,json=serverAddr,proto3" json:"server_addr,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1000,6 +1002,13 @@ func (x *BattleSummary) GetOverruns() uint32 {
 		return x.Overruns
 	}
 	return 0
+}
+
+func (x *BattleSummary) GetServerAddr() string {
+	if x != nil {
+		return x.ServerAddr
+	}
+	return ""
 }
 
 type BattlePlayer struct {
@@ -1260,10 +1269,14 @@ type Instance struct {
 	// One of the six states, or cold.
 	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	// Empty for a cold slot, and for an engine that dialled in.
-	Gpu           string `protobuf:"bytes,4,opt,name=gpu,proto3" json:"gpu,omitempty"`
-	BattleId      string `protobuf:"bytes,5,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
-	Viewers       uint32 `protobuf:"varint,6,opt,name=viewers,proto3" json:"viewers,omitempty"`
-	Seats         uint32 `protobuf:"varint,7,opt,name=seats,proto3" json:"seats,omitempty"`
+	Gpu      string `protobuf:"bytes,4,opt,name=gpu,proto3" json:"gpu,omitempty"`
+	BattleId string `protobuf:"bytes,5,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	Viewers  uint32 `protobuf:"varint,6,opt,name=viewers,proto3" json:"viewers,omitempty"`
+	Seats    uint32 `protobuf:"varint,7,opt,name=seats,proto3" json:"seats,omitempty"`
+	// The slot is for dedicated servers: app is their mode, and viewers the players who are present.
+	Dedicated bool `protobuf:"varint,8,opt,name=dedicated,proto3" json:"dedicated,omitempty"`
+	// The HOST:PORT of a dedicated server.
+	Addr          string `protobuf:"bytes,9,opt,name=addr,proto3" json:"addr,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1345,6 +1358,20 @@ func (x *Instance) GetSeats() uint32 {
 		return x.Seats
 	}
 	return 0
+}
+
+func (x *Instance) GetDedicated() bool {
+	if x != nil {
+		return x.Dedicated
+	}
+	return false
+}
+
+func (x *Instance) GetAddr() string {
+	if x != nil {
+		return x.Addr
+	}
+	return ""
 }
 
 type Instances struct {
@@ -1714,7 +1741,7 @@ const file_node_v1_inspect_proto_rawDesc = "" +
 	"\abattles\x18\x01 \x03(\v2\x16.node.v1.BattleSummaryR\abattles\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\rR\x05total\x12\x12\n" +
 	"\x04next\x18\x03 \x01(\tR\x04next\x12'\n" +
-	"\x06silent\x18\x04 \x03(\v2\x0f.node.v1.SilentR\x06silent\"\xbf\x02\n" +
+	"\x06silent\x18\x04 \x03(\v2\x0f.node.v1.SilentR\x06silent\"\xe0\x02\n" +
 	"\rBattleSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
@@ -1730,7 +1757,9 @@ const file_node_v1_inspect_proto_rawDesc = "" +
 	"spectators\x18\n" +
 	" \x01(\rR\n" +
 	"spectators\x12\x1a\n" +
-	"\boverruns\x18\v \x01(\rR\boverruns\"\x83\x01\n" +
+	"\boverruns\x18\v \x01(\rR\boverruns\x12\x1f\n" +
+	"\vserver_addr\x18\f \x01(\tR\n" +
+	"serverAddr\"\x83\x01\n" +
 	"\fBattlePlayer\x12\x1b\n" +
 	"\tplayer_id\x18\x01 \x01(\tR\bplayerId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1747,7 +1776,7 @@ const file_node_v1_inspect_proto_rawDesc = "" +
 	"\bencoders\x18\x02 \x01(\rR\bencoders\x12#\n" +
 	"\rencoder_limit\x18\x03 \x01(\rR\fencoderLimit\x12\x1b\n" +
 	"\tmemory_mb\x18\x04 \x01(\rR\bmemoryMb\x12&\n" +
-	"\x0fmemory_limit_mb\x18\x05 \x01(\rR\rmemoryLimitMb\"\xa5\x01\n" +
+	"\x0fmemory_limit_mb\x18\x05 \x01(\rR\rmemoryLimitMb\"\xd7\x01\n" +
 	"\bInstance\x12\x10\n" +
 	"\x03app\x18\x01 \x01(\tR\x03app\x12\x12\n" +
 	"\x04slot\x18\x02 \x01(\rR\x04slot\x12\x14\n" +
@@ -1755,7 +1784,9 @@ const file_node_v1_inspect_proto_rawDesc = "" +
 	"\x03gpu\x18\x04 \x01(\tR\x03gpu\x12\x1b\n" +
 	"\tbattle_id\x18\x05 \x01(\tR\bbattleId\x12\x18\n" +
 	"\aviewers\x18\x06 \x01(\rR\aviewers\x12\x14\n" +
-	"\x05seats\x18\a \x01(\rR\x05seats\"\xac\x01\n" +
+	"\x05seats\x18\a \x01(\rR\x05seats\x12\x1c\n" +
+	"\tdedicated\x18\b \x01(\bR\tdedicated\x12\x12\n" +
+	"\x04addr\x18\t \x01(\tR\x04addr\"\xac\x01\n" +
 	"\tInstances\x12.\n" +
 	"\x06counts\x18\x01 \x03(\v2\x16.node.v1.InstanceCountR\x06counts\x122\n" +
 	"\aworkers\x18\x02 \x03(\v2\x18.node.v1.WorkerInstancesR\aworkers\x12\x12\n" +

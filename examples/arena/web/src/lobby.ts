@@ -67,7 +67,7 @@ export class Lobby {
     const modes = await session.modes();
     this.rooms.setModes(modes);
     this.#queue.modes = modes;
-    fill("modes", modes.map((mode) => this.#modeRow(mode)));
+    fill("modes", modes.filter((mode) => !mode.dedicated).map((mode) => this.#modeRow(mode))); // those need their own client
     showHops(session);
     this.#show("lobby");
     attempt(this.#queue.measure());

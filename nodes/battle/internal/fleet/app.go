@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"log/slog"
 	"slices"
 	"strconv"
 	"time"
@@ -15,14 +14,11 @@ import (
 // app is the shell around one seat.Pool: it reports events and carries out actions.
 // Methods that take the time are called under the fleet's lock.
 type app struct {
-	fleet *Fleet
-	name  string
-	log   *slog.Logger
+	*bank
 	// changed holds a value when the seats may differ from their last report.
 	changed chan struct{}
 
 	settings seat.App
-	pool     *seat.Pool
 	slots    []*slot
 	holders  map[seat.ID]*holder
 	// unseated counts the sockets of viewers who have neither a pass nor a seat.
@@ -34,16 +30,16 @@ type slot struct {
 	relay    *signal.Relay
 	instance *instance
 	room     *room
-	// counted is the state under which the metrics show this slot.
-	counted seat.State
 }
 
 func newApp(f *Fleet, name string, settings seat.App, machine *seat.Machine) *app {
 	f.metrics.begin(name)
-	return &app{
-		fleet: f, name: name, log: f.opts.Log.With("app", name), changed: make(chan struct{}, 1),
-		settings: settings, pool: seat.NewPool(settings, machine, time.Now()), holders: map[seat.ID]*holder{},
+	a := &app{changed: make(chan struct{}, 1), settings: settings, holders: map[seat.ID]*holder{}}
+	a.bank = &bank{
+		fleet: f, name: name, log: f.opts.Log.With("app", name), owner: a, pool: seat.NewPool(settings, machine, time.Now()),
+		states: f.metrics.slots, failures: f.metrics.failures.WithLabelValues(name),
 	}
+	return a
 }
 
 // current returns the settings to a caller who does not hold the lock.
@@ -58,7 +54,6 @@ func (a *app) current() seat.App {
 func (a *app) act(now time.Time) {
 	for len(a.slots) < a.pool.Len() {
 		a.slots = append(a.slots, &slot{})
-		a.fleet.metrics.slots.WithLabelValues(a.name, seat.Cold.String()).Inc()
 	}
 	for actions := a.pool.Actions(); len(actions) > 0; actions = a.pool.Actions() {
 		for _, action := range actions {
@@ -76,21 +71,13 @@ func (a *app) act(now time.Time) {
 			}
 		}
 	}
-}
-
-func (a *app) publish() {
-	for i, s := range a.slots {
-		if state := a.pool.State(i); s.counted != state {
-			a.fleet.metrics.slots.WithLabelValues(a.name, s.counted.String()).Dec()
-			a.fleet.metrics.slots.WithLabelValues(a.name, state.String()).Inc()
-			s.counted = state
-		}
-	}
 	select {
 	case a.changed <- struct{}{}:
 	default:
 	}
 }
+
+func (a *app) busy() bool { return len(a.holders) > 0 }
 
 func (a *app) relay(slot int) *signal.Relay {
 	s := a.slots[slot]
@@ -126,8 +113,7 @@ func (a *app) stop(slot int, failure *musterv1.Error, now time.Time) {
 		in.socket.Close(signal.Final, musterv1.Errorf(musterv1.Code_CODE_FINISHED, "this instance is being stopped"))
 	}
 	if failure != nil {
-		a.fleet.metrics.failures.WithLabelValues(a.name).Inc()
-		a.log.Warn("instance failed", "slot", slot, "reason", failure.GetMessage())
+		a.noteFailure(slot, failure)
 	}
 	if in.process == nil {
 		a.pool.Exited(slot, now)

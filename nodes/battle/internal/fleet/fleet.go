@@ -1,6 +1,7 @@
 // Package fleet runs a Battle worker's Pixel Streaming instances, signals for
 // them, and serves the player page. Video goes from an instance straight to
-// the browser and never passes through here.
+// the browser and never passes through here. It runs the worker's dedicated servers
+// in the same way, and leaves what they say to package dedicated.
 //
 // The apps share the machine's budget and so one lock, under which events go
 // through their seat.Pools in turn; nothing waits for a process or a peer while
@@ -17,6 +18,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -26,6 +28,7 @@ import (
 	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/pass"
 	"github.com/muster/muster/internal/seat"
+	"github.com/muster/muster/nodes/battle/internal/dedicated"
 	"github.com/muster/muster/nodes/battle/internal/supervise"
 )
 
@@ -44,17 +47,24 @@ type Options struct {
 	Bind, PrivateBind string
 	// Front is what player ports are behind.
 	Front *front.Front
-	Log   *slog.Logger
+	// Servers are the modes with dedicated servers, which listen on Bind and are dialled at PublicHost.
+	Servers     []*dedicated.Mode
+	ServerPorts dedicated.Ports
+	PublicHost  string
+	Log         *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 }
 
 // Fleet is the instances of every app on one worker. It is safe for concurrent use.
 type Fleet struct {
-	opts    Options
-	door    *url.URL
-	self    string
-	apps    map[string]*app
+	opts  Options
+	door  *url.URL
+	self  string
+	apps  map[string]*app
+	modes map[string]*servers
+	// banks are those of the apps and of the modes.
+	banks   []*bank
 	metrics *metrics
 	// inside is the HOST:PORT on loopback that supervised instances dial.
 	inside  string
@@ -84,7 +94,7 @@ func Start(o Options) (_ *Fleet, err error) {
 	if f.self, err = os.Executable(); err != nil {
 		return nil, fmt.Errorf("finding the running program, for {self}: %w", err)
 	}
-	if err := f.check(o.Settings); err != nil {
+	if err := errors.Join(f.check(o.Settings), f.checkServers()); err != nil {
 		return nil, err
 	}
 	if f.metrics, err = newMetrics(o.Metrics); err != nil {
@@ -97,7 +107,13 @@ func Start(o Options) (_ *Fleet, err error) {
 	for _, name := range o.Settings.Names() {
 		if settings := o.Settings.Apps[name]; !settings.External() || !settings.DialIn() || settings.StreamerPort != 0 {
 			f.apps[name] = newApp(f, name, settings, machine)
+			f.banks = append(f.banks, f.apps[name].bank)
 		}
+	}
+	f.modes = map[string]*servers{}
+	for _, m := range o.Servers {
+		f.modes[m.Name()] = newServers(f, m)
+		f.banks = append(f.banks, f.modes[m.Name()].bank)
 	}
 	if err := f.listen(); err != nil {
 		return nil, errors.Join(err, f.closeServers())
@@ -180,11 +196,9 @@ func (f *Fleet) do(event func(now time.Time)) {
 
 func (f *Fleet) settle(now time.Time) {
 	wait := time.Hour
-	for _, a := range f.apps {
-		a.pool.Advance(now)
-		a.act(now)
-		a.publish()
-		if deadline := a.pool.Deadline(); !deadline.IsZero() {
+	for _, b := range f.banks {
+		b.settle(now)
+		if deadline := b.pool.Deadline(); !deadline.IsZero() {
 			wait = min(wait, deadline.Sub(now))
 		}
 	}
@@ -224,22 +238,21 @@ func (f *Fleet) Reload(s seat.Settings) (err error) {
 // Drain gives out no more instances, and stops each once it has no viewers.
 func (f *Fleet) Drain() {
 	f.do(func(now time.Time) {
-		for _, a := range f.apps {
-			a.pool.Drain(now)
+		for _, b := range f.banks {
+			b.pool.Drain(now)
 		}
 	})
 }
 
-// Empty tells whether no seat is held.
+// Empty tells whether no seat is held and no dedicated server hired.
 func (f *Fleet) Empty() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, a := range f.apps {
-		if len(a.holders) > 0 {
-			return false
-		}
-	}
-	return true
+	return !f.busy()
+}
+
+func (f *Fleet) busy() bool {
+	return slices.ContainsFunc(f.banks, func(b *bank) bool { return b.owner.busy() })
 }
 
 // Close tells the viewers why, ends the instances and waits until all have
@@ -248,8 +261,8 @@ func (f *Fleet) Close(ctx context.Context) error {
 	f.do(func(now time.Time) {
 		f.close()
 		f.timer.Stop()
-		for _, a := range f.apps {
-			a.pool.Close(now)
+		for _, b := range f.banks {
+			b.pool.Close(now)
 		}
 	})
 	err := f.closeServers()
@@ -262,7 +275,7 @@ func (f *Fleet) Close(ctx context.Context) error {
 	case <-ended:
 		return err
 	case <-ctx.Done():
-		return fmt.Errorf("waiting for stream instances to exit: %w", ctx.Err())
+		return fmt.Errorf("waiting for instances to exit: %w", ctx.Err())
 	}
 }
 

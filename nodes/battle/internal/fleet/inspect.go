@@ -26,5 +26,8 @@ func (f *Fleet) Instances() *nodev1.WorkerInstances {
 			})
 		}
 	}
+	for _, m := range f.opts.Servers {
+		list.Instances = append(list.Instances, f.modes[m.Name()].describe()...)
+	}
 	return list
 }

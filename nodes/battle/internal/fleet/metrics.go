@@ -9,10 +9,12 @@ import (
 )
 
 type metrics struct {
-	slots    *prometheus.GaugeVec
-	failures *prometheus.CounterVec
-	closes   *prometheus.CounterVec
-	media    *prometheus.CounterVec
+	slots          *prometheus.GaugeVec
+	failures       *prometheus.CounterVec
+	closes         *prometheus.CounterVec
+	media          *prometheus.CounterVec
+	serverSlots    *prometheus.GaugeVec
+	serverFailures *prometheus.CounterVec
 	// figures are what pages measure, by their field in muster.stats.
 	figures map[string]figure
 }
@@ -49,6 +51,12 @@ func newMetrics(r prometheus.Registerer) (*metrics, error) {
 		media: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "muster_stream_webrtc_total", Help: "WebRTC connections that pages made, failed to make, or lost later.",
 		}, []string{"app", "outcome"}),
+		serverSlots: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "muster_dedicated_slots", Help: "Slots by the state of their dedicated server; cold ones have none.",
+		}, []string{"mode", "state"}),
+		serverFailures: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "muster_dedicated_failures_total", Help: "Dedicated servers that exited without a result, hung or were late in starting.",
+		}, []string{"mode"}),
 		figures: map[string]figure{
 			"bitrate": newFigure("muster_stream_video_bytes_per_second", "Video received", 1e9, 25e4/8, 1e6/8, 2e6/8, 5e6/8, 1e7/8, 2e7/8, 5e7/8).reportedInBits(),
 			"height":  newFigure("muster_stream_height_pixels", "The picture's height", 1e4, 360, 480, 720, 1080, 1440, 2160),
@@ -60,7 +68,7 @@ func newMetrics(r prometheus.Registerer) (*metrics, error) {
 	if r == nil {
 		return m, nil
 	}
-	err := errors.Join(r.Register(m.slots), r.Register(m.failures), r.Register(m.closes), r.Register(m.media))
+	err := errors.Join(r.Register(m.slots), r.Register(m.failures), r.Register(m.closes), r.Register(m.media), r.Register(m.serverSlots), r.Register(m.serverFailures))
 	for _, f := range m.figures {
 		err = errors.Join(err, r.Register(f))
 	}
@@ -78,7 +86,6 @@ var mediaOutcomes = []string{mediaConnected, mediaFailed, mediaLost}
 
 // begin starts an app's counters at 0, since Prometheus sees no rise in one that begins at 1.
 func (m *metrics) begin(app string) {
-	m.failures.WithLabelValues(app)
 	for _, outcome := range mediaOutcomes {
 		m.media.WithLabelValues(app, outcome)
 	}

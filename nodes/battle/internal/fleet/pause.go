@@ -6,13 +6,11 @@ import "time"
 // Warm instances stay.
 func (f *Fleet) Pause() (paused bool) {
 	f.do(func(time.Time) {
-		for _, a := range f.apps {
-			if len(a.holders) > 0 {
-				return
-			}
+		if f.busy() {
+			return
 		}
-		for _, a := range f.apps {
-			a.pool.Pause(true)
+		for _, b := range f.banks {
+			b.pool.Pause(true)
 		}
 		paused = true
 	})
@@ -23,8 +21,8 @@ func (f *Fleet) Pause() (paused bool) {
 func (f *Fleet) Resume(standby bool) {
 	f.do(func(time.Time) {
 		f.standby = standby
-		for _, a := range f.apps {
-			a.pool.Pause(false)
+		for _, b := range f.banks {
+			b.pool.Pause(false)
 		}
 	})
 }

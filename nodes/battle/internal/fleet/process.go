@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// stopGrace is how long an instance has to exit before it is killed.
-	stopGrace    = 5 * time.Second
 	probeEvery   = 500 * time.Millisecond
 	probeTimeout = 10 * time.Second
 )
@@ -37,21 +35,14 @@ func hashOf(token string) tokenHash { return sha256.Sum256([]byte(token)) }
 
 func (a *app) start(action seat.Action) {
 	f, settings := a.fleet, a.settings
-	ctx, stop := context.WithCancel(context.Background())
-	in := &instance{app: a, slot: action.Slot, process: &process{token: rand.Text(), stop: stop}}
+	in := &instance{app: a, slot: action.Slot, process: &process{token: rand.Text()}}
 	if len(settings.ReadyProbe) > 0 {
 		in.process.identified = make(chan struct{})
 	}
 	a.slots[in.slot].instance, f.tokens[hashOf(in.process.token)] = in, in
-	f.running.Go(func() {
-		log := a.log.With("slot", in.slot)
-		if state, err := in.run(ctx, settings, action, log); err == nil {
-			log.Info("instance ended", "status", state.String())
-		} else if ctx.Err() == nil {
-			log.Error("instance could not be started; check the app's command", "error", err)
-		}
-		f.do(func(now time.Time) { a.pool.Exited(in.slot, now) })
-	})
+	in.process.stop = a.launch(in.slot, func(ctx context.Context, log *slog.Logger) (*os.ProcessState, error) {
+		return in.run(ctx, settings, action, log)
+	}, nil)
 }
 
 func (in *instance) run(ctx context.Context, settings seat.App, action seat.Action, log *slog.Logger) (*os.ProcessState, error) {

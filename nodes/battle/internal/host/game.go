@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/gate"
@@ -53,7 +55,7 @@ type game struct {
 	decoder link.ReportDecoder
 }
 
-// gameOf returns nil for a battle that is streamed or has not begun.
+// gameOf returns nil for a battle of another kind, or one that has not begun.
 func gameOf(c *actor.Context) *game {
 	g, _ := actorsys.Of(c).Local().(*game)
 	return g
@@ -242,13 +244,15 @@ func reserveStack(i int) byte {
 func (w *worker) settle(c *actor.Context, g *game) error {
 	w.depart(c, g)
 	g.sim.Flush(g.send)
-	w.advertise(g)
+	w.offer(g.about, g.sim.Vacancy())
 	if g.ended || g.sim.Result() == nil {
 		return nil
 	}
 	g.ended = true
 	c.Cancel(tickTimer)
-	return w.record(c, g)
+	result := proto.CloneOf(g.sim.Result())
+	result.Reason = g.reason
+	return w.record(c, g.about, result)
 }
 
 func (g *game) send(id string, f *musterv1.Frame, reliable bool) {

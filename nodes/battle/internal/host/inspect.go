@@ -52,14 +52,21 @@ func summarize(id string, b *nodev1.Battle, local actorsys.Local, wanted string)
 			s.State = "running"
 		}
 	}
-	has := func(text string) bool { return wanted == "" || strings.Contains(strings.ToLower(text), wanted) }
-	matches := has(id) || has(s.GetMode())
+	var players []*nodev1.BattlePlayer
+	if server, ok := local.(*served); ok {
+		roster, players = nil, server.summarize(s)
+	}
 	for _, p := range roster {
-		matches = matches || has(p.GetPlayerId()) || has(p.GetName())
 		player := &nodev1.BattlePlayer{PlayerId: p.GetPlayerId(), Name: p.GetName(), Team: p.GetTeam()}
 		if g != nil {
 			player.Score, player.Present = int32(g.sim.Score(p.GetPlayerId())), g.sim.Present(p.GetPlayerId())
 		}
+		players = append(players, player)
+	}
+	has := func(text string) bool { return wanted == "" || strings.Contains(strings.ToLower(text), wanted) }
+	matches := has(id) || has(s.GetMode())
+	for _, player := range players {
+		matches = matches || has(player.GetPlayerId()) || has(player.GetName())
 		if s.Roster++; player.GetPresent() {
 			s.Present++
 		}

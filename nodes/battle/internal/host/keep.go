@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/checkpoint"
 	"github.com/muster/muster/internal/results"
+	"github.com/muster/muster/nodes/battle/internal/dedicated"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -23,7 +24,8 @@ const (
 
 // Why the cluster cut a battle short, as Result.reason says it.
 const (
-	reasonDrainDeadline = "drain_deadline"
+	reasonDrainDeadline = dedicated.ReasonDrain
+	reasonWorkerDied    = "worker_died"
 	reasonNone          = "no_checkpoint"
 	reasonDamaged       = "checkpoint_damaged"
 	reasonTooLarge      = "checkpoint_too_large"

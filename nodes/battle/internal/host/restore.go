@@ -53,8 +53,11 @@ func (w *worker) restore(c *actor.Context, b *nodev1.Battle, m *nodev1.Restore) 
 		return nil, nil
 	}
 
-	kept, strikes, err := w.Checkpoints.Take(ctx, c.ID(), epoch)
 	lose := func(reason string) (actor.None, error) { return nil, w.lose(ctx, c, m.GetListing(), reason) }
+	if m.GetListing().GetDedicated() {
+		return lose(reasonWorkerDied)
+	}
+	kept, strikes, err := w.Checkpoints.Take(ctx, c.ID(), epoch)
 	switch {
 	case errors.Is(err, checkpoint.ErrNone), errors.Is(err, checkpoint.ErrFenced):
 		return lose(reasonNone)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
@@ -26,10 +24,9 @@ const (
 
 // record writes the result off the mailbox. While MySQL is away it keeps trying, and
 // the battle keeps its place and its links.
-func (w *worker) record(c *actor.Context, g *game) error {
-	result := proto.CloneOf(g.sim.Result())
-	result.EndedUnixMs, result.Reason = time.Now().UnixMilli(), g.reason
-	epoch, sessions := actorsys.Of(c).Epoch(), kinds.Sessions(g.about.GetOrigins())
+func (w *worker) record(c *actor.Context, b *nodev1.Battle, result *musterv1.Result) error {
+	result.EndedUnixMs = time.Now().UnixMilli()
+	epoch, sessions := actorsys.Of(c).Epoch(), kinds.Sessions(b.GetOrigins())
 	return kinds.BattleRecorded.Go(c, func(ctx context.Context) *nodev1.Recorded {
 		stored, err := w.write(ctx, epoch, result)
 		if err != nil {
@@ -77,6 +74,9 @@ func (w *worker) stop(c *actor.Context) {
 }
 
 func (w *worker) recorded(c *actor.Context, _ *nodev1.Battle, m *nodev1.Recorded) (actor.None, error) {
+	if s := servedOf(c); s != nil {
+		s.recorded(c, m)
+	}
 	g := gameOf(c)
 	if g == nil || !g.ended { // it was meant for a copy that has gone
 		return nil, nil

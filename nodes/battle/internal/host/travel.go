@@ -26,7 +26,7 @@ func tripTimer(t *nodev1.Trip) string { return "trip " + t.GetPlayerId() }
 // depart arranges the trips that the mode has asked for. Package sim has the steps.
 func (w *worker) depart(c *actor.Context, g *game) {
 	for _, d := range g.sim.Departures() {
-		trip, zone := proto.CloneOf(d.Invite.GetTrip()), w.zoneOf(g)
+		trip, zone := proto.CloneOf(d.Invite.GetTrip()), w.zoneOf(g.about)
 		err := kinds.BattleInvited.Go(c, func(ctx context.Context) *nodev1.Invited {
 			place, err := w.arrange(ctx, d, zone)
 			if err != nil {
@@ -65,7 +65,7 @@ func (w *worker) arrange(ctx context.Context, d sim.Departure, zone string) (*mu
 func (w *worker) invite(c *actor.Context, _ *nodev1.Battle, m *nodev1.Invite) (*musterv1.Assigned, error) {
 	g := gameOf(c)
 	if g == nil {
-		return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "battle %s is streamed or has not begun", c.ID())
+		return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "battle %s is streamed, on a dedicated server or not begun", c.ID())
 	}
 	if err := g.sim.Invite(m); err != nil {
 		return nil, err

@@ -170,7 +170,7 @@ paths:
     get:
       tags: [Streams]
       operationId: listInstances
-      summary: The stream instances and GPUs of each worker
+      summary: The stream instances, dedicated servers and GPUs of each worker
       description: >-
         `limit` counts workers, and `counts` covers those of all pages. `state` is cold, starting, idle, connecting, active, draining or
         unhealthy. A GPU's figures are what the worker has given out of its budget; a limit of 0 is none.

@@ -24,6 +24,8 @@ import (
 const (
 	attemptTimeout = 3 * time.Second
 	totalTimeout   = 7 * time.Second
+	// serverWait is how long a battle waits for a dedicated server, if no worker has one ready.
+	serverWait = 4 * time.Second
 )
 
 // Func is Allocator.Allocate.
@@ -42,7 +44,8 @@ func New(n *node.Node) *Allocator {
 	}, []string{"outcome"})}
 }
 
-// Allocate tries the workers from the least loaded up. It fails with CODE_FULL or
+// Allocate tries the workers from the least loaded up. For a dedicated server it asks all
+// of them for one that is ready, before it has one started. It fails with CODE_FULL or
 // CODE_UNAVAILABLE when none takes the battle.
 func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (placed *nodev1.Allocated, failure error) {
 	defer func(began time.Time) { a.note(m, began, placed, failure) }(time.Now())
@@ -58,11 +61,23 @@ func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (placed *n
 			query.Except = append(query.Except, nodes[i].ID)
 		}
 	}
-	var trouble error // the last refusal that was not for lack of room
+	var (
+		trouble  error    // the last refusal that was not for lack of room
+		full     error    // the last that was
+		starting []string // the workers that could start a dedicated server
+		wait     time.Duration
+	)
 	for {
 		worker, err := a.node.Actors.Pick(query)
+		if err != nil && wait == 0 && len(starting) > 0 {
+			wait, query.Except = serverWait, nil
+			query.Where = func(e *cluster.Entry) bool { return slices.Contains(starting, e.ID) }
+			continue
+		}
 		if trouble != nil && (err != nil || ctx.Err() != nil) {
 			return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no worker could start the battle: %s", musterv1.Public(trouble).GetMessage())
+		} else if mode, _ := a.node.Modes.Find(m.GetMode()); err != nil && full != nil && mode.GetDedicated() {
+			return nil, full // it is the slots that are taken
 		} else if err != nil {
 			return nil, err
 		}
@@ -71,22 +86,29 @@ func (a *Allocator) Allocate(ctx context.Context, m *nodev1.Allocate) (placed *n
 			a.node.Member.Unpick(worker.ID)
 			continue
 		}
-		battle, err := a.attempt(ctx, worker, m)
+		battle, err := a.attempt(ctx, worker, m, wait)
 		if err == nil {
 			a.attempts.WithLabelValues("created").Inc()
 			return battle, nil
 		}
 		code := musterv1.CodeOf(err)
 		a.attempts.WithLabelValues(code.Name()).Inc()
-		if code != musterv1.Code_CODE_FULL {
+		switch {
+		case code != musterv1.Code_CODE_FULL:
 			trouble = err
 			a.node.Report("create a battle on "+worker.ID, err)
+		case musterv1.Public(err).GetRetryAfterMs() == 0:
+			full = err
+		case wait == 0:
+			starting = append(starting, worker.ID)
+		default: // it goes on starting, for the next try
+			return nil, err
 		}
 	}
 }
 
-func (a *Allocator) attempt(ctx context.Context, worker cluster.Entry, m *nodev1.Allocate) (*nodev1.Allocated, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+func (a *Allocator) attempt(ctx context.Context, worker cluster.Entry, m *nodev1.Allocate, wait time.Duration) (*nodev1.Allocated, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout+wait)
 	defer cancel()
 	id := kinds.NewID()
 	battle := &nodev1.Battle{Mode: m.GetMode(), Roster: m.GetRoster(), Zone: m.GetZone(), Shared: m.GetShared(), Origins: m.GetOrigins()}
@@ -97,5 +119,9 @@ func (a *Allocator) attempt(ctx context.Context, worker cluster.Entry, m *nodev1
 		}
 		return nil, err
 	}
-	return kinds.BattleBegin.AskAt(ctx, actor.Address{ID: id, Node: worker.ID}, &nodev1.Begin{})
+	placed, err := kinds.BattleBegin.AskAt(ctx, actor.Address{ID: id, Node: worker.ID}, &nodev1.Begin{WaitMs: uint32(wait.Milliseconds())})
+	if musterv1.CodeOf(err) == musterv1.Code_CODE_FULL {
+		a.node.Member.Unpick(worker.ID)
+	}
+	return placed, err
 }

@@ -140,7 +140,7 @@ func hasRoom(e cluster.Entry) bool {
 
 // restore makes one attempt.
 func (r *restorer) restore(ctx context.Context, id string, l *nodev1.Listing, o *orphan) error {
-	m := &nodev1.Restore{Listing: l, LastTry: time.Since(o.since) > patience}
+	m := &nodev1.Restore{Listing: l, LastTry: l.GetDedicated() || time.Since(o.since) > patience}
 	worker, err := checkpoint.Heir(r.Actors, l, o.except)
 	if err != nil && m.GetLastTry() { // any that can record its end
 		o.except = nil

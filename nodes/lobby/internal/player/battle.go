@@ -19,7 +19,9 @@ import (
 // assign sends the client to its battle. That does not wait for the save: without the
 // database a battle is still played, and only a new login's way back to it is lost.
 func (t *turn) assign(place *musterv1.Assigned) {
-	t.event(place)
+	if t.event(place); place.GetDedicated() {
+		t.sent(kinds.BattleClaim.Tell(t.now(), place.GetBattleId(), &nodev1.Claim{}))
+	}
 	t.enterBattle(place.GetBattleId(), place.GetStreamUrl() != "")
 }
 

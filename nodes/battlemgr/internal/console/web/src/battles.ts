@@ -18,6 +18,7 @@ interface Battle {
   present: number;
   spectators: number;
   overruns: number;
+  server_addr: string;
 }
 
 /** Of a streamed or a busy battle, the time and the scores are not known. */
@@ -28,7 +29,7 @@ function roster(b: Battle): Child {
   return h("span", { class: "roster" },
     b.players.slice(0, shownPlayers).map((p) => {
       const away = simulated(b) && !p.present;
-      return h("span", { class: away && "away", title: away && "Not connected" }, playerLink(p.player_id, p.name), simulated(b) && dim(` ${p.score}`));
+      return h("span", { class: away && "away", title: away && "Not connected" }, playerLink(p.player_id, p.name), simulated(b) && !b.server_addr && dim(` ${p.score}`));
     }),
     b.roster > shownPlayers && dim(`and ${b.roster - shownPlayers} more`));
 }
@@ -37,12 +38,12 @@ export function battlesView(place: Place): View {
   const { q, node, cursor } = place.query;
   const columns: Column<Battle>[] = [
     ["Battle", (b) => actorLink("muster.battle", b.id)],
-    ["Mode", (b) => b.mode],
+    ["Mode", (b) => [b.mode, b.server_addr && dim(` at ${b.server_addr}`)]],
     ["State", (b) => tag(b.state)],
     ["Time", (b) => simulated(b) && (b.time_limit_ms > 0 ? gauge(b.elapsed_ms, b.time_limit_ms, "accent", clock(b.elapsed_ms)) : clock(b.elapsed_ms))],
     ["Present", (b) => simulated(b) && [b.present, dim(` / ${b.roster}`, b.spectators > 0 && `, ${b.spectators} watching`)]],
     ["Players and scores", roster, "wrap"],
-    ["Late ticks", (b) => simulated(b) && count(b.overruns), "right"],
+    ["Late ticks", (b) => simulated(b) && !b.server_addr && count(b.overruns), "right"],
     ["Worker", (b) => h("a", { href: place.with({ node: b.node, cursor: "" }), title: "Only its battles" }, mono(b.node))],
   ];
   return {

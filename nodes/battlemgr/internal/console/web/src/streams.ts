@@ -17,6 +17,8 @@ interface Instance {
   battle_id: string;
   viewers: number;
   seats: number;
+  dedicated: boolean;
+  addr: string;
 }
 
 interface Worker {
@@ -60,7 +62,7 @@ export function streamsView(place: Place): View {
         get<{ apps: App[] }>("hosts").then((answer) => answer.apps, messageOf), // the workers can be seen without
       ]);
       if (instances.counts.length === 0 && instances.silent.length === 0 && apps.length === 0) {
-        return card("", "", empty("This cluster has no stream apps. They are set under ", h("code", {}, "stream.apps"), "."));
+        return card("", "", empty("This cluster has no stream apps. They are set under ", h("code", {}, "stream.apps"), ". Dedicated servers show here too."));
       }
       const inState = (state: string): number => instances.counts.reduce((sum, c) => sum + (c.state === state ? c.count : 0), 0);
       return [
@@ -78,19 +80,22 @@ export function streamsView(place: Place): View {
 function slots(instances: Instance[]): Child {
   return instances.length > 0 && h("div", { class: "slots" }, instances.map((i) =>
     h(i.battle_id ? "a" : "div", { key: `${i.app} ${i.slot}`, class: `slot ${toneOf(i.state)}`, href: i.battle_id ? actorURL("muster.battle", i.battle_id) : undefined },
-      i.state, h("small", {}, `${i.app} #${i.slot}`), h("small", {}, `${i.viewers} of ${plural(i.seats, "seat")}`))));
+      i.state, h("small", {}, `${i.app} #${i.slot}`), h("small", {}, `${i.viewers} of ${plural(i.seats, i.dedicated ? "player" : "seat")}`),
+      i.addr && h("small", {}, i.addr))));
 }
 
 function workerCard(w: Worker): Child {
   const live = w.instances.filter((i) => i.state !== "cold");
-  const elsewhere = live.filter((i) => i.gpu === "");
+  const elsewhere = live.filter((i) => i.gpu === "" && !i.dedicated);
+  const servers = live.filter((i) => i.dedicated);
   const use = (value: number, limit: number, unit: string): Child =>
     limit > 0 && gauge(value, limit, fullness(value, limit), count(value), dim(` / ${count(limit)} ${unit}`));
   return card(w.node, dim(`${live.length} of ${plural(w.instances.length, "slot")} in use`), h("div", { class: "body" },
     w.gpus.map((g) => h("div", { key: g.name },
       h("div", { class: "gpu" }, h("h3", {}, `GPU ${g.name}`), use(g.encoders, g.encoder_limit, "encoders"), use(g.memory_mb, g.memory_limit_mb, "MB"), g.encoders === 0 && dim("unused")),
       slots(live.filter((i) => i.gpu === g.name)))),
-    elsewhere.length > 0 && h("div", {}, h("div", { class: "gpu" }, h("h3", {}, "No GPU assigned")), slots(elsewhere))));
+    elsewhere.length > 0 && h("div", {}, h("div", { class: "gpu" }, h("h3", {}, "No GPU assigned")), slots(elsewhere)),
+    servers.length > 0 && h("div", {}, h("div", { class: "gpu" }, h("h3", {}, "Dedicated servers")), slots(servers))));
 }
 
 function appCard(place: Place, app: App): Child {
