@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/client"
 	"github.com/muster/muster/internal/spec"
+	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Brain plays one battle, until b.Next returns io.EOF; it then returns nil or
@@ -18,12 +19,38 @@ type Brain func(ctx context.Context, b *client.Battle) error
 
 // Define makes brain the bot of these modes. Pass the result to Main.
 func Define(brain Brain, modes ...string) spec.Part {
-	if brain == nil || len(modes) == 0 {
-		return spec.Provide("a bot", errors.New("it needs a brain and at least one mode"))
-	}
-	parts := make([]spec.Part, len(modes))
-	for i, mode := range modes {
-		parts[i] = spec.Provide(fmt.Sprintf("the bot of mode %q", mode), map[string]Brain{mode: brain})
+	var parts []spec.Part
+	for _, b := range bots(brain, modes) {
+		parts = append(parts, spec.Provide(b.name, b.value))
 	}
 	return spec.Group(parts...)
+}
+
+// Visitor plays one battle on a dedicated server, in the game's own protocol, and returns
+// when that is over. An error, or a panic, fails the bot. Many bots run one Visitor at once.
+type Visitor func(ctx context.Context, place *musterv1.Assigned) error
+
+// DefineDedicated is Define for modes with dedicated servers.
+func DefineDedicated(visit Visitor, modes ...string) spec.Part {
+	var parts []spec.Part
+	for _, b := range bots(visit, modes) {
+		parts = append(parts, spec.Provide(b.name, b.value))
+	}
+	return spec.Group(parts...)
+}
+
+type named struct {
+	name  string
+	value any
+}
+
+// bots leaves spec.Provide to its caller, from where it finds the game's line.
+func bots[B Brain | Visitor](brain B, modes []string) (all []named) {
+	if brain == nil || len(modes) == 0 {
+		return []named{{"a bot", errors.New("it needs a brain and at least one mode")}}
+	}
+	for _, mode := range modes {
+		all = append(all, named{fmt.Sprintf("the bot of mode %q", mode), map[string]B{mode: brain}})
+	}
+	return all
 }

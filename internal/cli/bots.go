@@ -21,16 +21,28 @@ func botsCommand(game *spec.Game) *cobra.Command {
 		asJSON bool
 	)
 	c := &cobra.Command{
-		Use:   "bots --players N --mode MODE",
+		Use:   "bots --players N --mode MODE [-- CLIENT ARG...]",
 		Short: "Have real clients log in and play",
 		Long: "Each bot signs in, queues, plays, then signs in again and finds its result: one battle each,\n" +
-			"or battle after battle for --duration. Exits 1 if any failed.",
-		Example: "  muster bots --players 20 --mode duel\n  muster bots --players 200 --mode arena --duration 5m --config cluster.yaml --json",
-		Args:    cobra.NoArgs,
-		RunE: func(c *cobra.Command, _ []string) (err error) {
-			var ok bool
-			if o.Brain, ok = swarm.BrainFor(game, o.Mode); !ok {
-				return fmt.Errorf("the game has no bot for mode %q; check the name, or add one with bot.Define", o.Mode)
+			"or battle after battle for --duration. Exits 1 if any failed.\n" +
+			"For a mode on dedicated servers, each bot can run your client, with {addr}, {host}, {port}, {pass} and {player} filled in.",
+		Example: "  muster bots --players 20 --mode duel\n  muster bots --players 200 --mode arena --duration 5m --config cluster.yaml --json\n" +
+			"  muster bots --players 10 --mode siege -- ./Client.sh '{addr}?pass={pass}' -nullrhi",
+		Args: func(c *cobra.Command, args []string) error {
+			if c.ArgsLenAtDash() == 0 {
+				return nil
+			}
+			return cobra.NoArgs(c, args)
+		},
+		RunE: func(c *cobra.Command, client []string) (err error) {
+			if len(client) > 0 {
+				if o.Visitor, err = swarm.Command(client); err != nil {
+					return err
+				}
+			} else if o.Brain, _ = swarm.BrainFor(game, o.Mode); o.Brain == nil {
+				if o.Visitor = swarm.VisitorFor(game, o.Mode); o.Visitor == nil {
+					return fmt.Errorf("the game has no bot for mode %q; check the name, or add one with bot.Define; for dedicated servers, give a client's command after --", o.Mode)
+				}
 			}
 			if o.Addr == "" {
 				o.Find = from.login

@@ -29,6 +29,7 @@ type journey struct {
 	mode       string
 	roomID     string
 	brain      Brain
+	visitor    Visitor
 	deadline   time.Time     // of the run; zero if it has none
 	patience   time.Duration // with opponents, when there is no deadline
 	logins     chan struct{} // one token for each login under way
@@ -66,6 +67,10 @@ func (j *journey) battle(ctx context.Context) (*musterv1.Result, error) {
 		return nil, err
 	}
 	j.tally.time(&j.tally.match, time.Since(start))
+
+	if assigned.GetDedicated() && j.visitor != nil {
+		return j.visit(ctx, s, assigned)
+	}
 
 	j.step = "join"
 	start = time.Now()
@@ -169,13 +174,16 @@ func (j *journey) withdraw(ctx context.Context, s *client.Session) (*musterv1.As
 	return s.Assignment(ctx)
 }
 
+// catch is deferred, and turns a panic into an error.
+func catch(err *error) {
+	if value := recover(); value != nil {
+		*err = musterv1.Errorf(musterv1.Code_CODE_PANIC, "the bot's brain panicked: %v", value)
+	}
+}
+
 // play runs the brain, then waits for the Result.
 func play(ctx context.Context, b *client.Battle, brain Brain) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = musterv1.Errorf(musterv1.Code_CODE_PANIC, "the bot's brain panicked: %v", value)
-		}
-	}()
+	defer catch(&err)
 	if err := brain(ctx, b); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
