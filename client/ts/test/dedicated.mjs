@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { connect } from "node:net";
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { guest, login, newDeviceId } from "../dist/index.js";
 
 async function guess({ publicAddr, pass }) {
@@ -17,15 +18,27 @@ async function guess({ publicAddr, pass }) {
   }
 }
 
+// Repeats a harmless call for as long as a stalled node makes it time out.
+async function insist(call) {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (error.code !== "unavailable" && error.code !== "outcome_unknown") throw error;
+      await sleep(100);
+    }
+  }
+}
+
 async function play() {
-  const session = await login(process.argv[2], guest(newDeviceId(), ""));
+  const session = await insist(() => login(process.argv[2], guest(newDeviceId(), "")));
   assert.deepEqual((await session.modes()).filter((mode) => mode.dedicated).map((mode) => mode.name), ["guess"]);
   await session.queue("guess");
   const assigned = await session.assignment();
   assert.equal(assigned.dedicated, true);
   await assert.rejects(session.join(assigned), { code: "invalid" });
   const awaited = session.result(assigned.battleId);
-  await guess((await session.findBattle()).battle);
+  await guess((await insist(() => session.findBattle())).battle);
   const result = await awaited;
   assert.equal(result.ending, "finished");
   assert.deepEqual(await session.result(assigned.battleId), result);

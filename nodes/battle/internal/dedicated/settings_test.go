@@ -19,6 +19,7 @@ func TestSettingsThatCannotWorkAreNamed(t *testing.T) {
 		"teams is [1 0]":             func(s *Settings) { s.Teams = []int{1, 0} },
 		"at most 256":                func(s *Settings) { s.Teams = []int{200, 200} },
 		"slots is 0":                 func(s *Settings) { s.Slots = 0 },
+		"slots is 1025":              func(s *Settings) { s.Slots = maxSlots + 1 },
 		"warm is 9":                  func(s *Settings) { s.Warm = 9 },
 		"start_timeout":              func(s *Settings) { s.StartTimeout = 0 },
 		"linger must be":             func(s *Settings) { s.Linger = -1 },

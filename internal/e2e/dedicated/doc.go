@@ -1,0 +1,2 @@
+// Package dedicated tests battles on dedicated servers through whole clusters.
+package dedicated
