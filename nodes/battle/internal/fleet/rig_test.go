@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 	default:
-		goleak.VerifyTestMain(m)
+		goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) // gnet's pool starts with the program
 	}
 }
 
