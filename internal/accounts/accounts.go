@@ -15,6 +15,7 @@ import (
 	"crypto/rand"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"gorm.io/gorm"
@@ -95,13 +96,28 @@ func BanError(ban *musterv1.Ban, now time.Time) *musterv1.Error {
 	return err
 }
 
+// spareIDs keeps the draws of newID that fell into other buckets. Without it, each id
+// would take as many draws as there are buckets.
+var spareIDs struct {
+	sync.Mutex
+	of [shard.Buckets][]string
+}
+
 // newID returns a random id in this bucket.
 func newID(bucket int) string {
-	for {
-		if id := strings.ToLower(rand.Text()[:idLength]); shard.Bucket(id) == bucket {
-			return id
+	const kept = 8
+	spareIDs.Lock()
+	defer spareIDs.Unlock()
+	for len(spareIDs.of[bucket]) == 0 {
+		id := strings.ToLower(rand.Text()[:idLength])
+		if spares := &spareIDs.of[shard.Bucket(id)]; len(*spares) < kept {
+			*spares = append(*spares, id)
 		}
 	}
+	last := len(spareIDs.of[bucket]) - 1
+	id := spareIDs.of[bucket][last]
+	spareIDs.of[bucket] = spareIDs.of[bucket][:last]
+	return id
 }
 
 // IsID reports whether text has the form of an account's id.

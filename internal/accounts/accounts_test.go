@@ -220,3 +220,15 @@ func TestAFailingStoreShowsItsCauseOnlyToTheLog(t *testing.T) {
 		}
 	})
 }
+
+func TestNewIDsLieInTheirBucketAndNoneComesTwice(t *testing.T) {
+	seen := map[string]bool{}
+	for i := range 5000 {
+		bucket := i * i % shard.Buckets
+		id := newID(bucket)
+		if !IsID(id) || shard.Bucket(id) != bucket || seen[id] {
+			t.Fatalf("bucket %d got %s", bucket, id)
+		}
+		seen[id] = true
+	}
+}
