@@ -92,17 +92,18 @@ func pause(ctx context.Context) bool {
 	}
 }
 
-// reach is enter for a battle that may have left the hop's worker since the hop was given.
+// reach is enter with a hop that may be old: its pass may have expired while the game loaded
+// a level, and the battle may have left its worker.
 func (b *Battle) reach(ctx context.Context, hop *musterv1.Hop, t trail) (*leg, error) {
 	searching, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
-	for {
+	for old := true; ; old = false {
 		l, err := b.enter(ctx, ctx, hop, t)
 		if !astray(err) {
 			return l, err
 		}
-		failed := hop.GetNodeId()
-		if hop = t.search(searching); hop == nil || hop.GetNodeId() == failed {
+		failed, expired := hop.GetNodeId(), old && musterv1.CodeOf(err) == musterv1.Code_CODE_PASS_EXPIRED
+		if hop = t.search(searching); hop == nil || hop.GetNodeId() == failed && !expired {
 			return nil, err
 		}
 	}

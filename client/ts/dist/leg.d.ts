@@ -26,8 +26,8 @@ export declare class Leg {
     postponed: (() => void)[] | undefined;
     /** Resolves at Joined and with the data that it names, and holds back what follows it until the next task. */
     static enter(follow: Follow, hop: Hop, trail: Trail): Promise<Leg>;
-    /** As enter, for a battle that may have left the hop's worker since the hop was given. */
-    static reach(follow: Follow, hop: Hop, trail: Trail): Promise<Leg>;
+    /** As enter, though the pass may have expired or the battle left its worker since they were given. */
+    static reach(follow: Follow, hop: Hop, trail: Trail, old?: boolean): Promise<Leg>;
     private constructor();
     /** What the player is looking at, for the server to judge a call by. */
     get seenTick(): number;

@@ -68,16 +68,17 @@ export class Leg {
             };
         });
     }
-    /** As enter, for a battle that may have left the hop's worker since the hop was given. */
-    static async reach(follow, hop, trail) {
+    /** As enter, though the pass may have expired or the battle left its worker since they were given. */
+    static async reach(follow, hop, trail, old = true) {
         try {
             return await Leg.enter(follow, hop, trail);
         }
         catch (error) {
             const next = astray(error) ? await trail.search() : undefined;
-            if (!next || next.nodeId === hop.nodeId)
+            const expired = old && error instanceof MusterError && error.code === "pass_expired";
+            if (!next || (next.nodeId === hop.nodeId && !expired))
                 throw error;
-            return Leg.reach(follow, next, trail);
+            return Leg.reach(follow, next, trail, false);
         }
     }
     constructor(link, visit, trail, joined, content) {

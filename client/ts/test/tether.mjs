@@ -1,7 +1,8 @@
-// Signing in again, against a scripted Login on a mocked clock.
+// Signing in again and finding a battle again, against scripted servers.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { MusterError } from "../dist/index.js";
+import { Leg } from "../dist/leg.js";
 import { Tether } from "../dist/tether.js";
 
 test("signing in again waits for as long as it is told", async (t) => {
@@ -17,4 +18,12 @@ test("signing in again waits for as long as it is told", async (t) => {
   assert.equal(refusals.length, 1);
   await pass(5000);
   assert.equal(tether.error.code, "banned");
+});
+
+test("a pass that expired while the game loaded is replaced once", async () => {
+  const shown = [];
+  const follow = ({ pass }) => (shown.push(pass), Promise.reject(new MusterError("pass_expired", "")));
+  const trail = { search: async () => ({ nodeId: "worker", pass: "new" }) };
+  await assert.rejects(Leg.reach(follow, { nodeId: "worker", pass: "old" }, trail), { code: "pass_expired" });
+  assert.deepEqual(shown, ["old", "new"]);
 });

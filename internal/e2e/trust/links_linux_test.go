@@ -231,6 +231,14 @@ func (s *site) tryWorkers(t *testing.T) {
 				s.tryResumes(t, door, w, secret, right)
 			})
 		}
+		t.Run("the SDK replaces an expired pass", func(t *testing.T) {
+			ann := s.duelAt(t, e.ID)[0]
+			place := must(ann.FindBattle(t.Context()))(t)
+			claims := must(s.keys.Verify(place.GetBattle().GetPass(), e.ID, time.Now()))(t)
+			claims.Expires = time.Now().Add(-time.Second)
+			place.Battle.Pass = s.keys.Sign(claims)
+			must(ann.Join(t.Context(), place))(t).Close()
+		})
 		t.Run("udp", func(t *testing.T) { s.tryUDP(t, e) })
 	}
 }

@@ -26,7 +26,7 @@ namespace Muster
             session.Client.Loop.After(0, () => Ended.End(new MusterException(Code.Left, "the client left the battle")));
         }
 
-        /// <summary>Gets into a battle, which may have left the hop's worker since the hop was given.</summary>
+        /// <summary>Gets into a battle, though the pass may have expired or the battle left its worker since they were given.</summary>
         internal static async Operation<Battle> Join(Session session, Assigned place)
         {
             Loop loop = session.Client.Loop;
@@ -42,7 +42,7 @@ namespace Muster
                     loop.After(0, battle.GoLive);
                     return battle;
                 }
-                string failed = hop.NodeId;
+                string failed = hop == place.Battle && entering.Error.Code == Code.PassExpired ? null : hop.NodeId;
                 hop = entering.Error.Astray ? await trail.Search(until) : null;
                 if (hop == null || hop.NodeId == failed) throw entering.Error;
             }

@@ -194,6 +194,19 @@ namespace Muster.Tests
         }
 
         [Test]
+        public static void APassThatExpiredWhileTheGameLoadedIsReplacedOnce()
+        {
+            var stage = new Stage().SignIn();
+            Operation<Battle> joining = stage.Session.Join(Stage.Place());
+            for (int i = 0; i < 2; i++)
+            {
+                stage.Accept("worker").Shut(Code.PassExpired);
+                stage.Lobby.Answer(stage.Expect<FindBattle>(stage.Lobby), Stage.Place());
+            }
+            Check.Equal(Code.PassExpired, stage.Failure(joining).Code);
+        }
+
+        [Test]
         public static void WhatHasNoLinkOrNoUsableDataIsNotJoined()
         {
             var stage = new Stage().SignIn();
