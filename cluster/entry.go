@@ -69,6 +69,8 @@ type Entry struct {
 	// Modes and Apps are the battle modes and the stream apps that the node serves.
 	Modes []string `json:"modes,omitempty"`
 	Apps  []string `json:"apps,omitempty"`
+	// Slots is how many more battles it can take of each mode that has a limit of its own.
+	Slots map[string]int `json:"slots,omitempty"`
 	// Pool is the one that a worker is scaled with, and Instance its pod or machine.
 	Pool     string `json:"pool,omitempty"`
 	Instance string `json:"instance,omitempty"`

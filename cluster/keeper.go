@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"maps"
 	"time"
 )
 
@@ -24,7 +25,7 @@ func reportInterval(nodes int) time.Duration {
 
 // reportGap returns how long after the report last the report next may follow.
 func reportGap(last, next record, nodes int) (gap time.Duration, needed bool) {
-	if last.Band != next.Band || last.State != next.State || last.Standby != next.Standby {
+	if last.Band != next.Band || last.State != next.State || last.Standby != next.Standby || !maps.Equal(last.Slots, next.Slots) {
 		return urgentInterval, true
 	}
 	return reportInterval(nodes), last.Ability != next.Ability || last.Taken != next.Taken

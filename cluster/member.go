@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -117,6 +118,20 @@ func (m *Member) SetAbility(n int) {
 	}
 	m.self.Taken += uint64(max(n-m.self.Ability, 0))
 	m.self.Ability, m.self.Band, m.unreported = n, band, true
+}
+
+// SetSlots sets one mode of Entry.Slots, and never blocks.
+func (m *Member) SetSlots(mode string, free int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if was, known := m.self.Slots[mode]; known && was == free {
+		return
+	}
+	slots := map[string]int{} // readers keep the old one
+	maps.Copy(slots, m.self.Slots)
+	slots[mode] = free
+	m.self.Slots, m.unreported = slots, true
+	m.keeper.wake.raise()
 }
 
 // SetState says whether the node takes new work, and never blocks.

@@ -42,8 +42,10 @@ func (r *Role) openFleet(n *node.Node) (err error) {
 	return nil
 }
 
-// serveFleet starts telling the apps' actors about the seats, and Prometheus about the GPUs.
+// serveFleet starts telling the apps' actors about the seats, the cluster about the slots, and
+// Prometheus about the GPUs.
 func (r *Role) serveFleet() {
+	r.fleet.ReportSlots(r.node.Member.SetSlots)
 	gpu.Register(r.node.Context(), r.node.Metrics, r.node.Log)
 	for _, app := range r.fleet.Apps() {
 		go r.reportSeats(r.node.Context(), app)

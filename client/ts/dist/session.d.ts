@@ -52,8 +52,11 @@ export declare class Session extends Emitter<SessionEvents> {
     onEvent<T>(type: MessageType<T>, listener: (event: T) => void): () => void;
     /** The name, wallet, ratings and last results. A result gets there shortly after its battle, with the event "rewarded". */
     profile(): Promise<Profile>;
-    /** Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one whose server has failed. */
-    result(battleId: string): Promise<Result>;
+    /**
+     * Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one
+     * whose server has failed. After patienceMs it fails with "timed_out".
+     */
+    result(battleId: string, patienceMs?: number): Promise<Result>;
     /** The wallet's ledger, newest first: 50 lines, or up to 200. before is the last number of the page before. */
     orders(page?: {
         before?: number;

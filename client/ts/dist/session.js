@@ -94,10 +94,16 @@ export class Session extends Emitter {
     profile() {
         return this.#ask(Profile, "GetProfile");
     }
-    /** Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one whose server has failed. */
-    result(battleId) {
+    /**
+     * Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one
+     * whose server has failed. After patienceMs it fails with "timed_out".
+     */
+    result(battleId, patienceMs) {
         return new Promise((resolve, reject) => {
-            const stop = () => listeners.forEach((remove) => remove());
+            const stop = () => {
+                clearTimeout(timer);
+                listeners.forEach((remove) => remove());
+            };
             const fail = (error) => {
                 stop();
                 reject(error);
@@ -110,6 +116,8 @@ export class Session extends Emitter {
                 resolve(found);
             };
             const look = () => void this.profile().then(see, (error) => (busy(error) && !this.error ? setTimeout(look, pauseMs) : fail(error)));
+            const giveUp = () => fail(new MusterError("timed_out", "gave up waiting for the battle's result"));
+            const timer = patienceMs === undefined ? undefined : setTimeout(giveUp, Math.min(patienceMs, 2 ** 31 - 1));
             const listeners = [this.on("profile", see), this.on("signedIn", look), this.on("close", fail)];
             look();
         });

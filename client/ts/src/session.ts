@@ -120,10 +120,16 @@ export class Session extends Emitter<SessionEvents> {
     return this.#ask(Profile, "GetProfile");
   }
 
-  /** Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one whose server has failed. */
-  result(battleId: string): Promise<Result> {
+  /**
+   * Waits until the profile has a battle's result. That is how a battle on a dedicated server ends, also one
+   * whose server has failed. After patienceMs it fails with "timed_out".
+   */
+  result(battleId: string, patienceMs?: number): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const stop = () => listeners.forEach((remove) => remove());
+      const stop = () => {
+        clearTimeout(timer);
+        listeners.forEach((remove) => remove());
+      };
       const fail = (error: MusterError) => {
         stop();
         reject(error);
@@ -136,6 +142,8 @@ export class Session extends Emitter<SessionEvents> {
       };
       const look = (): void =>
         void this.profile().then(see, (error: unknown) => (busy(error) && !this.error ? setTimeout(look, pauseMs) : fail(error as MusterError)));
+      const giveUp = () => fail(new MusterError("timed_out", "gave up waiting for the battle's result"));
+      const timer = patienceMs === undefined ? undefined : setTimeout(giveUp, Math.min(patienceMs, 2 ** 31 - 1));
       const listeners = [this.on("profile", see), this.on("signedIn", look), this.on("close", fail)];
       look();
     });

@@ -42,6 +42,7 @@ async function play() {
   const result = await awaited;
   assert.equal(result.ending, "finished");
   assert.deepEqual(await session.result(assigned.battleId), result);
+  await assert.rejects(session.result("another", 1), { code: "timed_out" });
   const never = session.result("another");
   session.close();
   await assert.rejects(never);

@@ -37,7 +37,7 @@ func play(ctx context.Context, login, name string) error {
 	}
 	fmt.Println("Playing at", place.GetBattle().GetPublicAddr())
 	if err := dedicated.Play(ctx, place); err != nil {
-		fmt.Println(err) // the battle gets a result all the same
+		fmt.Println(err) // as one of its first players, it is in the result all the same
 	}
 	result, err := session.Result(ctx, place.GetBattleId())
 	if err != nil {

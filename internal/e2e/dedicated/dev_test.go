@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/cluster"
 	guess "github.com/muster/muster/examples/dedicated"
 	"github.com/muster/muster/internal/e2e/rig"
+	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/testenv"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -143,6 +144,26 @@ func TestServersKeepToTheirOwnBattlesAndTheirFailuresAreRecorded(t *testing.T) {
 		if failures := metric(t, workers, `muster_dedicated_failures_total{mode="cold"}`); failures != 3 {
 			t.Errorf("%v failures are counted", failures)
 		}
+	})
+	run("taken slots are known to the queue", func(t *testing.T, serverOf func(*player) *puppet) {
+		slots := func(want int) {
+			await(t, fmt.Sprint(want, " free slots"), func() bool {
+				free := 0
+				for _, ops := range workers {
+					var d node.Diagnosis
+					if node.Ask(t.Context(), http.MethodGet, ops, "/diagnosis", adminToken, &d) != nil {
+						return false
+					}
+					free += d.Entry.Slots["cold"]
+				}
+				return free == want
+			})
+		}
+		slots(2)
+		a, _ := pair(t, c, "cold")
+		slots(1)
+		serverOf(a).kill()
+		slots(2)
 	})
 	for mode, end := range map[string]*musterv1.Result{
 		"frail":  {Ending: musterv1.Ending_ENDING_FAULT, Reason: "server_hung"},

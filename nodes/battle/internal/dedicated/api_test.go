@@ -201,7 +201,7 @@ func TestDeadlines(t *testing.T) {
 		return r.after(59 * time.Second), r.after(time.Second)
 	}, reasonNoPlayers)
 	run("a server that checks no pass has all its time", func(s *Settings) { s.Agones = true }, func(r *rig) (_, _ string) {
-		return r.begin().after(10*time.Minute - time.Second), r.after(time.Second)
+		return r.begin().after(10*time.Minute + 9*time.Second), r.after(time.Second)
 	}, reasonTimeLimit)
 }
 

@@ -15,6 +15,9 @@ import (
 // StepEvery is how often a battle's host must call Server.Step.
 const StepEvery = time.Second
 
+// resultGrace lets a server play until the end that it was told, and post the result then.
+const resultGrace = 10 * time.Second
+
 // Why a battle ended without its server's result, as Result.reason says it.
 const (
 	reasonExited    = "server_exited"
@@ -72,7 +75,7 @@ func (b *battle) advance(now time.Time) {
 	for !b.over() && b.sim.Elapsed() <= now.Sub(b.began) {
 		b.sim.Tick()
 	}
-	if now.Sub(b.began) >= b.mode.timeLimit {
+	if now.Sub(b.began) >= b.mode.timeLimit+resultGrace {
 		b.end(musterv1.Ending_ENDING_FAULT, reasonTimeLimit)
 	} else if !b.emptySince.IsZero() && b.mode.EmptyTimeout > 0 && now.Sub(b.emptySince) >= b.mode.EmptyTimeout {
 		b.end(musterv1.Ending_ENDING_ABANDONED, reasonNoPlayers)

@@ -80,6 +80,8 @@ type Fleet struct {
 	timer   *time.Timer
 	battles map[string]*room
 	standby bool
+	// reportSlots may be nil.
+	reportSlots func(mode string, free int)
 	// tokens holds the supervised instances, by the hash of their token.
 	tokens map[tokenHash]*instance
 }

@@ -82,9 +82,19 @@ func (s *servers) act(now time.Time) {
 			s.carryOut(action)
 		}
 		if len(actions) == 0 && !s.fulfil(now) {
-			return
+			break
 		}
 	}
+	if report := s.fleet.reportSlots; report != nil {
+		free, _ := s.pool.Free()
+		report(s.name, free)
+	}
+}
+
+// ReportSlots has report told how many battles each mode could take, now and after every
+// event. It is called under the fleet's lock.
+func (f *Fleet) ReportSlots(report func(mode string, free int)) {
+	f.do(func(time.Time) { f.reportSlots = report })
 }
 
 func (s *servers) carryOut(action seat.Action) {

@@ -38,7 +38,11 @@ func (n Need) Room(nodes []cluster.Entry) (free int, refusal *musterv1.Error) {
 	for i := range nodes {
 		if e := &nodes[i]; n.suits(e) {
 			if served = true; e.Band != cluster.Full {
-				free += max(1, cmp.Or(e.Capacity, math.MaxInt16)-e.Ability)
+				room := max(1, cmp.Or(e.Capacity, math.MaxInt16)-e.Ability)
+				if slots, limited := e.Slots[n.Mode]; limited {
+					room = min(room, slots)
+				}
+				free += room
 			}
 		}
 	}
