@@ -7,6 +7,7 @@ modules:
   - path: examples/switch/proto
   - path: game/battle/internal/proto
   - path: internal/e2e/lobby/proto
+  - path: tools/chaos/internal/proto
 lint:
   use: [STANDARD]
   # Open Match's clients depend on its own names.

@@ -1,0 +1,5 @@
+package site
+
+import "syscall"
+
+const sigStop, sigCont = syscall.SIGSTOP, syscall.SIGCONT
