@@ -52,6 +52,7 @@ func TestEveryCheckFailsAgainstABrokenPart(t *testing.T) {
 	}{
 		{flaw.ForgetfulShop, check.Writes, "is not in the ledger"},
 		{flaw.LostRow, check.Writes, "its row ends with"},
+		{flaw.LostRow, check.Writes, "is not in the chat"},
 		{flaw.TwinActors, check.OneWriter, "gave place"},
 		{flaw.TwinActors, check.OneWriter, "still answered"},
 		{flaw.Stutter, check.Order, "from the Lobby"},

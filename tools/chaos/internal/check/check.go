@@ -51,7 +51,7 @@ func History(events history.Events, stored *Stored, deadline time.Duration) []Vi
 	var v verdict
 	v.spends(events, stored)
 	v.vaults(events, stored)
-	v.lines(events)
+	v.lines(events, stored)
 	v.batons(events)
 	v.order(events)
 	v.sessions(events)

@@ -53,10 +53,14 @@ func Left(r Remains) []Violation {
 	for _, key := range r.Keys {
 		v.key(key)
 	}
-	// A node may have a goroutine of one sort for each other node, and a few more.
-	most := len(r.Goroutines) + 4
+	// A node may have a goroutine of one sort for each other node, and a few more. gRPC has three serializers for each.
+	peers := len(r.Goroutines) - 1
 	for node, stacks := range r.Goroutines {
 		for stack, count := range stacks {
+			most := peers + 3
+			if strings.Contains(stack, "CallbackSerializer") {
+				most = 3 * peers
+			}
 			if count > most {
 				v.add(Leftovers, "%s has %d goroutines in %s", node, count, stack)
 			}

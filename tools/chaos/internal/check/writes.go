@@ -15,6 +15,8 @@ import (
 type Stored struct {
 	Players map[string]Player
 	Vaults  map[string]*pb.Vault
+	// Chats has the lines of direct chats, by history.Between.
+	Chats   map[string][]*musterv1.ChatLine
 	Results map[string]*musterv1.Result
 	// Pending lists the battles whose result some player has yet to confirm.
 	Pending []string
@@ -83,15 +85,15 @@ func (v *verdict) vaults(events history.Events, stored *Stored) {
 	}
 }
 
-// lines finds a lost line of a direct chat by its number, which the next line then gets.
-func (v *verdict) lines(events history.Events) {
-	for chat, lines := range groupBy(events.Of(history.Say).Succeeded(), object) {
-		texts := map[uint64]string{}
-		for _, e := range lines {
-			if other := texts[e.Number]; other != "" {
-				v.add(Writes, "the chat of %s gave number %d to both %s and %s", chat, e.Number, other, e.ID)
+// lines looks for each line of a direct chat that is not older than all that are kept.
+func (v *verdict) lines(events history.Events, stored *Stored) {
+	const kept = 50
+	for chat, said := range groupBy(events.Of(history.Say).Succeeded(), object) {
+		lines := stored.Chats[chat]
+		for _, e := range said {
+			if (len(lines) < kept || e.Number >= lines[0].GetNumber()) && !slices.ContainsFunc(lines, func(l *musterv1.ChatLine) bool { return l.GetText() == e.ID }) {
+				v.add(Writes, "%s of %s was acknowledged, and is not in the chat %s", e.ID, e.Player, chat)
 			}
-			texts[e.Number] = e.ID
 		}
 	}
 }

@@ -14,7 +14,7 @@ type Flaw string
 // The flaws. docs/chaos.md says which check each must trip.
 const (
 	ForgetfulShop   Flaw = "forgetful_shop"   // a handler acknowledges some orders without making them
-	LostRow         Flaw = "lost_row"         // the vaults' rows are emptied in MySQL
+	LostRow         Flaw = "lost_row"         // the rows of vaults and direct chats are emptied in MySQL
 	TwinActors      Flaw = "twin_actors"      // a handler takes turns between two actors for one name
 	Stutter         Flaw = "stutter"          // the Lobby repeats a push, and a battle skips a tick's message and an echo
 	SplitIdentity   Flaw = "split_identity"   // the identity provider makes a new person of each login

@@ -14,3 +14,6 @@ func Digest(r *musterv1.Result) string {
 	}
 	return text
 }
+
+// Between names the direct chat of two players.
+func Between(a, b string) string { return min(a, b) + " " + max(a, b) }

@@ -14,6 +14,7 @@ import (
 	nodev1 "github.com/muster/muster/proto/node/v1"
 	"github.com/muster/muster/tools/chaos/internal/check"
 	"github.com/muster/muster/tools/chaos/internal/game"
+	"github.com/muster/muster/tools/chaos/internal/history"
 	pb "github.com/muster/muster/tools/chaos/internal/proto/chaos/v1"
 	"github.com/muster/muster/tools/chaos/internal/site"
 )
@@ -36,6 +37,7 @@ func EachShard(s *site.Site, use func(*sql.DB) error) error {
 // consistent only while nothing writes.
 func Stored(s *site.Site) (*check.Stored, error) {
 	stored := &check.Stored{Players: map[string]check.Player{}, Vaults: map[string]*pb.Vault{}, Results: map[string]*musterv1.Result{}}
+	stored.Chats = map[string][]*musterv1.ChatLine{}
 	return stored, EachShard(s, func(db *sql.DB) error {
 		return errors.Join(
 			each(db, "SELECT kind, id, state FROM muster_actors", func(kind, id string, row []byte) error { return addActor(stored, kind, id, row) }),
@@ -64,6 +66,12 @@ func addActor(stored *check.Stored, kind, id string, row []byte) error {
 	case game.VaultKind:
 		stored.Vaults[id] = new(pb.Vault)
 		err = errors.Join(err, proto.Unmarshal(snapshot.GetState(), stored.Vaults[id]))
+	case kinds.Direct.Spec.Name:
+		chat := new(nodev1.Chat)
+		err = errors.Join(err, proto.Unmarshal(snapshot.GetState(), chat))
+		if lines := chat.GetLines(); len(lines) > 0 {
+			stored.Chats[history.Between(lines[0].GetFrom().GetPlayerId(), lines[0].GetToPlayerId())] = lines
+		}
 	case kinds.Player.Spec.Name:
 		player, purse := new(nodev1.Player), new(pb.Purse)
 		err = errors.Join(err, proto.Unmarshal(snapshot.GetState(), player))

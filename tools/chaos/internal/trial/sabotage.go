@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/internal/kinds"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	"github.com/muster/muster/tools/chaos/internal/flaw"
 	"github.com/muster/muster/tools/chaos/internal/game"
@@ -41,7 +42,7 @@ func (r *trial) tamper() error {
 			err = errors.Join(err, failure)
 		}
 		if r.Flaws.Has(flaw.LostRow) {
-			exec("UPDATE muster_actors SET state = '' WHERE kind = ?", game.VaultKind)
+			exec("UPDATE muster_actors SET state = '' WHERE kind IN (?, ?)", game.VaultKind, kinds.Direct.Spec.Name)
 		}
 		if played := r.log.Events().Of(history.Play).Succeeded(); r.Flaws.Has(flaw.RewrittenResult) && len(played) > 0 {
 			first, last := played[0].Object, played[len(played)-1].Object
