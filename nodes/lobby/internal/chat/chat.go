@@ -33,11 +33,13 @@ const (
 // World is the id of a zone's chat.
 func World(zone string) string { return kinds.InZone("world", zone) }
 
+const partyPrefix, roomPrefix = "party:", "room:"
+
 // OfParty is the id of the chat of the party whose actor has this id.
-func OfParty(id string) string { return "party:" + id }
+func OfParty(id string) string { return partyPrefix + id }
 
 // OfRoom is the same for a room.
-func OfRoom(id string) string { return "room:" + id }
+func OfRoom(id string) string { return roomPrefix + id }
 
 // Between is the id of the direct chat of two players of one zone. It is stored.
 func Between(a, b string) string {
@@ -54,9 +56,20 @@ type lobby struct {
 func Handlers(n *node.Node, world limit.Rate) actor.Part {
 	l := lobby{n, world}
 	return spec.Group(
-		kinds.ChatSpeak.Handle(l.speak), kinds.ChatRecall.Handle(recall), kinds.ChatErase.Handle(end),
+		kinds.Chat.OnStart(followGroup), kinds.ChatSpeak.Handle(l.speak), kinds.ChatRecall.Handle(recall), kinds.ChatErase.Handle(end),
 		kinds.DirectSpeak.Handle(l.speak), kinds.DirectRecall.Handle(recall), kinds.DirectErase.Handle(erase), kinds.DirectForget.Handle(forget),
 	)
+}
+
+// followGroup ends the chat of a party or a room when that has gone, also with its Lobby.
+func followGroup(c *actor.Context, _ *nodev1.Chat) error {
+	if party, ok := strings.CutPrefix(c.ID(), partyPrefix); ok {
+		return kinds.ChatErase.Watch(c, kinds.Party.Ref(party), &nodev1.Erase{})
+	}
+	if room, ok := strings.CutPrefix(c.ID(), roomPrefix); ok {
+		return kinds.ChatErase.Watch(c, kinds.Room.Ref(room), &nodev1.Erase{})
+	}
+	return nil
 }
 
 func (l lobby) speak(c *actor.Context, chat *nodev1.Chat, m *nodev1.Speak) (*musterv1.ChatLine, error) {
