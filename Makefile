@@ -1,6 +1,6 @@
 # Each target installs what it needs. build, run and test-short need only Go.
 
-# The packages to test or lint, more flags for `go test`, and flags for `muster dev`.
+# The packages to test or lint, more flags for `go test`, and flags for `muster dev` or the soak.
 PKGS ?= ./...
 TESTFLAGS ?=
 ARGS ?=
@@ -23,7 +23,7 @@ GEN_ARENA := go run ./cmd/muster gen examples/arena/data --ts examples/arena/web
 # Unless PKGS says otherwise, test-deploy builds only the packages that hold its tests.
 DEPLOY_PKGS = $(if $(filter ./...,$(PKGS)),$(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*deploy' ./*/))),$(PKGS))
 
-.PHONY: build run test test-short test-deploy accept generate deps deps-node deps-deploy clean
+.PHONY: build run test test-short test-deploy accept soak generate deps deps-node deps-deploy clean
 .PHONY: lint lint-go lint-imports lint-format lint-mod lint-proto lint-ts lint-generated
 
 build:
@@ -48,6 +48,9 @@ test-deploy: deps-deploy build
 accept: deps build
 	$(NODE_PATHS) CGO_ENABLED=0 TEST_MUSTER_BIN="$(CURDIR)/bin/muster" TEST_FULL_SIZE=1 \
 		go test -tags real -count=1 -timeout 2h $(TESTFLAGS) ./internal/e2e/...
+
+soak:
+	CGO_ENABLED=0 go run ./tools/chaos --soak --duration 20m $(ARGS)
 
 generate: deps-node
 	$(GEN_ARENA)
