@@ -50,6 +50,8 @@ func (c *cell) claimOnce(ctx context.Context, expect directory.Location) (now di
 		c.mu.Lock()
 		c.at, c.blocked = now, nil
 		c.mu.Unlock()
+	} else if err != nil && !errors.Is(err, directory.ErrNotReady) {
+		s.strays.note(c.key()) // it may have won
 	}
 	return now, won, s.directoryError(err)
 }

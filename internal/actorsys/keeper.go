@@ -68,8 +68,10 @@ func (s *System) keepDirectory() {
 		if err == nil || answered(err) {
 			k.behindSince = time.Time{}
 			s.member.Rejoin()
+			s.releaseStrays()
 			sweeper.run(s)
 		} else if s.ctx.Err() == nil {
+			s.strays.silentAt = time.Now()
 			s.metrics.directoryLog.Do(func() { s.log.Warn("the actor directory is out of reach", "error", err) })
 			s.withdrawIfBehind()
 		}
@@ -139,8 +141,9 @@ func (s *System) register(generation uint64, name string) error {
 	k := &s.keeper
 	k.claiming.Lock()
 	defer k.claiming.Unlock()
-	epochs := map[string]uint64{}
-	for _, c := range s.cells.all() {
+	cells, epochs := s.cells.all(), map[string]uint64{}
+	defer s.strays.noteEnding(cells)
+	for _, c := range cells {
 		if at := c.location(); at.Node == name {
 			epochs[c.key().String()] = at.Epoch
 		}

@@ -253,8 +253,8 @@ func (c *cell) finish(cause error, release bool) {
 	for i := range letters {
 		c.sys.fail(c.key(), &letters[i], cause)
 	}
-	if release {
-		_ = c.sys.release(c.key(), c.location()) // the next sender removes an entry that stays
+	if release && c.sys.release(c.key(), c.location()) != nil {
+		c.sys.strays.note(c.key())
 	}
 	c.sys.cells.remove(c.key())
 	c.kind.dismiss(c.unproven)

@@ -74,6 +74,7 @@ type System struct {
 	calls  calls
 	peers  peers
 	keeper keeper
+	strays strays
 }
 
 // New returns a system that does nothing until Start.
