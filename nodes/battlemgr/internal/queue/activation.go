@@ -9,7 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/muster/muster/actor"
+	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/results"
 	"github.com/muster/muster/internal/rules"
 	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
 	"github.com/muster/muster/nodes/battlemgr/internal/journal"
@@ -333,7 +335,7 @@ func (a *activation) recall(c *actor.Context) {
 		asking.SetLimit(64)
 		for i, t := range tickets {
 			asking.Go(func() error {
-				places[i], errs[i] = rejoin(ctx, battles[i], t)
+				places[i], errs[i] = a.rejoin(ctx, battles[i], t)
 				return nil
 			})
 		}
@@ -350,15 +352,33 @@ func (a *activation) recall(c *actor.Context) {
 	}
 }
 
-func rejoin(ctx context.Context, battle string, t *nodev1.Ticket) (places []*musterv1.Assigned, _ error) {
+func (h *host) rejoin(ctx context.Context, battle string, t *nodev1.Ticket) (places []*musterv1.Assigned, _ error) {
 	for _, s := range t.GetPlayers() {
 		place, err := kinds.BattleRejoin.Ask(ctx, battle, &nodev1.Rejoin{PlayerId: s.GetMember().GetPlayerId()})
-		if err != nil {
+		switch {
+		case errors.Is(err, actorsys.ErrOrphaned):
+			return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the battle is being restored")
+		case musterv1.CodeOf(err) == musterv1.Code_CODE_NOT_FOUND:
+			return nil, h.fate(ctx, battle)
+		case err != nil:
 			return nil, err
 		}
 		places = append(places, place)
 	}
 	return places, nil
+}
+
+// fate is for a battle that gives no places. It returns CODE_NOT_FOUND only if that has
+// gone without a result. A battle leaves the directory after its result is written.
+func (h *host) fate(ctx context.Context, battle string) error {
+	listed, err := h.Node.Actors.Located(ctx, kinds.Battle.Spec.Name, []string{battle})
+	if err == nil && len(listed) == 0 && h.Node.Shards != nil {
+		_, err = results.New(h.Node.Shards).Get(ctx, battle)
+	}
+	if err != nil {
+		return err
+	}
+	return errMissed
 }
 
 func (a *activation) inspect(_ *actor.Context, m *nodev1.InspectQueue) (*nodev1.QueueReport, error) {

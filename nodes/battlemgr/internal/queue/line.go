@@ -22,6 +22,8 @@ const (
 	crossing = 2 * kinds.TicketReminder
 	// An ended ticket is remembered for this long after its holder last spoke of it.
 	rememberEnded = 15 * time.Second
+	// A ticket whose holder has missed its places waits for this long for new ones.
+	recallLife = time.Minute
 	// A queue that has not run for this long was paused, which is not its holders' fault.
 	pausedAfter = 2 * time.Second
 )
@@ -74,6 +76,7 @@ type ending struct {
 	battle      string
 	failure     *musterv1.Error
 	told, heard time.Time
+	missed      time.Time // when new places were first asked for
 	recalling   bool
 }
 
@@ -276,19 +279,29 @@ func (l *line) repeat(wire *nodev1.Ticket, e *ending) {
 	}
 }
 
-// recalled takes a battle's new places for a ticket. If the battle has gone, the holder's
-// next reminder puts the ticket back in the line.
+// errMissed ends a ticket that is spent: its battle went on without its players.
+var errMissed = musterv1.Errorf(musterv1.Code_CODE_FINISHED, "news of your battle came too late; queue again")
+
+// recalled takes a battle's new places for a ticket. CODE_NOT_FOUND means that the battle
+// was never played, and then the holder's next reminder puts the ticket back in the line.
 func (l *line) recalled(wire *nodev1.Ticket, places []*musterv1.Assigned, err error) {
 	e := l.ended[wire.GetId()]
 	if e == nil {
 		return
 	}
-	if e.recalling = false; musterv1.CodeOf(err) == musterv1.Code_CODE_NOT_FOUND {
-		delete(l.ended, wire.GetId())
-		l.dirty[placedKey+wire.GetId()] = true
-	} else if err == nil {
+	if e.recalling = false; e.missed.IsZero() {
+		e.missed = l.now
+	}
+	switch code := musterv1.CodeOf(err); {
+	case err == nil:
 		e.told = l.now
 		l.tell(wire, &nodev1.TicketNews{News: &nodev1.TicketNews_Places{Places: &nodev1.Places{Places: places}}})
+	case code == musterv1.Code_CODE_NOT_FOUND:
+		delete(l.ended, wire.GetId())
+		l.dirty[placedKey+wire.GetId()] = true
+	case code == errMissed.GetCode() || l.now.Sub(e.missed) >= recallLife:
+		e.told, e.failure = l.now, errMissed
+		l.tell(wire, failure(errMissed))
 	}
 }
 

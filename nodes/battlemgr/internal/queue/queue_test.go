@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -18,7 +19,9 @@ import (
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/pass"
+	"github.com/muster/muster/internal/results"
 	"github.com/muster/muster/internal/rules"
+	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/internal/testenv"
 	"github.com/muster/muster/nodes/battlemgr/internal/pipeline"
@@ -41,8 +44,7 @@ func (bare) Open(n *node.Node) error {
 	return nil
 }
 
-func TestAMatchIsInRedisBeforeItsBattleAndTheBattleBeforeItsPlaces(t *testing.T) {
-	w := newWorld(t, rules.Rules{}, 1)
+func newEnv(t *testing.T, w *world) node.Env {
 	env := node.Env{Log: slog.New(slog.DiscardHandler), Registry: memory.New(10 * time.Second), Game: new(spec.Game)}
 	env.Cluster.Defaults()
 	env.Settings.Defaults()
@@ -55,6 +57,12 @@ func TestAMatchIsInRedisBeforeItsBattleAndTheBattleBeforeItsPlaces(t *testing.T)
 	t.Cleanup(func() { _ = env.Directory.Close() })
 	env.Keys, err = pass.NewKeys([]string{pass.NewSecret()})
 	w.must(err)
+	return env
+}
+
+func TestAMatchIsInRedisBeforeItsBattleAndTheBattleBeforeItsPlaces(t *testing.T) {
+	w := newWorld(t, rules.Rules{}, 1)
+	env := newEnv(t, w)
 
 	const id = "m@main"
 	ticket, seen := w.newTicket("a", 1), make(chan string, 10)
@@ -106,5 +114,48 @@ func TestAMatchIsInRedisBeforeItsBattleAndTheBattleBeforeItsPlaces(t *testing.T)
 	})
 	if got := <-seen + " " + <-seen; got != "battle[m t] places[p]" {
 		t.Errorf("Redis held: %s", got)
+	}
+}
+
+func TestATicketWaitsAgainOnlyIfItsBattleHasGoneWithoutAResult(t *testing.T) {
+	w := newWorld(t, rules.Rules{}, 1)
+	env := newEnv(t, w)
+	shards, err := shard.OpenSQLite(t.Context(), t.TempDir(), 1, env.Log)
+	w.must(err)
+	t.Cleanup(func() { _ = shards.Close() })
+	env.Shards = shards
+	n, err := node.Start(t.Context(), env, bare{cluster.BattleMgr, func(*node.Node) error { return nil }})
+	w.must(err)
+	t.Cleanup(func() { n.Stop(context.Background()) })
+	worker, err := node.Start(t.Context(), env, bare{cluster.Battle, func(n *node.Node) error {
+		return n.Actors.Host(kinds.BattleRejoin.Handle(func(*actor.Context, *nodev1.Battle, *nodev1.Rejoin) (*musterv1.Assigned, error) {
+			return nil, musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "it is over")
+		}))
+	}})
+	w.must(err)
+	t.Cleanup(func() { worker.Stop(context.Background()) })
+
+	ctx, cancel := context.WithTimeout(n.Context(), time.Minute)
+	defer cancel()
+	w.must(n.Actors.CreateAt(ctx, worker.Member.Self(), kinds.Battle.Spec, "ending", &nodev1.Battle{}))
+	_, err = results.New(env.Shards).Write(ctx, 1, &musterv1.Result{BattleId: "played"})
+	w.must(err)
+	status, err := env.Directory.Status(ctx)
+	w.must(err)
+	_, _, err = env.Directory.Claim(ctx, status.Generation, kinds.Battle.Spec.Name+"/orphan", directory.Location{}, "battle-dead.1")
+	w.must(err)
+	testenv.Eventually(t, time.Minute, func() error {
+		if !n.Member.Settled() {
+			return errors.New("the dead worker may yet return")
+		}
+		return nil
+	})
+	for battle, want := range map[string]musterv1.Code{
+		"dropped": musterv1.Code_CODE_NOT_FOUND, "played": musterv1.Code_CODE_FINISHED,
+		"ending": musterv1.Code_CODE_FINISHED, "orphan": musterv1.Code_CODE_UNAVAILABLE,
+	} {
+		if _, err := (&host{Options: Options{Node: n}}).rejoin(ctx, battle, w.newTicket("a", 1)); musterv1.CodeOf(err) != want {
+			t.Errorf("%s: got %v, want %v", battle, err, want)
+		}
 	}
 }

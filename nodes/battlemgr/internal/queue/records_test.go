@@ -57,6 +57,26 @@ func TestAHolderThatMissedItsPlacesWaitsAgainIfTheBattleHasGone(t *testing.T) {
 	w.wantWaiting(a, b)
 }
 
+func TestATicketWhoseBattleGivesNoPlacesEndsInTime(t *testing.T) {
+	w := newWorld(t, rules.Rules{}, 1)
+	a := w.join("a", 1)
+	w.round()
+	m := w.starting()
+	w.placed(m, w.create(m))
+	w.save()
+	w.crash()
+	for range recallLife/time.Second + 1 {
+		if w.pass(time.Second); !a.held || len(w.recalls) != 1 {
+			t.Fatalf("it has ended with %v, or is recalled %d times", a.failure, len(w.recalls))
+		}
+		w.recalled(w.recalls[0], nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "it is being restored"))
+		w.recalls = nil
+	}
+	if w.pass(time.Second); a.failure.GetCode() != musterv1.Code_CODE_FINISHED || len(w.tickets) > 0 {
+		t.Fatalf("it has ended with %v, and %d tickets wait", a.failure, len(w.tickets))
+	}
+}
+
 // The steps are those of an activation, and the queue may die between any two.
 func TestThroughAnyDeathsEachTicketEndsInOneBattleWithItsWholeRoster(t *testing.T) {
 	for seed := range uint64(50) {
