@@ -24,6 +24,8 @@ type Pool struct {
 	draining bool
 	paused   bool
 	actions  []Action
+	// trimAt is when the spares beyond Warm are stopped. It is zero while there are none.
+	trimAt time.Time
 }
 
 type slot struct {
@@ -94,6 +96,7 @@ func (p *Pool) Ready(slot int, now time.Time) {
 	if s := p.slots[slot]; s.state == Starting {
 		s.deadline, s.readyAt = time.Time{}, now
 		p.open(s, now)
+		p.trim(now)
 	}
 }
 
@@ -139,6 +142,7 @@ func (p *Pool) Close(now time.Time) {
 
 // Deadline returns when Advance next has something to do, or zero.
 func (p *Pool) Deadline() (first time.Time) {
+	first = p.trimAt
 	for _, s := range p.slots {
 		first = sooner(sooner(first, s.deadline), sooner(s.sessionEnd, sooner(s.idleWarning, s.idleEnd)))
 		for _, seat := range s.seats {
@@ -168,12 +172,35 @@ func (p *Pool) Advance(now time.Time) {
 			spares++
 		}
 	}
+	p.trim(now)
 	for ; spares < p.app.Warm && !p.app.DialIn(); spares++ {
 		s := p.free(Cold)
 		if s == nil {
 			return
 		}
 		p.start(s, now)
+	}
+}
+
+// trim stops the spares that lapsed reservations have added, once nobody has wanted them
+// for a connect timeout. They hold memory that other apps may need.
+func (p *Pool) trim(now time.Time) {
+	var spares []*slot
+	for _, s := range p.slots {
+		if s.state == Idle {
+			spares = append(spares, s)
+		}
+	}
+	switch {
+	case len(spares) <= p.app.Warm || p.app.Reuse || p.app.DialIn():
+		p.trimAt = time.Time{}
+	case p.trimAt.IsZero():
+		p.trimAt = now.Add(p.app.ConnectTimeout)
+	case due(p.trimAt, now):
+		for _, s := range spares[p.app.Warm:] {
+			p.stop(s, Draining, nil)
+		}
+		p.trimAt = time.Time{}
 	}
 }
 

@@ -95,6 +95,24 @@ func (r *rig) expect(state State, want ...string) {
 	}
 }
 
+func TestSparesThatNoShowsLeaveBeyondWarmAreStopped(t *testing.T) {
+	r := newRig(t, 3, 1, 1)
+	r.Ready(0, r.now)
+	r.reserve(1)
+	r.Ready(1, r.now)
+	r.wait(connectTimeout)
+	r.expect(Idle, "start 0", "start 1", "evict 1 pass_expired", "release 0")
+	if at := r.Deadline(); !at.Equal(r.now.Add(connectTimeout)) {
+		t.Fatalf("the next deadline is %v", at)
+	}
+	r.wait(connectTimeout - 1)
+	r.expect(Idle)
+	r.wait(1)
+	r.Exited(1, r.now)
+	r.wait(time.Hour)
+	r.expect(Idle, "stop 1")
+}
+
 func TestAnUnusedReservationLapsesAndItsInstanceIsKept(t *testing.T) {
 	r := idleRig(t, 1)
 	a := r.reserve(1)[0]
