@@ -96,9 +96,7 @@ func TestAMinuteOfChaosBreaksNoPromise(t *testing.T) {
 			t.Errorf("there was no %s", kind)
 		}
 	}
-	for _, kind := range []history.Kind{
-		history.Login, history.Spend, history.Append, history.Touch, history.Burst, history.Say, history.Party, history.Ticket, history.Play, history.Seat,
-	} {
+	for _, kind := range history.Operations {
 		if report.OperationsByKind[kind] == 0 {
 			t.Errorf("no %s succeeded", kind)
 		}

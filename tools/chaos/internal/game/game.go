@@ -33,6 +33,9 @@ var (
 	appendTo = actor.NewMethod[*pb.Append, *pb.Vault](vault)
 	baton    = actor.NewKind[*pb.Baton]("baton", actor.IdleAfter(idle))
 	touch    = actor.NewMethod[*pb.Touch, *pb.Baton](baton)
+	// Twins outlast the gaps between touches, however slow the machine.
+	twin      = actor.NewKind[*pb.Baton]("twin")
+	touchTwin = actor.NewMethod[*pb.Touch, *pb.Baton](twin)
 )
 
 type game struct {
@@ -45,7 +48,8 @@ func New(flaws flaw.Set) muster.Part {
 	g := &game{flaws: flaws}
 	return muster.Group(
 		g.mode(Solo, 1), g.mode(Duel, 1, 1), g.mode(Pairs, 2, 2), account.Provider(Provider, g.identify),
-		appendTo.Handle(addEntry), baton.OnStart(pickUp), touch.Handle(showBaton), leaks(flaws),
+		appendTo.Handle(addEntry), baton.OnStart(pickUp), touch.Handle(showBaton),
+		twin.OnStart(pickUp), touchTwin.Handle(showBaton), leaks(flaws),
 		lobby.Player(lobby.OnCreate(welcome), lobby.OnResult(g.reward),
 			lobby.Handle(g.spend), lobby.Handle(g.forwardAppend), lobby.Handle(g.forwardTouch), lobby.Handle(g.burst)))
 }
@@ -109,7 +113,10 @@ func addEntry(_ *actor.Context, v *pb.Vault, m *pb.Append) (*pb.Vault, error) {
 }
 
 func (g *game) forwardTouch(c *lobby.Context, _ *pb.Purse, m *pb.Touch) (*pb.Baton, error) {
-	return touch.Ask(c, g.owner(m.GetBaton()), m)
+	if g.flaws.Has(flaw.TwinActors) {
+		return touchTwin.Ask(c, g.owner(m.GetBaton()), m)
+	}
+	return touch.Ask(c, m.GetBaton(), m)
 }
 
 func pickUp(c *actor.Context, b *pb.Baton) error {

@@ -30,6 +30,9 @@ const (
 	Received Kind = "received" // Numbers, as stream ID brought them in one generation of a link; Number is the first due, if known
 )
 
+// Operations lists those that ask something of the cluster.
+var Operations = []Kind{Login, Spend, Append, Touch, Burst, Say, Party, Ticket, Play, Seat}
+
 // What the harness does.
 const (
 	Fault    Kind = "fault"    // ID is its kind, Object its target

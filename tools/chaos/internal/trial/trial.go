@@ -22,9 +22,12 @@ import (
 	"github.com/muster/muster/tools/chaos/internal/survey"
 )
 
+// overtime is how much longer than its duration a run may take to have enough operations.
+const overtime = 10 * time.Minute
+
 // Options describe a run.
 type Options struct {
-	// Storms go on for Duration, and until there have been Operations and each of Faults.
+	// Storms go on for Duration, and until there have been Operations, one of each kind, and each of Faults.
 	Duration   time.Duration
 	Operations int
 	Seed       uint64
@@ -106,7 +109,7 @@ func (r *trial) storms() {
 	planner := faults.NewPlanner(r.Seed, r.Faults, r.site.Slots, r.Soak)
 	injector := faults.Injector{Site: r.site, Log: r.log, CutClients: r.crowd.Cut}
 	stick := sync.OnceFunc(r.stick)
-	for end := r.log.Now() + r.Duration; r.log.Now() < end || planner.Rounds == 0 || summarize(r.log.Events()).Operations < r.Operations; {
+	for end := r.log.Now() + r.Duration; r.log.Now() < end || planner.Rounds == 0 || !r.busyEnough(end); {
 		time.Sleep(time.Second) // for the bots to be in the middle of things
 		storm := planner.Storm()
 		var names []string
@@ -125,6 +128,18 @@ func (r *trial) storms() {
 		}
 		r.site.AwaitReady()
 	}
+}
+
+// busyEnough holds once the checks have enough to judge. A run that cannot get there fails.
+func (r *trial) busyEnough(end time.Duration) bool {
+	done := summarize(r.log.Events())
+	if done.Operations >= r.Operations && len(done.OperationsByKind) == len(history.Operations) {
+		return true
+	}
+	if r.log.Now() > end+overtime {
+		r.t.Fatalf("%v past its duration, only these have succeeded: %v", overtime, done.OperationsByKind)
+	}
+	return false
 }
 
 // awaitService reports how each probe did, and whether all succeeded in the end.
