@@ -88,7 +88,7 @@ func (v *verdict) vaults(events history.Events, stored *Stored) {
 // lines looks for each line of a direct chat that is not older than all that are kept.
 func (v *verdict) lines(events history.Events, stored *Stored) {
 	const kept = 50
-	for chat, said := range groupBy(events.Of(history.Say).Succeeded(), object) {
+	for chat, said := range groupBy(events.Of(history.Whisper).Succeeded(), object) {
 		lines := stored.Chats[chat]
 		for _, e := range said {
 			if (len(lines) < kept || e.Number >= lines[0].GetNumber()) && !slices.ContainsFunc(lines, func(l *musterv1.ChatLine) bool { return l.GetText() == e.ID }) {

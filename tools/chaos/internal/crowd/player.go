@@ -116,7 +116,7 @@ func (p *player) burst(ctx context.Context) error {
 func (p *player) say(ctx context.Context, chat client.Chat, to string) error {
 	return p.do(ctx, history.Event{Kind: history.Say, ID: p.crowd.id("line")}, func(ctx context.Context, e *history.Event) error {
 		if to != "" {
-			chat, e.Object = client.DirectChat(to), history.Between(to, e.Player)
+			chat, e.Kind, e.Object = client.DirectChat(to), history.Whisper, history.Between(to, e.Player)
 		}
 		line, err := p.Say(ctx, chat, e.ID)
 		e.Number = line.GetNumber()

@@ -51,11 +51,14 @@ func (c *Crowd) squad(r *rand.Rand, mode string, size int) {
 	} else if members[0].call(ctx, history.Event{Kind: history.Say}, &musterv1.JoinWorld{}) != nil {
 		return
 	}
-	for _, p := range members {
-		own := rand.New(rand.NewPCG(r.Uint64(), 0))
+	for i, p := range members {
+		own, friend := rand.New(rand.NewPCG(r.Uint64(), 0)), ""
+		if size > 1 {
+			friend = members[(i+1)%size].PlayerID()
+		}
 		chores.Go(func() {
 			for ctx.Err() == nil && p.Err() == nil && c.rest(own, 500*time.Millisecond) {
-				p.chore(ctx, own, chat, "")
+				p.chore(ctx, own, chat, friend)
 			}
 		})
 	}

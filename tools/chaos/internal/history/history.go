@@ -22,7 +22,8 @@ const (
 	Append   Kind = "append"   // Object is the vault, ID the entry, Number its place, Value the entry before
 	Touch    Kind = "touch"    // Object is the baton, Value its activation
 	Burst    Kind = "burst"    // ID is the stream
-	Say      Kind = "say"      // ID is the text; in a direct chat, which is Object, Number is the line's
+	Say      Kind = "say"      // ID is the text
+	Whisper  Kind = "whisper"  // Object is the direct chat, ID the text, Number the line's
 	Party    Kind = "party"    // Players
 	Ticket   Kind = "ticket"   // ID, Players, and the Battles that they were assigned
 	Play     Kind = "play"     // Player, Object is the battle, Number the ticks seen, Value the result's Digest
@@ -31,7 +32,7 @@ const (
 )
 
 // Operations lists those that ask something of the cluster.
-var Operations = []Kind{Login, Spend, Append, Touch, Burst, Say, Party, Ticket, Play, Seat}
+var Operations = []Kind{Login, Spend, Append, Touch, Burst, Say, Whisper, Party, Ticket, Play, Seat}
 
 // What the harness does.
 const (
