@@ -83,7 +83,7 @@ func ids(members []*player) (ids []string) {
 }
 
 func (c *Crowd) party(ctx context.Context, members []*player) error {
-	return members[0].do(ctx, history.Event{Kind: history.Party, Players: ids(members)}, func(ctx context.Context, e *history.Event) error {
+	return members[0].do(ctx, history.Event{Kind: history.Party, Players: ids(members)}, func(ctx context.Context, _ *history.Event) error {
 		for _, p := range members[1:] {
 			party, err := members[0].InviteToParty(ctx, p.PlayerID())
 			if err != nil {

@@ -28,7 +28,7 @@ func Engine(streamerURL, lifeline string) {
 
 func signal(url string) {
 	ctx, name := context.Background(), rand.Text()
-	conn, _, err := websocket.Dial(ctx, url, nil) //nolint:bodyclose // Dial closes it.
+	conn, _, err := websocket.Dial(ctx, url, nil)
 	for err == nil {
 		var m struct {
 			Type     string

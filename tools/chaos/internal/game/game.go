@@ -21,8 +21,8 @@ import (
 const (
 	Provider  = "chaos"
 	VaultKind = "vault"
-	// Coins are spent one at a time, and each result pays one of Medals.
-	Coins, Medals = "coins", "medals"
+	Coins     = "coins"  // spent one at a time
+	Medals    = "medals" // each result pays one
 )
 
 // idle is short, so that actors come and go during a run and none outlasts it.

@@ -164,9 +164,9 @@ func cpuPressure() func() string {
 	waited := func() time.Duration {
 		text, _ := os.ReadFile("/proc/pressure/cpu")
 		_, rest, _ := strings.Cut(string(text), "total=")
-		var micros time.Duration
+		var micros int64
 		_, _ = fmt.Sscanf(rest, "%d", &micros) // it stays 0 on a kernel without the file
-		return micros * time.Microsecond
+		return time.Duration(micros) * time.Microsecond
 	}
 	start, before := time.Now(), waited()
 	return func() string {
