@@ -24,7 +24,7 @@ const (
 	CachingProxy    Flaw = "caching_proxy"    // the entrance's answer to one visitor is also given to another
 	StuckProxy      Flaw = "stuck_proxy"      // the way to MySQL stays shut after the faults have ended
 	Leaks           Flaw = "leaks"            // the game leaves an actor, goroutines and a process behind, and a key is planted
-	Hoard           Flaw = "hoard"            // a handler keeps memory at every call
+	Hoard           Flaw = "hoard"            // a Lobby keeps more memory each second
 	Crash           Flaw = "crash"            // a Login is killed when it should be drained
 )
 

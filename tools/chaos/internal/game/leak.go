@@ -2,6 +2,7 @@ package game
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -26,22 +27,29 @@ func leaks(flaws flaw.Set) muster.Part {
 	})
 }
 
-var hoard struct {
-	sync.Mutex // guards kept
-	kept       [][]byte
-}
+var leaking sync.Once
 
 func leak(ctx context.Context, flaws flaw.Set) error {
-	if flaws.Has(flaw.Hoard) {
-		hoard.Lock()
-		hoard.kept = append(hoard.kept, make([]byte, 1<<20))
-		hoard.Unlock()
+	if flaws.Has(flaw.Hoard) || flaws.Has(flaw.Leaks) {
+		leaking.Do(func() { go drip(flaws) })
 	}
 	if !flaws.Has(flaw.Leaks) {
 		return nil
 	}
-	for range 25 {
-		go func() { select {} }()
-	}
 	return haunt.Tell(ctx, "ghost", &pb.Touch{})
+}
+
+var hoard [][]byte // only drip uses it
+
+// drip leaks by the clock, so that the growth does not depend on the machine's speed.
+func drip(flaws flaw.Set) {
+	for range time.Tick(time.Second) {
+		if flaws.Has(flaw.Hoard) {
+			hoard = append(hoard, make([]byte, 2<<20))
+			runtime.GC() // the live heap is measured at a collection
+		}
+		for i := 0; i < 20 && flaws.Has(flaw.Leaks); i++ {
+			go func() { select {} }()
+		}
+	}
 }
