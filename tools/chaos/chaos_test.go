@@ -66,7 +66,7 @@ func TestEveryCheckFailsAgainstABrokenPart(t *testing.T) {
 		{flaw.CachingProxy, check.Seats, "answered"},
 		{flaw.StuckProxy, check.Recovery, "writes took"},
 		{flaw.Leaks, check.Leftovers, "actor ghost"},
-		{flaw.Leaks, check.Leftovers, "game.leak"},
+		{flaw.Leaks, check.Leftovers, "game.drip"},
 		{flaw.Leaks, check.Leftovers, "key planted"},
 		{flaw.Leaks, check.Leftovers, "has no worker"},
 		{flaw.Hoard, check.Growth, "the heap of lobby1"},
