@@ -194,7 +194,7 @@ func (w *sweeper) run(s *System) {
 		return // one node is enough
 	}
 	absent := map[string]bool{}
-	err = s.directory.Sweep(ctx, func(node string) bool {
+	err = s.directory.Sweep(ctx, "", func(node string) bool {
 		if slices.Contains(listed, node) {
 			return false
 		}

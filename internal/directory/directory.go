@@ -145,10 +145,11 @@ func (d *Directory) Release(ctx context.Context, key string, held Location) erro
 	return nil
 }
 
-// Sweep removes the entries of the nodes for which drop is true.
-func (d *Directory) Sweep(ctx context.Context, drop func(node string) bool) error {
+// Sweep removes the entries of the nodes for which drop is true, if their keys have this
+// prefix, which holds no wildcard.
+func (d *Directory) Sweep(ctx context.Context, prefix string, drop func(node string) bool) error {
 	for cursor := uint64(0); ; {
-		page, next, err := Client(d).HScan(ctx, d.keys[1], cursor, "", 1000).Result()
+		page, next, err := Client(d).HScan(ctx, d.keys[1], cursor, prefix+"*", 1000).Result()
 		if err != nil {
 			return fmt.Errorf("sweep the directory: %w", err)
 		}

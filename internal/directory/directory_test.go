@@ -116,7 +116,7 @@ func contract(t *testing.T, s Settings, wipe func()) {
 		d := opened(t, dial(t, s, "sweep"), 1)
 		win(t, d, 1, "k/dead", Location{}, "dead.1")
 		alive := win(t, d, 1, "k/alive", Location{}, "a.1")
-		check(t, d.Sweep(ctx, func(node string) bool { return node == "dead.1" }))
+		check(t, d.Sweep(ctx, "", func(node string) bool { return node == "dead.1" }))
 		wantAt(t, d, "k/dead", Location{})
 		wantAt(t, d, "k/alive", alive)
 	})

@@ -48,6 +48,7 @@ type restorer struct {
 // Run returns when the node stops.
 func Run(n *node.Node) {
 	r := &restorer{n, map[string]*orphan{}}
+	go r.keepSwept(n.Context())
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
 	for ctx := n.Context(); ; {
