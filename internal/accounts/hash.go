@@ -104,9 +104,7 @@ func (h *hasher) derive(ctx context.Context, like passwordHash, password string)
 	case h.admitted <- struct{}{}:
 		defer func() { <-h.admitted }()
 	default:
-		refusal := busy.Errorf("too many passwords are being checked; try again in a few seconds")
-		refusal.Code = musterv1.Code_CODE_RATE_LIMITED
-		return nil, refusal
+		return nil, busy.Coded(musterv1.Code_CODE_RATE_LIMITED, "too many passwords are being checked; try again in a few seconds")
 	}
 	select {
 	case h.running <- struct{}{}:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/muster/muster/internal/busy"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -40,7 +41,7 @@ func errNoHandler(kind, message string) error {
 }
 
 func errMailboxFull(to key) error {
-	return musterv1.Errorf(mailboxFull, "%s has too much mail; send less or later", to)
+	return busy.Coded(mailboxFull, "%s has too much mail; send less or later", to)
 }
 
 func errCycle(path []string) error {

@@ -12,7 +12,12 @@ const soonestMs, latestMs = 2000, 4000
 
 // Errorf returns a CODE_FULL that says when to try again.
 func Errorf(format string, args ...any) *musterv1.Error {
-	err := musterv1.Errorf(musterv1.Code_CODE_FULL, format, args...)
+	return Coded(musterv1.Code_CODE_FULL, format, args...)
+}
+
+// Coded is Errorf with another code.
+func Coded(code musterv1.Code, format string, args ...any) *musterv1.Error {
+	err := musterv1.Errorf(code, format, args...)
 	err.RetryAfterMs = soonestMs + rand.Uint64N(latestMs-soonestMs)
 	return err
 }

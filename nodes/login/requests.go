@@ -13,6 +13,7 @@ import (
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/cluster"
 	"github.com/muster/muster/internal/accounts"
+	"github.com/muster/muster/internal/busy"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/nodes/login/internal/zones"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -77,6 +78,8 @@ func (r *Role) signIn(ctx context.Context, by accounts.Caller, m *musterv1.SignI
 		return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no lobby node is serving in zone %.64s", zone)
 	case offline != nil:
 		return nil, offline
+	case zones.Full(r.node.Member.Nodes(), zone): // so that a crowd of newcomers costs a read each, and no writes
+		by.NoNew = busy.Errorf("every lobby node in zone %s is full; try again later, or start another with `muster run lobby`", zone)
 	}
 	account, leave, err := r.enter(ctx, by, m)
 	if err != nil {

@@ -51,22 +51,24 @@ func measureFull(r *run) {
 	}))
 	time.Sleep(playWarmUp)
 
-	window := func() (perSecond, latePercent float64) {
+	window := func(begin func()) (perSecond, latePercent float64) {
 		before, began := scrape(r, ops), time.Now()
+		begin()
 		time.Sleep(siegeWindow)
 		grown := scrape(r, ops).since(before)
 		ticks := grown.sum("muster_battle_ticks_total")
 		return round(ticks / time.Since(began).Seconds() / (fullPlayers / 10)), round(100 * grown.sum("muster_battle_late_ticks_total") / ticks)
 	}
-	r.figures["calm_ticks_per_s"], r.figures["calm_late_ticks_percent"] = window()
+	r.figures["calm_ticks_per_s"], r.figures["calm_late_ticks_percent"] = window(func() {})
 	r.figures["calm_memory_mb"] = resident(r, nodes...) >> 20
 
 	siege, lift := context.WithCancel(ctx)
 	lifted := make(chan error, 1)
-	go func() { lifted <- outside.Enter(siege, 2*fullPlayers, 2*fullPlayers) }()
-	r.figures["full_ticks_per_s"], r.figures["full_late_ticks_percent"] = window()
+	r.figures["full_ticks_per_s"], r.figures["full_late_ticks_percent"] = window(func() {
+		go func() { lifted <- outside.Enter(siege, 2*fullPlayers, 2*fullPlayers) }()
+	})
 	r.figures["full_memory_mb"] = resident(r, nodes...) >> 20
-	window()
+	time.Sleep(siegeWindow)
 	r.figures["later_memory_mb"] = resident(r, nodes...) >> 20
 	lift()
 	if err := <-lifted; !errors.Is(err, context.Canceled) || len(outside.Inside()) > 0 {

@@ -70,7 +70,7 @@ func costOfAPlayer(r *run, n int) (seconds, bytes float64) {
 		goodbyes.Wait()
 	})
 	r.check(players.Each(ctx, func(ctx context.Context, s *client.Session) error {
-		b, err := s.Play(ctx, scaleMode)
+		b, err := queueAndJoin(ctx, s)
 		if err == nil {
 			goodbyes.Go(func() {
 				for err := error(nil); err == nil; {
@@ -87,9 +87,29 @@ func costOfAPlayer(r *run, n int) (seconds, bytes float64) {
 	return seconds / float64(n), float64(resident(r, nodes...)-idle) / float64(n)
 }
 
+// dialling keeps the clients' sockets from overflowing the one worker's listen queue.
+var dialling = make(chan struct{}, loginsAtOnce)
+
+func queueAndJoin(ctx context.Context, s *client.Session) (*client.Battle, error) {
+	for err := s.Queue(ctx, scaleMode); err != nil; err = s.Queue(ctx, scaleMode) {
+		wait := musterv1.Public(err).GetRetryAfterMs()
+		if wait == 0 {
+			return nil, err
+		}
+		time.Sleep(time.Duration(wait) * time.Millisecond)
+	}
+	place, err := s.Assignment(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dialling <- struct{}{}
+	defer func() { <-dialling }()
+	return s.Join(ctx, place)
+}
+
 // duelAndCollect ends a duel as soon as both are in it, and waits for its result to be saved.
 func duelAndCollect(ctx context.Context, s *client.Session) error {
-	b, err := s.Play(ctx, scaleMode)
+	b, err := queueAndJoin(ctx, s)
 	if err != nil {
 		return err
 	}

@@ -69,3 +69,8 @@ func Check(nodes []cluster.Entry, name string) error {
 	}
 	return musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "no lobby node is serving in zone %s; start one with `muster run lobby`", name)
 }
+
+// Full reports whether no Lobby of a zone has room, by their last reports.
+func Full(nodes []cluster.Entry, name string) bool {
+	return !slices.ContainsFunc(nodes, func(e cluster.Entry) bool { return e.Zone == name && isServingLobby(e) && e.Band != cluster.Full })
+}
