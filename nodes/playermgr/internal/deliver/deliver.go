@@ -25,7 +25,7 @@ import (
 const (
 	// A younger result is probably being delivered for its worker.
 	sweepAfter = 2 * time.Second
-	perSweep   = 200
+	perPage    = 200
 	// A sweep that takes longer leaves the rest to the next.
 	sweepTimeout = 4 * time.Second
 )
@@ -33,11 +33,12 @@ const (
 type courier struct {
 	node    *node.Node
 	results *results.Store
+	pace    pace
 }
 
 // Serve answers kinds.Deliver on n, and returns the scheduler's chore.
 func Serve(n *node.Node) (sweep func(*actor.Context)) {
-	c := courier{n, results.New(n.Shards)}
+	c := courier{n, results.New(n.Shards), newPace()}
 	kinds.Deliver.Serve(n.Actors, func(ctx context.Context, r *musterv1.Result) (actor.None, error) {
 		return nil, c.deliver(ctx, r)
 	})
@@ -45,6 +46,10 @@ func Serve(n *node.Node) (sweep func(*actor.Context)) {
 }
 
 func (c courier) deliver(ctx context.Context, r *musterv1.Result) error {
+	return c.pace.run(ctx, len(r.GetStandings()), func() error { return c.reward(ctx, r) })
+}
+
+func (c courier) reward(ctx context.Context, r *musterv1.Result) error {
 	var players errgroup.Group
 	for _, standing := range r.GetStandings() {
 		players.Go(func() error {
@@ -65,7 +70,14 @@ func (c courier) sweep(*actor.Context) {
 	// The node's context, since several goroutines send.
 	ctx, cancel := context.WithTimeout(c.node.Context(), sweepTimeout)
 	defer cancel()
-	pending, err := c.results.Pending(ctx, time.Now().Add(-sweepAfter), perSweep)
+	for more := true; more; {
+		more = c.sweepPage(ctx)
+	}
+}
+
+// sweepPage reports whether it delivered a whole page, so that more may be waiting.
+func (c courier) sweepPage(ctx context.Context) (more bool) {
+	pending, err := c.results.Pending(ctx, time.Now().Add(-sweepAfter), perPage)
 	// Or the same few that hang would use up every sweep.
 	rand.Shuffle(len(pending), func(i, j int) { pending[i], pending[j] = pending[j], pending[i] })
 	var deliveries errgroup.Group
@@ -73,5 +85,7 @@ func (c courier) sweep(*actor.Context) {
 	for _, r := range pending {
 		deliveries.Go(func() error { return c.deliver(ctx, r) })
 	}
-	c.node.Report("deliver results", errors.Join(err, deliveries.Wait()))
+	err = errors.Join(err, deliveries.Wait())
+	c.node.Report("deliver results", err)
+	return err == nil && len(pending) >= perPage
 }
