@@ -109,7 +109,9 @@ func (s *Site) caller(conn net.Conn) string {
 	for i, n := range nodes {
 		pids[i] = n.PID()
 	}
-	if i := slices.Index(pids, wire.Caller(conn, pids)); i >= 0 {
+	pid, err := wire.Caller(conn, pids)
+	s.check(err)
+	if i := slices.Index(pids, pid); i >= 0 {
 		return nodes[i].Slot
 	}
 	return ""
