@@ -225,11 +225,12 @@ func (r *route) mend() {
 	}
 }
 
-// flush sends as much of the queue as the place takes.
+// flush sends as much of the queue as the place takes. A peer gets no more than a mailbox
+// holds, or a long queue would be refused and sent again at each step of its way.
 func (r *route) flush(at place) (failures []failed) {
 	r.at = at
 	sent := 0
-	for ; sent < len(r.queue) && !at.full; sent++ {
+	for ; sent < len(r.queue) && !at.full && (at.peer == nil || sent < r.kind.Mailbox); sent++ {
 		l := &r.queue[sent]
 		taken, err := r.deliver(l)
 		if err != nil {

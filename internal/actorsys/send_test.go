@@ -134,6 +134,30 @@ func TestAFullMailboxMakesTheSenderWaitThenFailsAndLosesNothing(t *testing.T) {
 	})
 }
 
+func TestALongQueueForASmallMailboxIsNotSentOverAndOver(t *testing.T) {
+	t.Parallel()
+	s := newSample("tally", actor.Mailbox(4))
+	c := testcluster.Start(t, 1, s.parts())
+	ctx := c.Context()
+	release := s.block(ctx, t, "a")
+	const letters = 400
+	for i := range int64(letters) {
+		check(t, s.numbered.Tell(ctx, "a", &pb.Numbered{Number: i + 1}))
+	}
+	var carried atomic.Int64
+	c.Lose(func(_, _ string, b *nodev1.Batch) bool {
+		if carries(b, "sample.v1.Numbered") {
+			carried.Add(int64(len(b.GetRuns())))
+		}
+		return false
+	})
+	release()
+	s.await(ctx, t, "a", value(letters))
+	if n := carried.Load(); n > 5*letters {
+		t.Fatalf("%d letters were carried %d times", letters, n)
+	}
+}
+
 func TestAMailboxIsBoundedInBytesToo(t *testing.T) {
 	t.Parallel()
 	s := newSample("tally")
