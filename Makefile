@@ -9,10 +9,9 @@ CACHE := $(CURDIR)/.cache
 LINTER_VERSION := v2.15.0
 LINTER := .cache/bin/golangci-lint-$(LINTER_VERSION)
 
-# protoactor sets gRPC's global logger each time a node starts, which the race
-# detector reports when one process holds two nodes. The others are the interpreters
-# inside the embedded stores, which it would slow until calls to them time out.
-UNWATCHED := google.golang.org/grpc/grpclog github.com/yuin/gopher-lua modernc.org
+# The interpreters inside the embedded stores, which the race detector would slow until
+# calls to them time out.
+UNWATCHED := github.com/yuin/gopher-lua modernc.org
 RACE := -race $(foreach tree,$(UNWATCHED),-gcflags='$(tree)/...=-race=false')
 
 # tools/deps.sh puts a Node.js in the first of these if the system's is too old.
@@ -74,7 +73,7 @@ lint: lint-format lint-imports lint-mod lint-proto lint-ts lint-generated lint-g
 
 lint-go: $(LINTER)
 	CGO_ENABLED=0 $(LINTER) run $(PKGS)
-	cd internal/gofun && CGO_ENABLED=0 $(CURDIR)/$(LINTER) run ./...
+	cd tools/bench/actors && CGO_ENABLED=0 $(CURDIR)/$(LINTER) run ./... ./gofun/...
 
 lint-imports:
 	CGO_ENABLED=0 go run ./tools/imports

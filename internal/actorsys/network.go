@@ -3,15 +3,13 @@ package actorsys
 import (
 	"sync"
 
-	protoactor "github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
-// Network joins the nodes of one test without sockets. gRPC cannot: protoactor
-// rewrites its global logger for each node, which the race detector reports. The
-// zero value is ready.
+// Network joins the nodes of one test without sockets, and can lose chosen batches.
+// The zero value is ready.
 type Network struct {
 	mu    sync.Mutex // guards all
 	nodes map[string]func(*nodev1.Batch)
@@ -28,18 +26,16 @@ func (n *Network) Lose(lose func(from, to string, b *nodev1.Batch) bool) {
 
 // Listen returns a transport at any address that is not in use.
 func (n *Network) Listen(addr string) Transport {
-	return &networkPort{network: n, addr: addr, system: newEngine()}
+	return &networkPort{network: n, addr: addr}
 }
 
 type networkPort struct {
 	network *Network
 	addr    string
-	system  *protoactor.ActorSystem
 	closed  bool // guarded by network.mu
 }
 
-func (p *networkPort) Addr() string                    { return p.addr }
-func (p *networkPort) engine() *protoactor.ActorSystem { return p.system }
+func (p *networkPort) Addr() string { return p.addr }
 
 func (p *networkPort) serve(receive func(*nodev1.Batch)) {
 	p.network.mu.Lock()

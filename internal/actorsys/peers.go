@@ -115,6 +115,7 @@ func (s *System) watchMembers() {
 		if name, held := s.member.Lease(); held {
 			for _, p := range s.peers.become(name) {
 				p.kill()
+				p.line.hangUp()
 			}
 			s.reap()
 		}

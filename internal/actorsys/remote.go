@@ -3,8 +3,6 @@ package actorsys
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"strconv"
@@ -12,24 +10,21 @@ import (
 	"sync/atomic"
 	"time"
 
-	protoactor "github.com/asynkron/protoactor-go/actor"
-	"github.com/asynkron/protoactor-go/remote"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
+	redial "google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/status"
 
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 const (
-	postOffice = "muster"
-	// protoactor joins this many batches into one gRPC message and drops them all,
-	// unreported, if that is over the receiver's limit. The largest batch is a move.
-	batchesPerWrite = 4
-	maxWrite        = batchesPerWrite * (maxMovedState + 4*mailboxBytes)
+	// The one method of a node's port takes a stream of batches, and never answers:
+	// acknowledgements ride on the batches that go the other way.
+	postService, postMethod = "muster.node.v1.Post", "Carry"
+	// The largest batch is a move.
+	maxBatch = 2 * (maxMovedState + 4*mailboxBytes)
 	// FlowWindow is fixed, which spares the ping with which gRPC would measure each exchange.
 	FlowWindow = 4 << 20
 )
@@ -45,86 +40,149 @@ type ListenOptions struct {
 	Log            *slog.Logger
 }
 
-// remoteTransport is protoactor's remote layer: gRPC streams under mutual TLS.
+// remoteTransport is a gRPC stream to each peer, under mutual TLS.
 type remoteTransport struct {
-	system  *protoactor.ActorSystem
-	remote  *remote.Remote
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
 	addr    string
+	server  *grpc.Server
+	dialing []grpc.DialOption
+	log     *slog.Logger
 	receive atomic.Pointer[func(*nodev1.Batch)]
-	dialled sync.Map // addresses
-	closed  atomic.Bool
 }
 
 // Listen opens the node's port.
 func Listen(o ListenOptions) (Transport, error) {
-	// protoactor must know its address before it binds, so a free port is found first
-	// and may be taken meanwhile.
-	var err error
-	for range 5 {
-		var probe net.Listener
-		if probe, err = net.Listen("tcp", net.JoinHostPort(o.Bind, strconv.Itoa(o.Port))); err != nil {
-			break
-		}
-		port := probe.Addr().(*net.TCPAddr).Port
-		_ = probe.Close()
-		t := &remoteTransport{system: newEngine(), addr: o.Advertise(port)}
-		if err = t.start(o, port); err == nil {
-			return t, nil
-		}
+	port, err := net.Listen("tcp", net.JoinHostPort(o.Bind, strconv.Itoa(o.Port)))
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
-}
-
-func (o ListenOptions) config(port int) *remote.Config {
-	host := o.Bind
-	if ip := net.ParseIP(host); ip != nil && ip.To4() == nil {
-		host = "[" + host + "]" // protoactor joins host and port with a bare colon
+	t := &remoteTransport{addr: o.Advertise(port.Addr().(*net.TCPAddr).Port), log: o.Log}
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	t.dialing = []grpc.DialOption{
+		grpc.WithTransportCredentials(&reporting{credentials.NewTLS(o.Client), o.Log, &rate.Sometimes{Interval: 10 * time.Second}}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           redial.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		}),
+		grpc.WithNoProxy(),
+		grpc.WithDisableServiceConfig(),
 	}
-	config := remote.Configure(host, port,
-		remote.WithAdvertisedHost(o.Advertise(port)),
-		remote.WithEndpointWriterBatchSize(batchesPerWrite),
-		remote.WithEndpointWriterQueueSize(16),
-		remote.WithEndpointManagerQueueSize(1024),
-		remote.WithDialOptions(
-			grpc.WithTransportCredentials(&reporting{TransportCredentials: credentials.NewTLS(o.Client), log: o.Log, often: &rate.Sometimes{Interval: 10 * time.Second}}),
-			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
-			grpc.WithNoProxy(),
-			grpc.WithDisableServiceConfig(),
-		),
-		remote.WithServerOptions(
-			grpc.Creds(credentials.NewTLS(o.Server)),
-			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}),
-			grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
-			grpc.ConnectionTimeout(10*time.Second),
-			grpc.MaxRecvMsgSize(maxWrite),
-			grpc.StaticStreamWindowSize(FlowWindow),
-			grpc.StaticConnWindowSize(FlowWindow),
-			grpc.StreamInterceptor(survivePanic),
-			grpc.UnaryInterceptor(refuseUnary),
-		),
+	t.server = grpc.NewServer(
+		grpc.Creds(credentials.NewTLS(o.Server)),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
+		grpc.ConnectionTimeout(10*time.Second),
+		grpc.MaxRecvMsgSize(maxBatch),
+		grpc.StaticStreamWindowSize(FlowWindow),
+		grpc.StaticConnWindowSize(FlowWindow),
 	)
-	config.MaxRetryCount = 1 // a failed dial costs 2 s; the peer's probes dial again
-	return config
-}
-
-// starting orders the nodes of one process, since protoactor sets gRPC's global logger for each.
-var starting sync.Mutex
-
-func (t *remoteTransport) start(o ListenOptions, port int) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
+	t.server.RegisterService(&grpc.ServiceDesc{
+		ServiceName: postService,
+		Streams:     []grpc.StreamDesc{{StreamName: postMethod, ClientStreams: true, Handler: t.takeIn}},
+	}, nil)
+	go func() {
+		if err := t.server.Serve(port); err != nil && t.ctx.Err() == nil {
+			o.Log.Error("the port for other nodes has closed", "error", err)
 		}
 	}()
-	t.system.ProcessRegistry.Add(t, postOffice)
-	t.remote = remote.NewRemote(t.system, o.config(port))
-	starting.Lock()
-	defer starting.Unlock()
-	t.remote.Start()
-	return nil
+	return t, nil
 }
 
-// reporting logs a failed handshake, which protoactor would retry in silence.
+func (t *remoteTransport) Addr() string                      { return t.addr }
+func (t *remoteTransport) serve(receive func(*nodev1.Batch)) { t.receive.Store(&receive) }
+
+// Close flushes nothing.
+func (t *remoteTransport) Close() {
+	t.cancel()
+	t.server.Stop()
+}
+
+// takeIn hands over batches on the stream's own goroutine.
+func (t *remoteTransport) takeIn(_ any, stream grpc.ServerStream) error {
+	for {
+		b := new(nodev1.Batch)
+		if err := stream.RecvMsg(b); err != nil {
+			return err
+		}
+		if receive := t.receive.Load(); receive != nil {
+			(*receive)(b)
+		}
+	}
+}
+
+func (t *remoteTransport) dial(addr string, pull func() *nodev1.Batch) line {
+	l := &remoteLine{transport: t, addr: addr, pull: pull, kicks: make(chan struct{}, 1)}
+	l.ctx, l.cancel = context.WithCancel(t.ctx)
+	return l
+}
+
+// remoteLine queues nothing: it pulls a batch at the moment when it can write one.
+type remoteLine struct {
+	transport *remoteTransport
+	addr      string
+	pull      func() *nodev1.Batch
+	ctx       context.Context
+	cancel    context.CancelFunc
+	kicks     chan struct{}
+	start     sync.Once
+}
+
+func (l *remoteLine) hangUp() { l.cancel() }
+
+func (l *remoteLine) kick() {
+	l.start.Do(func() { go l.run() })
+	select {
+	case l.kicks <- struct{}{}:
+	default:
+	}
+}
+
+func (l *remoteLine) run() {
+	conn, err := grpc.NewClient("passthrough:///"+l.addr, l.transport.dialing...)
+	if err != nil {
+		l.transport.log.Error("another node's address cannot be dialled", "addr", l.addr, "error", err)
+		return
+	}
+	defer conn.Close()
+	// A kick or a batch that goes down with its stream is made up for by the peer's probes.
+	for l.kicked(l.ctx) {
+		l.write(conn)
+	}
+}
+
+// write opens a stream, and feeds it until it breaks.
+func (l *remoteLine) write(conn *grpc.ClientConn) {
+	ctx, broken := context.WithCancel(l.ctx)
+	defer broken()
+	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true}, "/"+postService+"/"+postMethod,
+		grpc.WaitForReady(true), grpc.MaxRetryRPCBufferSize(0))
+	if err != nil {
+		return
+	}
+	go func() {
+		_ = stream.RecvMsg(new(nodev1.Batch)) // returns only at the stream's end
+		broken()
+	}()
+	for more := true; more; more = l.kicked(ctx) {
+		if b := l.pull(); b != nil && stream.SendMsg(b) != nil {
+			return
+		}
+	}
+}
+
+// kicked waits for a kick, and is false if ctx ends first.
+func (l *remoteLine) kicked(ctx context.Context) bool {
+	select {
+	case <-l.kicks:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// reporting logs a failed handshake, which gRPC would retry in silence.
 type reporting struct {
 	credentials.TransportCredentials
 	log   *slog.Logger
@@ -144,93 +202,3 @@ func (r *reporting) ClientHandshake(ctx context.Context, authority string, raw n
 func (r *reporting) Clone() credentials.TransportCredentials {
 	return &reporting{r.TransportCredentials.Clone(), r.log, r.often}
 }
-
-// survivePanic ends only the stream when protoactor meets a type that it does not know.
-func survivePanic(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = status.Errorf(codes.Internal, "%v", cause)
-		}
-	}()
-	return handle(srv, stream)
-}
-
-// refuseUnary shuts protoactor's diagnostic calls, which panic.
-func refuseUnary(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) (any, error) {
-	return nil, status.Error(codes.Unimplemented, "not served")
-}
-
-func (t *remoteTransport) Addr() string                      { return t.addr }
-func (t *remoteTransport) engine() *protoactor.ActorSystem   { return t.system }
-func (t *remoteTransport) serve(receive func(*nodev1.Batch)) { t.receive.Store(&receive) }
-
-// Close avoids protoactor's graceful shutdown, which races with senders and flushes nothing.
-func (t *remoteTransport) Close() {
-	if t.closed.Swap(true) {
-		return
-	}
-	t.remote.Shutdown(false)
-	t.dialled.Range(func(addr, _ any) bool {
-		t.hangUp(addr.(string))
-		return true
-	})
-}
-
-func (t *remoteTransport) hangUp(addr string) {
-	t.dialled.Delete(addr)
-	t.system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: addr})
-}
-
-// SendUserMessage makes the transport a protoactor process without a mailbox, so a
-// batch is taken in on the connection's own goroutine.
-func (t *remoteTransport) SendUserMessage(_ *protoactor.PID, message any) {
-	if b, ok := message.(*nodev1.Batch); ok {
-		if receive := t.receive.Load(); receive != nil {
-			(*receive)(b)
-		}
-	}
-}
-
-// SendSystemMessage implements protoactor's Process.
-func (t *remoteTransport) SendSystemMessage(*protoactor.PID, any) {}
-
-// Stop implements protoactor's Process.
-func (t *remoteTransport) Stop(*protoactor.PID) {}
-
-func (t *remoteTransport) dial(addr string, pull func() *nodev1.Batch) line {
-	t.dialled.Store(addr, nil)
-	return &remoteLine{t, protoactor.NewPID(addr, postOffice), pull}
-}
-
-// remoteLine sends itself. protoactor turns it into a batch at the moment of writing,
-// so its unbounded queue holds only these tokens and never our messages.
-type remoteLine struct {
-	transport *remoteTransport
-	to        *protoactor.PID
-	pull      func() *nodev1.Batch
-}
-
-func (l *remoteLine) kick() {
-	// A dead node's address may now be this node's own.
-	if !l.transport.closed.Load() && l.to.Address != l.transport.addr {
-		l.transport.remote.SendMessage(l.to, nil, l, nil, remote.DefaultSerializerID)
-	}
-}
-
-func (l *remoteLine) hangUp() { l.transport.hangUp(l.to.Address) }
-
-var errNothingToSend = errors.New("nothing to send")
-
-// Serialize implements remote.RootSerializable.
-func (l *remoteLine) Serialize() (remote.RootSerialized, error) {
-	if b := l.pull(); b != nil {
-		return outgoing{b}, nil
-	}
-	return nil, errNothingToSend
-}
-
-// outgoing goes on the wire as the Batch that it is.
-type outgoing struct{ *nodev1.Batch }
-
-// Deserialize implements remote.RootSerialized. Receivers see a plain Batch.
-func (outgoing) Deserialize() (remote.RootSerializable, error) { return nil, errors.ErrUnsupported }

@@ -82,7 +82,7 @@ func New(o Options) (*System, error) {
 	self := o.Member.Self()
 	s := &System{
 		member: o.Member, directory: o.Directory, transport: o.Transport, store: o.Store,
-		engine: o.Transport.engine(), props: protoactor.PropsFromFunc(runCell), log: o.Log, metrics: newMetrics(o.Metrics),
+		engine: newEngine(), props: protoactor.PropsFromFunc(runCell), log: o.Log, metrics: newMetrics(o.Metrics),
 		id: self.ID, role: self.Role, oneHost: o.OneHost, zone: self.Zone,
 		hosted: map[string]*hosted{}, gameMethods: map[key]bool{}, services: map[string]service{},
 		onDeadLetter: spec.All[spec.DeadLetterFunc](o.Game),
@@ -92,6 +92,16 @@ func New(o Options) (*System, error) {
 	s.peers.self = self.Name()
 	s.serveOwn()
 	return s, s.bind(o.Game)
+}
+
+// newEngine returns a silent protoactor system: it would log payloads, and every
+// failure that matters is reported above it.
+func newEngine() *protoactor.ActorSystem {
+	silent := slog.New(slog.DiscardHandler)
+	return protoactor.NewActorSystem(
+		protoactor.WithLoggerFactory(func(*protoactor.ActorSystem) *slog.Logger { return silent }),
+		protoactor.WithDeadLetterThrottleCount(0),
+	)
 }
 
 // Start takes mail from other nodes. Host, Limit, Carry, KeepAwake and Serve come before it.

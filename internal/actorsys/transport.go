@@ -1,12 +1,6 @@
 package actorsys
 
-import (
-	"log/slog"
-
-	protoactor "github.com/asynkron/protoactor-go/actor"
-
-	nodev1 "github.com/muster/muster/proto/node/v1"
-)
+import nodev1 "github.com/muster/muster/proto/node/v1"
 
 // Transport carries batches between nodes. It may lose some, when a connection is
 // cut. Listen gives the real one and Network.Listen one for tests.
@@ -16,7 +10,6 @@ type Transport interface {
 	// Close may be called more than once.
 	Close()
 
-	engine() *protoactor.ActorSystem
 	// serve starts handing over batches; earlier ones are dropped.
 	serve(receive func(*nodev1.Batch))
 	dial(addr string, pull func() *nodev1.Batch) line
@@ -28,14 +21,4 @@ type line interface {
 	// is nil. It does not block.
 	kick()
 	hangUp()
-}
-
-// newEngine returns a silent protoactor system: it would log payloads, and every
-// failure that matters is reported above it.
-func newEngine() *protoactor.ActorSystem {
-	silent := slog.New(slog.DiscardHandler)
-	return protoactor.NewActorSystem(
-		protoactor.WithLoggerFactory(func(*protoactor.ActorSystem) *slog.Logger { return silent }),
-		protoactor.WithDeadLetterThrottleCount(0),
-	)
 }

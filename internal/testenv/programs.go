@@ -12,7 +12,7 @@ import (
 )
 
 var root = sync.OnceValues(func() (string, error) {
-	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
+	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/muster/muster").Output()
 	dir := strings.TrimSpace(string(out))
 	if err != nil || dir == "" {
 		return "", errors.Join(errors.New("cannot find the checkout: run this inside it, with go on the PATH"), err)

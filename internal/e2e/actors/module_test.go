@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -24,7 +23,7 @@ func TestActortestPassesAPlainRaceTestInAGamesOwnModule(t *testing.T) {
 		return string(text)
 	}
 	const module = "github.com/muster/muster"
-	requirements := strings.NewReplacer("module "+module, "module game", "./internal/gofun", strconv.Quote(root+"/internal/gofun")).Replace(read("go.mod"))
+	requirements := strings.Replace(read("go.mod"), "module "+module, "module game", 1)
 	for name, text := range map[string]string{
 		// With Muster's own requirements, so that nothing needs resolving.
 		"go.mod":       requirements + fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, root),

@@ -1,9 +1,6 @@
 // Package set is Muster's own stand-in for the package of the same path, which protoactor's
 // remote layer imports for its block list. The version that protoactor names is not on every
-// module proxy, so Muster's go.mod replaces it with this, which has only what that layer calls.
-//
-// Go applies a replacement in the main module alone: a game that imports Muster builds with
-// the original, unless its go.mod has the same line.
+// module proxy. This has only what that layer calls.
 package set
 
 import "maps"

@@ -1,0 +1,3 @@
+module github.com/muster/muster/tools/bench/actors
+
+go 1.26.0
