@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [real, deploy]
+  build-tags: [real, deploy, accept]
   allow-serial-runners: true
 
 linters:

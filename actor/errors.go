@@ -2,6 +2,7 @@ package actor
 
 import (
 	"errors"
+	"strings"
 
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -36,9 +37,9 @@ var errNoCluster = errors.New("actor: this context belongs to no cluster; use a 
 
 func named(code musterv1.Code) error { return &musterv1.Error{Code: code} }
 
-// NewError declares an error that keeps its identity across nodes: [errors.Is]
-// matches it in the caller, wrapped or not. Its reason, such as "guild_full", is
-// what identifies it. Other errors arrive as text.
-func NewError(reason string) error {
-	return &musterv1.Error{Code: musterv1.Code_CODE_REJECTED, Reason: reason}
+// Reject is the error with which a handler refuses. It keeps its identity across nodes:
+// [errors.Is] matches two with one reason, a short name such as "guild_full", wrapped or
+// not. Other errors arrive as text. lobby.Reject and battle.Reject make the same error.
+func Reject(reason string) error {
+	return &musterv1.Error{Code: musterv1.Code_CODE_REJECTED, Reason: strings.ToValidUTF8(reason, "\uFFFD")}
 }

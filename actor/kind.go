@@ -13,47 +13,49 @@ import (
 	"github.com/muster/muster/internal/spec"
 )
 
-// Part is something that a game passes to muster.Main.
+// Part is muster.Part, under a name that the packages below the root can use.
 type Part = spec.Part
 
 // Kind is a family of actors whose state is an S.
 type Kind[S proto.Message] struct{ def *spec.Kind }
 
 // Option changes how a kind's actors live.
-type Option func(*spec.Kind)
+type Option spec.KindOption
+
+func option(apply func(*spec.Kind)) Option { return Option(spec.NewKindOption(apply)) }
 
 // Durable saves the state, timers and watches after each handler that changes
 // them, before the reply. A handler that fails changes nothing.
-func Durable() Option { return func(k *spec.Kind) { k.Durable = true } }
+func Durable() Option { return option(func(k *spec.Kind) { k.Durable = true }) }
 
 // Explicit makes a message to an actor that was never created fail with
 // [ErrNotFound]. Without it, the first message brings an actor with empty state.
-func Explicit() Option { return func(k *spec.Kind) { k.Explicit = true } }
+func Explicit() Option { return option(func(k *spec.Kind) { k.Explicit = true }) }
 
 // IdleAfter deactivates an actor that has had no message, timer, watch or slow
 // work for d. The default is two minutes. State that is not durable is then gone.
-func IdleAfter(d time.Duration) Option { return func(k *spec.Kind) { k.Idle = d } }
+func IdleAfter(d time.Duration) Option { return option(func(k *spec.Kind) { k.Idle = d }) }
 
 // Awake keeps the actors with these ids active. When their node dies they come
 // back on another by themselves.
 func Awake(ids ...string) Option {
-	return func(k *spec.Kind) { k.Awake = append(k.Awake, ids...) }
+	return option(func(k *spec.Kind) { k.Awake = append(k.Awake, ids...) })
 }
 
 const defaultMailbox = 4096
 
 // Mailbox sets how many messages may wait for one actor. The default is 4096.
-func Mailbox(size int) Option { return func(k *spec.Kind) { k.Mailbox = size } }
+func Mailbox(size int) Option { return option(func(k *spec.Kind) { k.Mailbox = size }) }
 
 // OnWorkers hosts the kind on Battle workers instead of Lobbies.
-func OnWorkers() Option { return func(k *spec.Kind) { k.Role = "battle" } }
+func OnWorkers() Option { return option(func(k *spec.Kind) { k.Role = "battle" }) }
 
 // NewKind declares a kind. Its name is stored with durable actors: up to 32
 // lower-case letters, digits and underscores.
 func NewKind[S proto.Message](name string, options ...Option) Kind[S] {
 	def := &spec.Kind{Name: name, State: typeOf[S](), Role: "lobby", Idle: 2 * time.Minute, Mailbox: defaultMailbox}
-	for _, apply := range options {
-		apply(def)
+	for _, o := range options {
+		spec.KindOption(o).Apply(def)
 	}
 	return Kind[S]{def}
 }

@@ -28,6 +28,9 @@ type Battle struct {
 	listeners []listener
 }
 
+// Session is the one that joined the battle.
+func (b *Battle) Session() *Session { return b.session }
+
 // Update is one step of a battle. With none of Event, Refusal, Travelled and Restored,
 // it is a delta: the entities have changed.
 type Update struct {

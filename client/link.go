@@ -8,21 +8,25 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
-// Stats describe a link: PacketsIn, PacketsOut, BytesIn and BytesOut so far; LossIn and
-// LossOut of late, from 0 to 1; the smoothed RTT; whether UDP is in use; whether it is
-// Suspended, waiting for a new socket; and how many Resumes it has had, of which Moves
-// took it to another node.
-type Stats = link.Stats
-
-// The limits of custom channels.
-const (
-	MaxChannel         = link.MaxChannel
-	MaxChunk           = link.MaxChunk
-	MaxUnreliableChunk = link.MaxUnreliableChunk
-)
+// LinkStats describe a link, as the client sees it.
+type LinkStats struct {
+	// A packet is a frame on a socket, or a datagram.
+	PacketsIn, PacketsOut uint64
+	BytesIn, BytesOut     uint64
+	// LossIn and LossOut are the shares of the last 64 datagrams that were lost, from 0 to 1.
+	LossIn, LossOut float64
+	// RTT is the smoothed round-trip time, or 0 before the first was measured.
+	RTT time.Duration
+	// UDP says that the unreliable channel uses datagrams, and not the socket.
+	UDP bool
+	// Suspended says that the link is waiting for a new socket.
+	Suspended bool
+	// Resumes counts the sockets after the first, and Moves those of them that led to another node.
+	Resumes, Moves int
+}
 
 // Stats describes the link to the Lobby.
-func (s *Session) Stats() Stats { return s.conn.stats() }
+func (s *Session) Stats() LinkStats { return LinkStats(s.conn.stats()) }
 
 // ServerTime estimates the Lobby's clock.
 func (s *Session) ServerTime() time.Time { return s.conn.serverTime() }
@@ -30,7 +34,7 @@ func (s *Session) ServerTime() time.Time { return s.conn.serverTime() }
 func (b *Battle) link() *conn { return b.present().conn }
 
 // Stats describes the link to the battle.
-func (b *Battle) Stats() Stats { return b.link().stats() }
+func (b *Battle) Stats() LinkStats { return LinkStats(b.link().stats()) }
 
 // ServerTime estimates the worker's clock. For the first round trip it is this machine's.
 func (b *Battle) ServerTime() time.Time { return b.link().serverTime() }
@@ -48,7 +52,7 @@ func (b *Battle) NextChunk(ctx context.Context) (*musterv1.Chunk, error) {
 	return b.link().nextChunk(ctx)
 }
 
-func (c *conn) stats() Stats {
+func (c *conn) stats() link.Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	stats := c.state.Stats(c.path, c.now())

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/internal/gate/gatetest"
+	"github.com/muster/muster/internal/link"
 	"github.com/muster/muster/internal/testenv"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -51,7 +52,7 @@ func (p player) check(err error) {
 	}
 }
 
-func (p player) awaitStats(want string, holds func(Stats) bool) {
+func (p player) awaitStats(want string, holds func(LinkStats) bool) {
 	p.Helper()
 	testenv.Eventually(p, time.Minute, func() error {
 		if stats := p.battle.Stats(); !holds(stats) {
@@ -127,13 +128,13 @@ func TestSocketsCut100TimesDuringPlayLoseDoubleAndReorderNothing(t *testing.T) {
 
 func TestAFileCrossesAChannelIntactThroughCutsWhileCallsGoOn(t *testing.T) {
 	p := playSolo(t, false)
-	file := make([]byte, 160*MaxChunk) // more than may be queued
+	file := make([]byte, 160*link.MaxChunk) // more than may be queued
 	_, _ = rand.NewChaCha8([32]byte{}).Read(file)
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	sender.Go(func() {
-		for rest := file; len(rest) > 0; rest = rest[MaxChunk:] {
-			if err := p.battle.SendChunk(p.ctx, 7, rest[:MaxChunk], true); err != nil {
+		for rest := file; len(rest) > 0; rest = rest[link.MaxChunk:] {
+			if err := p.battle.SendChunk(p.ctx, 7, rest[:link.MaxChunk], true); err != nil {
 				t.Error(err)
 				return
 			}
@@ -153,7 +154,7 @@ func TestAFileCrossesAChannelIntactThroughCutsWhileCallsGoOn(t *testing.T) {
 	if !bytes.Equal(back, file) {
 		t.Error("the file came back changed")
 	}
-	if err := p.battle.SendChunk(p.ctx, 7, file[:MaxUnreliableChunk+1], false); musterv1.CodeOf(err) != musterv1.Code_CODE_TOO_LARGE {
+	if err := p.battle.SendChunk(p.ctx, 7, file[:link.MaxUnreliableChunk+1], false); musterv1.CodeOf(err) != musterv1.Code_CODE_TOO_LARGE {
 		t.Errorf("got %v for an oversized chunk", err)
 	}
 }
@@ -175,23 +176,23 @@ func (p player) wantVoice(words string) {
 
 func TestUnreliableTrafficFallsBackToTheSocketAndReturnsToUDP(t *testing.T) {
 	p := playSolo(t, false)
-	p.awaitStats("UDP", func(s Stats) bool { return s.UDP && s.RTT > 0 })
+	p.awaitStats("UDP", func(s LinkStats) bool { return s.UDP && s.RTT > 0 })
 	p.network.BlockUDP.Store(true)
-	p.awaitStats("the socket", func(s Stats) bool { return !s.UDP })
+	p.awaitStats("the socket", func(s LinkStats) bool { return !s.UDP })
 	p.wantVoice("on the socket")
 	p.network.BlockUDP.Store(false)
-	p.awaitStats("UDP again", func(s Stats) bool { return s.UDP })
+	p.awaitStats("UDP again", func(s LinkStats) bool { return s.UDP })
 
 	p.network.Down.Store(true)
 	p.network.Cut()
-	p.awaitStats("no socket", func(s Stats) bool { return s.Suspended })
+	p.awaitStats("no socket", func(s LinkStats) bool { return s.Suspended })
 	p.wantVoice("with only UDP")
 }
 
 func TestWithoutUDPEverythingRidesTheSocketAndTheClockIsStillRead(t *testing.T) {
 	p := playSolo(t, false, WithoutUDP())
 	p.wantVoice("hello")
-	p.awaitStats("a round trip", func(s Stats) bool { return s.RTT > 0 })
+	p.awaitStats("a round trip", func(s LinkStats) bool { return s.RTT > 0 })
 	if c := p.battle.link(); c.udp != nil {
 		t.Error("the link has a UDP socket")
 	}
@@ -218,7 +219,7 @@ func TestWhatWaitsForANewSocketIsBoundedAndCloseDoesNotWaitForOne(t *testing.T) 
 	p := playSolo(t, false)
 	p.network.Down.Store(true)
 	p.network.Cut()
-	p.awaitStats("no socket", func(s Stats) bool { return s.Suspended })
+	p.awaitStats("no socket", func(s LinkStats) bool { return s.Suspended })
 	var err error
 	for n := 0; err == nil && n <= maxWaiting; n++ {
 		err = p.battle.link().send(0, aim{}, &musterv1.Zone{})

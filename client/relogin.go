@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/internal/link"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -199,7 +200,7 @@ func (t *tether) lobby() *musterv1.Hop {
 	return c.hop
 }
 
-func (t *tether) stats() Stats {
+func (t *tether) stats() link.Stats {
 	c, _ := t.present()
 	return c.stats()
 }

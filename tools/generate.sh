@@ -17,11 +17,12 @@ fi
 
 # Prints the files of the current tree that match find's arguments.
 files() {
-	find . \( -name node_modules -o -path './.*' -o -path ./bin \) -prune -o -type f "$@" -print
+	find . \( -name node_modules -o -path './.*' -o -path ./bin -o -path ./dist \) -prune -o -type f "$@" -print
 }
 
+# The starter and the card game have theirs from `muster gen`, as any game does.
 generated() {
-	files \( -name '*.pb.go' -o \( -path '*/dist/*' -o -path '*/public/js/*' \) \( -name '*.js' -o -name '*.d.ts' -o -name '*.map' \) \)
+	files ! -path './internal/scaffold/starter/*' ! -path './examples/cards/*' \( -name '*.pb.go' -o \( -path '*/dist/*' -o -path '*/public/js/*' \) \( -name '*.js' -o -name '*.d.ts' -o -name '*.map' \) \)
 }
 
 work=$(mktemp -d)

@@ -1,7 +1,7 @@
 // Package actortest runs a game's actors on a cluster of several nodes inside a test.
 // It needs no server and works under a plain `go test -race`.
 //
-//	c := actortest.Start(t, 3, enlist.Handle(addMember))
+//	c := actortest.Start(t, enlist.Handle(addMember), actortest.Options{})
 //	enlist.Ask(c.Context(), "knights", &pb.Enlist{Player: "ann"})
 //	c.NodeOf(guild.Ref("knights")).Kill()
 //
@@ -11,6 +11,7 @@
 package actortest
 
 import (
+	"cmp"
 	"context"
 	"testing"
 
@@ -28,10 +29,16 @@ type Cluster struct {
 // Node is one node. Each hosts every kind.
 type Node struct{ inner *testcluster.Node }
 
-// Start returns a running cluster with the parts that the game passes to Main.
-func Start(t testing.TB, nodes int, parts ...actor.Part) *Cluster {
+// Options describe a cluster.
+type Options struct {
+	// Nodes is how many it starts with. Zero means three.
+	Nodes int
+}
+
+// Start returns a running cluster with what the game passes to Main.
+func Start(t testing.TB, game actor.Part, o Options) *Cluster {
 	t.Helper()
-	return &Cluster{t, testcluster.Start(t, nodes, parts...)}
+	return &Cluster{t, testcluster.Start(t, cmp.Or(o.Nodes, 3), game)}
 }
 
 // Context sends from outside: from a node that hosts nothing and never fails.

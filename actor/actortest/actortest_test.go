@@ -37,7 +37,7 @@ func pay(ctx context.Context, t *testing.T, order string, want int64) {
 }
 
 func TestEachFaultTakesTheActorOffItsNodeAndCostsNoCoin(t *testing.T) {
-	c, ann := actortest.Start(t, 3, handler), purse.Ref("ann")
+	c, ann := actortest.Start(t, handler, actortest.Options{}), purse.Ref("ann")
 	pay(c.Context(), t, "first", 1)
 	for i, fault := range []struct {
 		name   string
@@ -61,7 +61,7 @@ func TestEachFaultTakesTheActorOffItsNodeAndCostsNoCoin(t *testing.T) {
 }
 
 func TestAPartitionHoldsMessagesUntilItHeals(t *testing.T) {
-	c := actortest.Start(t, 2, handler)
+	c := actortest.Start(t, handler, actortest.Options{Nodes: 2})
 	pay(c.Context(), t, "first", 1)
 	c.Move(purse.Ref("ann"), c.Node(0))
 	c.Partition(c.Node(0), c.Node(1))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/client"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -15,25 +16,26 @@ import (
 // Brain plays one battle, until b.Next returns io.EOF; it then returns nil or
 // io.EOF. If it returns either early, the bot stands still until the end. Any
 // other error, or a panic, fails the bot. Many bots run one Brain at once.
+// b.Session leads to the Lobby, as for a bot that shops.
 type Brain func(ctx context.Context, b *client.Battle) error
 
 // Define makes brain the bot of these modes. Pass the result to Main.
-func Define(brain Brain, modes ...string) spec.Part {
-	var parts []spec.Part
+func Define(brain Brain, modes ...string) actor.Part {
+	var parts []actor.Part
 	for _, b := range bots(brain, modes) {
 		parts = append(parts, spec.Provide(b.name, b.value))
 	}
 	return spec.Group(parts...)
 }
 
-// Visitor plays one battle on a dedicated server, in the game's own protocol, and returns
-// when that is over. An error, or a panic, fails the bot. Many bots run one Visitor at once.
-type Visitor func(ctx context.Context, place *musterv1.Assigned) error
+// DedicatedBrain is a [Brain] for a dedicated server. It speaks the game's own protocol, and
+// returns when the battle is over.
+type DedicatedBrain func(ctx context.Context, place *musterv1.Assigned) error
 
 // DefineDedicated is Define for modes with dedicated servers.
-func DefineDedicated(visit Visitor, modes ...string) spec.Part {
-	var parts []spec.Part
-	for _, b := range bots(visit, modes) {
+func DefineDedicated(brain DedicatedBrain, modes ...string) actor.Part {
+	var parts []actor.Part
+	for _, b := range bots(brain, modes) {
 		parts = append(parts, spec.Provide(b.name, b.value))
 	}
 	return spec.Group(parts...)
@@ -45,7 +47,7 @@ type named struct {
 }
 
 // bots leaves spec.Provide to its caller, from where it finds the game's line.
-func bots[B Brain | Visitor](brain B, modes []string) (all []named) {
+func bots[B Brain | DedicatedBrain](brain B, modes []string) (all []named) {
 	if brain == nil || len(modes) == 0 {
 		return []named{{"a bot", errors.New("it needs a brain and at least one mode")}}
 	}

@@ -9,7 +9,6 @@ package arena
 
 import (
 	"embed"
-	"io/fs"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/client/bot"
@@ -22,10 +21,6 @@ var web embed.FS
 
 // Game returns the modes duel (1v1) and arena (5v5), their data, players, bot and page.
 func Game() muster.Part {
-	page, err := fs.Sub(web, "web/public")
-	if err != nil {
-		panic(err) // only for a malformed path
-	}
 	data := gamedata.Bundle().Part(theField, theSupplies, theSpawns, theWeapon)
-	return muster.Group(duel, arena, data, players, lobby.Boards(wins, streaks), bot.Define(play, "duel", "arena"), muster.Page(page))
+	return muster.Group(duel, arena, data, players, lobby.Boards(wins, streaks), bot.Define(play, "duel", "arena"), muster.Page(web))
 }

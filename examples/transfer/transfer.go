@@ -26,7 +26,7 @@ var (
 	chat       = actor.NewMethod[*pb.Chat, actor.None](players)
 	lookPlayer = actor.NewMethod[*pb.Look, *pb.Traveller](players)
 
-	errThere = actor.NewError("there_already")
+	errThere = actor.Reject("there_already")
 )
 
 // Game returns the handlers, for muster.Main.

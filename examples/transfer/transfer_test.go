@@ -20,7 +20,7 @@ func check(t *testing.T, err error) {
 
 // world has the forest on node 0, the harbour on node 1, and Ann in the forest.
 func world(t *testing.T) *actortest.Cluster {
-	c := actortest.Start(t, 3, Game())
+	c := actortest.Start(t, Game(), actortest.Options{})
 	for i, name := range []string{"forest", "harbour"} {
 		_, err := lookMap.Ask(c.Context(), name, nil)
 		check(t, err)

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"regexp"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -39,9 +40,9 @@ var providerName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
 //
 // Login nodes call verify with what the client sent, which may be anything up to 16
 // KiB, from many goroutines at once. It has 5 seconds. ErrRefused and errors made by
-// actor.NewError reach the client; any other is logged, and the client is told to try
+// actor.Reject reach the client; any other is logged, and the client is told to try
 // again. A panic fails that one request.
-func Provider(name string, verify func(ctx context.Context, proof string) (Identity, error)) spec.Part {
+func Provider(name string, verify func(ctx context.Context, proof string) (Identity, error)) actor.Part {
 	var value any = spec.Provider{Name: name, Verify: func(ctx context.Context, proof string) (string, string, error) {
 		who, err := verify(ctx, proof)
 		return who.Subject, who.Name, err

@@ -1,27 +1,21 @@
 package battle
 
 import (
-	"strings"
-
 	"google.golang.org/protobuf/proto"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/replica"
 	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Hook binds a function to something that happens in a mode whose state is S.
 // Every hook is optional.
-type Hook[S proto.Message] struct {
-	event string
-	bind  func(*sim.Mode) // nil if the hook is unusable
-}
+type Hook[S proto.Message] struct{ hook spec.Hook[*sim.Mode] }
 
 func hook[S proto.Message](event string, usable bool, bind func(*sim.Mode)) Hook[S] {
-	if !usable {
-		return Hook[S]{}
-	}
-	return Hook[S]{event, bind}
+	return Hook[S]{spec.NewHook(event, usable, bind)}
 }
 
 // OnStart runs once, with an empty state, before anyone has joined.
@@ -69,9 +63,9 @@ func OnTimer[S, M proto.Message](f func(*Battle, S, M)) Hook[S] {
 		return Hook[S]{}
 	}
 	name := t.Descriptor().FullName()
-	return Hook[S]{"the timer " + string(name), func(mode *sim.Mode) {
+	return hook[S]("the timer "+string(name), true, func(mode *sim.Mode) {
 		mode.Timers[name] = func(b *sim.Battle, m proto.Message) { f((*Battle)(b), b.State().(S), m.(M)) }
-	}}
+	})
 }
 
 // OnCall handles the message M, which any player may send to the battle. Its
@@ -114,11 +108,11 @@ func OnValidate[S, M proto.Message](f func(*Battle, S, PlayerID, M) error) Hook[
 		return Hook[S]{}
 	}
 	name := t.Descriptor().FullName()
-	return Hook[S]{"the validator of " + string(name), func(mode *sim.Mode) {
+	return hook[S]("the validator of "+string(name), true, func(mode *sim.Mode) {
 		mode.Validators[name] = func(b *sim.Battle, p string, m proto.Message) error {
 			return f((*Battle)(b), b.State().(S), PlayerID(p), m.(M))
 		}
-	}}
+	})
 }
 
 // OnChunk handles what players send on custom channels. Without it, that is dropped.
@@ -135,18 +129,16 @@ func callHook[S proto.Message](c sim.Call) Hook[S] {
 		return Hook[S]{}
 	}
 	name := c.Type.Descriptor().FullName()
-	return Hook[S]{"the call " + string(name), func(m *sim.Mode) { m.Calls[name] = c }}
+	return hook[S]("the call "+string(name), true, func(m *sim.Mode) { m.Calls[name] = c })
 }
 
 // Reject is the error with which a handler refuses a call. The client gets the
 // present state of its entities, then CODE_REJECTED and the reason, a short name such
 // as "too_far". Two rejections with one reason match under errors.Is.
-func Reject(reason string) error { return rejection(reason) }
+func Reject(reason string) error { return actor.Reject(reason) }
 
 // Disconnect is [Reject] for a call that no honest client makes: the caller leaves
 // the battle for good, and its link is closed with the rejection.
-func Disconnect(reason string) error { return sim.Disconnection{Reason: rejection(reason)} }
-
-func rejection(reason string) *musterv1.Error {
-	return &musterv1.Error{Code: musterv1.Code_CODE_REJECTED, Reason: strings.ToValidUTF8(reason, "\uFFFD")}
+func Disconnect(reason string) error {
+	return sim.Disconnection{Reason: musterv1.Public(Reject(reason))}
 }

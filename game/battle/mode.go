@@ -27,6 +27,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/replica"
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/spec"
@@ -66,7 +67,7 @@ type Config struct {
 
 // Define makes a mode to pass to muster.Main. S, its private state, is inferred
 // from the hooks. An invalid mode stops the program at start, with the reason.
-func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) spec.Part {
+func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) actor.Part {
 	mode := &sim.Mode{
 		Name:       name,
 		Teams:      slices.Clone(c.Teams),
@@ -95,18 +96,11 @@ func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) spec.Part 
 	if mode.State == nil {
 		errs = append(errs, errors.New("the state must be a pointer to a generated message"))
 	}
-	bound := map[string]bool{}
-	for i, h := range hooks {
-		switch {
-		case h.bind == nil:
-			errs = append(errs, fmt.Errorf("hook %d needs a function whose messages are pointers to generated types", i+1))
-		case bound[h.event]:
-			errs = append(errs, fmt.Errorf("%s has two handlers", h.event))
-		default:
-			bound[h.event] = true
-			h.bind(mode)
-		}
+	binder := spec.Binder[*sim.Mode]{Target: mode}
+	for _, h := range hooks {
+		binder.Bind(h.hook)
 	}
+	errs = append(errs, binder.Faults...)
 
 	label := fmt.Sprintf("mode %q", name)
 	if err := errors.Join(append(errs, mode.Validate())...); err != nil {

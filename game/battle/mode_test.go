@@ -36,9 +36,9 @@ func TestAnInvalidModeFailsAtStartAndNamesItsLine(t *testing.T) {
 		"needs the float fields":         classes(battle.Classes{battle.NewClass[*pb.Note](battle.Within(1))}),
 		"give a positive distance":       classes(battle.Classes{battle.NewClass[*pb.Coin](battle.Within(0))}),
 		"add that class":                 classes(nil, battle.OnOwnerCall(grab)),
-		"OnStart has two handlers":       classes(nil, battle.OnStart(start), battle.OnStart(start)),
-		"coins.v1.TimeUp has two":        classes(nil, battle.OnTimer(timeUp), battle.OnTimer(timeUp)),
-		"the call coins.v1.Grab has two": classes(battle.Classes{runners}, battle.OnOwnerCall(grab), grabAnywhere),
+		"OnStart is given twice: at":     classes(nil, battle.OnStart(start), battle.OnStart(start)),
+		"coins.v1.TimeUp is given twice":        classes(nil, battle.OnTimer(timeUp), battle.OnTimer(timeUp)),
+		"the call coins.v1.Grab is given twice": classes(battle.Classes{runners}, battle.OnOwnerCall(grab), grabAnywhere),
 		"hook 1 needs a function":        classes(nil, battle.OnTick[*pb.Round](nil)),
 	} {
 		_, err := spec.Assemble(part)

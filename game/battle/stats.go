@@ -30,8 +30,8 @@ func (b *Battle) Stats() Stats {
 	return s
 }
 
-// Connection describes a player's link. In is from the client.
-type Connection struct {
+// LinkStats describes a player's link. In is from the client.
+type LinkStats struct {
 	PacketsIn, PacketsOut, BytesIn, BytesOut uint64
 	// LossIn and LossOut are the shares of datagrams lost, from 0 to 1.
 	LossIn, LossOut float64
@@ -42,8 +42,8 @@ type Connection struct {
 	Suspended bool
 }
 
-// Connection is zero for a player who is not present.
-func (b *Battle) Connection(p PlayerID) Connection {
+// LinkStats is zero for a player who is not present.
+func (b *Battle) LinkStats(p PlayerID) LinkStats {
 	s := b.core().Connection(string(p))
-	return Connection{s.PacketsIn, s.PacketsOut, s.BytesIn, s.BytesOut, s.LossIn, s.LossOut, s.RTT, s.UDP, s.Suspended}
+	return LinkStats{s.PacketsIn, s.PacketsOut, s.BytesIn, s.BytesOut, s.LossIn, s.LossOut, s.RTT, s.UDP, s.Suspended}
 }

@@ -49,9 +49,9 @@ func OnArrive[S, M proto.Message](f func(*Battle, S, PlayerID, M)) Hook[S] {
 		return Hook[S]{}
 	}
 	name := t.Descriptor().FullName()
-	return Hook[S]{"the arrival with " + string(name), func(mode *sim.Mode) {
+	return hook[S]("the arrival with "+string(name), true, func(mode *sim.Mode) {
 		mode.Arrivals[name] = func(b *sim.Battle, p string, m proto.Message) {
 			f((*Battle)(b), b.State().(S), PlayerID(p), m.(M))
 		}
-	}}
+	})
 }

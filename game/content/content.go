@@ -12,27 +12,32 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/spec"
 )
 
 // Data is one version of a game's data. A battle, a Lobby handler and a client each have one.
+// Its method Version names it, and File returns a file by its path in the data folder.
 type Data = bundle.Data
 
 type (
 	// Map is a Tiled map. Positions are in pixels from its top left corner, with y downward.
+	// It has an Orientation, a Width and Height in tiles, a TileWidth and TileHeight, Properties,
+	// Layers and Tilesets. Its method Layer finds one by name, and Tile a tile by its global id.
 	Map = bundle.Map
-	// Layer has either tiles or objects.
+	// Layer has a Name, a Class, Properties, and either Tiles, row by row, or Objects.
 	Layer = bundle.Layer
-	// Object is one object of a layer.
+	// Object has an ID, a Name, a Class, Properties and a Shape, with X, Y, Width, Height,
+	// Rotation, and Points or a Tile.
 	Object = bundle.Object
-	// Point is a corner of a polygon or a polyline.
+	// Point is the X and Y of a corner of a polygon or a polyline.
 	Point = bundle.Point
-	// Tileset describes a range of global tile ids.
+	// Tileset has a Name, its First global tile id, and those Tiles that have a class or properties.
 	Tileset = bundle.Tileset
-	// Tile is the class and the properties of one tile.
+	// Tile has its global ID, a Class and Properties.
 	Tile = bundle.Tile
-	// Properties holds Tiled's custom properties.
+	// Properties maps the names of Tiled's custom properties to a string, a float64, a bool or a map.
 	Properties = bundle.Properties
 )
 
@@ -52,7 +57,7 @@ func NewBundle(packed []byte, source string, needs ...Need) Bundle {
 
 // Part is for muster.Main. A node takes a version only if all of its tables, and these
 // derived values, can be read of it.
-func (b Bundle) Part(derived ...Need) spec.Part {
+func (b Bundle) Part(derived ...Need) actor.Part {
 	needs := slices.Concat(b.needs, derived)
 	return spec.Group(spec.Provide("the game data", b.definition), spec.Provide("the checks of the game data", bundle.Check(func(d *Data) error {
 		var errs []error

@@ -3,6 +3,7 @@ package lobby
 import (
 	"fmt"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -33,8 +34,8 @@ func (b Board) LowestFirst() Board {
 }
 
 // Boards makes these boards part of the game.
-func Boards(boards ...Board) spec.Part {
-	parts := make([]spec.Part, len(boards))
+func Boards(boards ...Board) actor.Part {
+	parts := make([]actor.Part, len(boards))
 	for i, b := range boards {
 		var value any = b.def
 		if err := b.def.Check(); err != nil {

@@ -11,18 +11,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
 // Player describes the game's players, to pass to muster.Main. D, the data that is saved
 // with each, is inferred from the hooks. It may gain and lose fields as any protobuf message may.
-func Player[D proto.Message](hooks ...Hook[D]) spec.Part {
+func Player[D proto.Message](hooks ...Hook[D]) actor.Part {
 	type handlers = map[protoreflect.FullName]spec.PlayerHandler
 	p := &spec.Player{
 		Data: typeOf[D](), Handlers: handlers{}, Receivers: handlers{}, Before: handlers{}, After: map[protoreflect.FullName]spec.AfterHook{},
@@ -31,18 +31,11 @@ func Player[D proto.Message](hooks ...Hook[D]) spec.Part {
 	if p.Data == nil {
 		errs = append(errs, errors.New("the data must be a pointer to a generated message"))
 	}
-	bound := map[string]bool{}
-	for i, h := range hooks {
-		switch {
-		case h.bind == nil:
-			errs = append(errs, fmt.Errorf("hook %d needs a function whose messages are pointers to generated types", i+1))
-		case bound[h.event]:
-			errs = append(errs, fmt.Errorf("%s is given twice", h.event))
-		default:
-			bound[h.event] = true
-			h.bind(p)
-		}
+	binder := spec.Binder[*spec.Player]{Target: p}
+	for _, h := range hooks {
+		binder.Bind(h.hook)
 	}
+	errs = append(errs, binder.Faults...)
 	if len(errs) > 0 {
 		return spec.Provide("lobby.Player", errors.Join(errs...))
 	}
@@ -50,16 +43,10 @@ func Player[D proto.Message](hooks ...Hook[D]) spec.Part {
 }
 
 // Hook binds a function to something that happens to a player whose data is D.
-type Hook[D proto.Message] struct {
-	event string
-	bind  func(*spec.Player) // nil if the hook is unusable
-}
+type Hook[D proto.Message] struct{ hook spec.Hook[*spec.Player] }
 
 func hook[D proto.Message](event string, usable bool, bind func(*spec.Player)) Hook[D] {
-	if !usable {
-		return Hook[D]{}
-	}
-	return Hook[D]{event, bind}
+	return Hook[D]{spec.NewHook(event, usable, bind)}
 }
 
 func messageHook[D, M proto.Message](kind string, usable bool, bind func(*spec.Player, protoreflect.FullName)) Hook[D] {
@@ -157,9 +144,7 @@ func OnResult[D proto.Message](f func(*Context, D, Result) (Amounts, error)) Hoo
 
 // Reject is the error with which a hook refuses. The client gets CODE_REJECTED and the
 // reason, a short name such as "level_too_low". Two with one reason match under errors.Is.
-func Reject(reason string) error {
-	return &musterv1.Error{Code: musterv1.Code_CODE_REJECTED, Reason: strings.ToValidUTF8(reason, "\uFFFD")}
-}
+func Reject(reason string) error { return actor.Reject(reason) }
 
 // typeOf returns nil if M is an interface.
 func typeOf[M proto.Message]() protoreflect.MessageType {

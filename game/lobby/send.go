@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	player  = actor.NewKind[*nodev1.Player]("", func(k *spec.Kind) { *k = spec.PlayerKind() })
+	player  = actor.NewKind[*nodev1.Player]("", actor.Option(spec.NewKindOption(func(k *spec.Kind) { *k = spec.PlayerKind() })))
 	push    = actor.NewMethod[*nodev1.Push, actor.None](player)
 	receive = actor.NewMethod[*nodev1.ToPlayer, *anypb.Any](player)
 	grant   = actor.NewMethod[*nodev1.Grant, *musterv1.Profile](player)

@@ -18,6 +18,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/rules"
 	"github.com/muster/muster/internal/spec"
 )
@@ -85,7 +86,7 @@ type EvaluatorFunc = func(ctx context.Context, proposals []Proposal) ([]Proposal
 var functionName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,31}$`)
 
 // Function adds a match function to a mode. Its name is for logs and metrics.
-func Function(mode, name string, propose Func) spec.Part {
+func Function(mode, name string, propose Func) actor.Part {
 	label := fmt.Sprintf("match function %q of mode %q", name, mode)
 	if !functionName.MatchString(name) || propose == nil {
 		return spec.Provide(label, errors.New("it needs a function, and a name of up to 32 lower-case letters, digits, - and _"))
@@ -95,7 +96,7 @@ func Function(mode, name string, propose Func) spec.Part {
 
 // Evaluator replaces the default evaluator of a mode that has functions. In a round in
 // which it fails, panics or overruns, the default decides.
-func Evaluator(mode string, choose EvaluatorFunc) spec.Part {
+func Evaluator(mode string, choose EvaluatorFunc) actor.Part {
 	label := fmt.Sprintf("the evaluator of mode %q", mode)
 	if choose == nil {
 		return spec.Provide(label, errors.New("it needs a function"))

@@ -98,7 +98,7 @@ func TestADurableActorSavesBeforeItRepliesOrTellsAndOnlyChanges(t *testing.T) {
 
 func TestAFailedDurableHandlerChangesNothing(t *testing.T) {
 	t.Parallel()
-	s, errNo := newSample("saved", actor.Durable()), actor.NewError("no")
+	s, errNo := newSample("saved", actor.Durable()), actor.Reject("no")
 	c := testcluster.Start(t, 1, s.parts())
 	ctx := c.Context()
 	check(t, s.run(ctx, "a", func(self *actor.Context, tally *pb.Tally) error {

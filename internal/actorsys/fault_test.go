@@ -43,7 +43,7 @@ func TestNoReplyMeantForANodeReachesItsSuccessor(t *testing.T) {
 			return s.run(within(n.Context(), t, patience), id, func(*actor.Context, *pb.Tally) error {
 				close(entered)
 				<-proceed
-				return actor.NewError("for_" + id)
+				return actor.Reject("for_" + id)
 			})
 		})
 	}
@@ -59,7 +59,7 @@ func TestNoReplyMeantForANodeReachesItsSuccessor(t *testing.T) {
 	close(goA)
 	must(s.get.Ask(c.Context(), "a", nil))(t)
 	close(goB)
-	wantError(t, receive(t, asked), actor.NewError("for_b"))
+	wantError(t, receive(t, asked), actor.Reject("for_b"))
 }
 
 func TestAnAskFailsAsSoonAsItsNodeIsGone(t *testing.T) {

@@ -271,7 +271,7 @@ func TestSlowWorkKeepsAnActorAwakeOnItsNextNode(t *testing.T) {
 
 func TestAnActorThatFailsOrStopsAsItStartsFailsItsMail(t *testing.T) {
 	t.Parallel()
-	s, errNo := newSample("tally"), actor.NewError("no")
+	s, errNo := newSample("tally"), actor.Reject("no")
 	c := testcluster.Start(t, 1, s.parts(), s.OnStart(func(self *actor.Context, _ *pb.Tally) error {
 		if self.ID() == "fails" {
 			return errNo

@@ -191,7 +191,7 @@ func TestAKnownAddressNeedsNoDirectoryAndAnOldOneStillWorks(t *testing.T) {
 
 func TestErrorsKeepTheirIdentityAndAPanicAnswersTheCaller(t *testing.T) {
 	t.Parallel()
-	s, errFull := newSample("tally"), actor.NewError("guild_full")
+	s, errFull := newSample("tally"), actor.Reject("guild_full")
 	c := testcluster.Start(t, 2, s.parts())
 	s.on(t, c.Hosts[1], "inner")
 	nearAndFar(t, c, s, func(ctx context.Context, t *testing.T, id string) {
@@ -199,7 +199,7 @@ func TestErrorsKeepTheirIdentityAndAPanicAnswersTheCaller(t *testing.T) {
 			return fmt.Errorf("outer: %w", s.run(self, "inner", func(*actor.Context, *pb.Tally) error { return fmt.Errorf("knights: %w", errFull) }))
 		})
 		wantError(t, err, errFull, "outer: knights: guild_full")
-		if errors.Is(err, actor.NewError("guild_closed")) {
+		if errors.Is(err, actor.Reject("guild_closed")) {
 			t.Fatal("it matches another error too")
 		}
 		if err := s.run(ctx, id, func(*actor.Context, *pb.Tally) error { return errors.New("plain \xff text") }); !strings.HasPrefix(err.Error(), "plain ") {
@@ -325,7 +325,7 @@ func TestAStuckHandlerIsReportedAndItsCallerTimesOut(t *testing.T) {
 
 func TestMiddlewareWrapsInOrderAndATraceFollowsARequest(t *testing.T) {
 	t.Parallel()
-	s, errClosed := newSample("tally"), actor.NewError("closed")
+	s, errClosed := newSample("tally"), actor.Reject("closed")
 	noting := func(name string) actor.Part {
 		return actor.Use(name, func(next actor.Handler) actor.Handler {
 			return func(c *actor.Context, state, msg proto.Message) (proto.Message, error) {

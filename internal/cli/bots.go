@@ -36,11 +36,11 @@ func botsCommand(game *spec.Game) *cobra.Command {
 		},
 		RunE: func(c *cobra.Command, client []string) (err error) {
 			if len(client) > 0 {
-				if o.Visitor, err = swarm.Command(client); err != nil {
+				if o.Dedicated, err = swarm.Command(client); err != nil {
 					return err
 				}
 			} else if o.Brain, _ = swarm.BrainFor(game, o.Mode); o.Brain == nil {
-				if o.Visitor = swarm.VisitorFor(game, o.Mode); o.Visitor == nil {
+				if o.Dedicated = swarm.DedicatedBrainFor(game, o.Mode); o.Dedicated == nil {
 					return fmt.Errorf("the game has no bot for mode %q; check the name, or add one with bot.Define; for dedicated servers, give a client's command after --", o.Mode)
 				}
 			}
@@ -72,7 +72,7 @@ func botsCommand(game *spec.Game) *cobra.Command {
 	c.Flags().DurationVar(&o.Duration, "duration", 0, "play battle after battle for this long")
 	c.Flags().StringVar(&o.Addr, "login", "", "dial this Login, as `HOST:PORT`, tls://HOST:PORT or a ws:// or wss:// URL, instead of finding one")
 	c.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	cobra.CheckErr(errors.Join(c.MarkFlagRequired("players"), c.MarkFlagRequired("mode")))
+	cobra.CheckErr(errors.Join(c.MarkFlagRequired("players"), c.MarkFlagRequired("mode"), c.RegisterFlagCompletionFunc("mode", completeModes(game))))
 	return c
 }
 

@@ -8,24 +8,17 @@ import (
 	"log/slog"
 	"net/netip"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/cluster"
-	"github.com/muster/muster/cluster/memory"
-	"github.com/muster/muster/internal/directory"
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/seat"
-	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/spec"
 )
 
-const (
-	loopback  = "127.0.0.1"
-	devShards = 2
-)
+const loopback = "127.0.0.1"
 
 var devRoles = []cluster.Role{cluster.Login, cluster.BattleMgr, cluster.PlayerMgr, cluster.Lobby, cluster.Lobby, cluster.Battle, cluster.Battle}
 
@@ -110,20 +103,11 @@ func dev(ctx context.Context, out io.Writer, s *settings, game *spec.Game, data 
 	if err != nil {
 		return err
 	}
-	p.env.Registry = memory.New(cmp.Or(s.ZooKeeper.SessionTimeout, 10*time.Second))
-	redis, err := directory.Embed()
+	closeStores, err := p.embedStores(ctx, string(data))
 	if err != nil {
 		return err
 	}
-	defer redis.Close()
-	if p.env.Directory, err = directory.Dial(redis.Settings(), s.Cluster.Name); err != nil {
-		return err
-	}
-	defer func() { _ = p.env.Directory.Close() }()
-	if p.env.Shards, err = shard.OpenSQLite(ctx, string(data), devShards, p.env.Log); err != nil {
-		return err
-	}
-	defer func() { _ = p.env.Shards.Close() }()
+	defer closeStores()
 	if err := p.start(ctx, p.embedWorkers(devRoles)); err != nil {
 		return err
 	}

@@ -26,6 +26,8 @@ func drainCommand() *cobra.Command {
 			"The node then stays listed as draining until its process is stopped.",
 		Example: "  muster drain battle-k3f9x2qa --config cluster.yaml",
 		Args:    cobra.ExactArgs(1),
+
+		ValidArgsFunction: cluster.completeNodes,
 		RunE: func(c *cobra.Command, args []string) error {
 			if err := cluster.drain(c.Context(), args[0], c.ErrOrStderr()); err != nil {
 				return err

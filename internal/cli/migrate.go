@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"text/tabwriter"
 
@@ -61,7 +62,7 @@ func migrateCommand() *cobra.Command {
 }
 
 func migrate(ctx context.Context, s *settings, data dataDir, shards int) (shard.Report, error) {
-	m := shard.Migration{Log: s.Log.logger()}
+	m := shard.Migration{Log: s.Log.logger(os.Stderr)}
 	if data != "" {
 		m.Offline = func(ctx context.Context) error {
 			if data.inUse(ctx) {

@@ -46,7 +46,7 @@ func newProcess(s *settings, game *spec.Game) (p *process, err error) {
 	}
 	p = &process{settings: s}
 	p.runWorker = p.spawnWorker
-	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(), Trace: s.Trace, ProcessReady: p.ready, AdminToken: s.Admin.Token}
+	p.env = node.Env{Cluster: s.Cluster, Settings: s.Node, Game: game, Log: s.Log.logger(os.Stderr), Trace: s.Trace, ProcessReady: p.ready, AdminToken: s.Admin.Token}
 	if p.env.Keys, err = s.keys(); err != nil {
 		return nil, err
 	}

@@ -33,6 +33,7 @@ func runCommand(game *spec.Game) *cobra.Command {
 		Long:  "Run one node for each role named: " + roleNames + ".\nNodes start in any order. SIGTERM drains them, then exits 0.\nSIGHUP reloads the stream settings of workers.",
 		Example: "  muster run battle --config cluster.yaml\n" +
 			"  muster run login playermgr --config cluster.yaml --set login.port=7101",
+		ValidArgs: strings.Split(roleNames, ", "),
 		RunE: func(c *cobra.Command, args []string) error {
 			roles, err := parseRoles(args)
 			if err != nil {

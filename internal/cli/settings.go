@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"os"
@@ -129,23 +130,26 @@ func (s logSettings) Validate() error {
 	return nil
 }
 
-func (s logSettings) logger() *slog.Logger {
+func (s logSettings) logger(w io.Writer) *slog.Logger {
 	options := &slog.HandlerOptions{Level: s.Level}
 	if s.Format == "json" {
-		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+		return slog.New(slog.NewJSONHandler(w, options))
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, options))
+	return slog.New(slog.NewTextHandler(w, options))
 }
 
 // sources are the flags that every command with settings has.
 type sources struct {
 	file string
 	set  []string
+	// isolated leaves out the MUSTER_ variables.
+	isolated bool
 }
 
 func (f *sources) register(c *cobra.Command) {
 	c.Flags().StringVar(&f.file, "config", "", "read settings from this YAML `FILE`")
 	c.Flags().StringArrayVar(&f.set, "set", nil, "override a setting, as `key=value`; may be repeated")
+	cobra.CheckErr(errors.Join(c.MarkFlagFilename("config", "yaml", "yml"), c.RegisterFlagCompletionFunc("set", completeKeys)))
 }
 
 func (f *sources) load(s *settings) error {
@@ -157,7 +161,11 @@ func (f *sources) load(s *settings) error {
 		fresh.Stream.Apps = maps.Clone(base.Stream.Apps)
 		return &fresh, f.load(&fresh)
 	}
-	return config.Load(s, config.Sources{File: f.file, Env: os.Environ(), Set: f.set})
+	from := config.Sources{File: f.file, Set: f.set}
+	if !f.isolated {
+		from.Env = os.Environ()
+	}
+	return config.Load(s, from)
 }
 
 func (s *settings) keys() (*pass.Keys, error) {

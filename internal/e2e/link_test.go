@@ -60,7 +60,7 @@ func signInShakily(t *testing.T, addr string, c client.Credential) (*client.Sess
 	return signInWith(t, addr, c, client.WithDialer(network.Dial), client.WithRelogin(0)), network
 }
 
-func awaitLink(t *testing.T, b *client.Battle, holds func(client.Stats) bool) {
+func awaitLink(t *testing.T, b *client.Battle, holds func(client.LinkStats) bool) {
 	t.Helper()
 	testenv.Eventually(t, rig.Patience, func() error {
 		if stats := b.Stats(); !holds(stats) {
@@ -112,7 +112,7 @@ func cutDuringBattle(t *testing.T, c *rig.Cluster) {
 	shaky, network := signInShakily(t, c.Login, newGuest())
 	steady := signIn(t, c.Login, newGuest())
 	cut, other := meet(t, shaky, steady)
-	awaitLink(t, cut, func(s client.Stats) bool { return s.UDP })
+	awaitLink(t, cut, func(s client.LinkStats) bool { return s.UDP })
 	ctx := patient(t)
 	for range testenv.Size(100) {
 		network.Cut()
@@ -168,7 +168,7 @@ func TestDevSimulatesABadNetwork(t *testing.T) {
 	c := rig.Dev(t, linkSettings...)
 	wantText(t, c.StartDev("--latency", "80ms", "--jitter", "10ms", "--loss", "20%").Output(), "80ms of latency", "20% loss")
 	b, _ := meet(t, signIn(t, c.Login, newGuest()), signIn(t, c.Login, newGuest()))
-	awaitLink(t, b, func(s client.Stats) bool {
+	awaitLink(t, b, func(s client.LinkStats) bool {
 		return s.UDP && s.RTT >= 80*time.Millisecond && s.LossIn > 0 && s.LossOut > 0
 	})
 }

@@ -29,10 +29,10 @@ type Kind[S proto.Message] struct {
 }
 
 func builtin[S proto.Message](def spec.Kind) (k Kind[S]) {
-	k.Kind = actor.NewKind[S](def.Name, func(made *spec.Kind) {
+	k.Kind = actor.NewKind[S](def.Name, actor.Option(spec.NewKindOption(func(made *spec.Kind) {
 		def.State, def.Mailbox, def.Builtin = made.State, made.Mailbox, true
 		*made, k.Spec = def, made
-	})
+	})))
 	return k
 }
 

@@ -44,6 +44,19 @@ type Kind struct {
 	Unsaved protoreflect.FieldDescriptor
 }
 
+// KindOption hides Kind's fields from games.
+type KindOption struct{ apply func(*Kind) }
+
+// NewKindOption returns the option that calls apply.
+func NewKindOption(apply func(*Kind)) KindOption { return KindOption{apply} }
+
+// Apply does nothing for the zero option.
+func (o KindOption) Apply(k *Kind) {
+	if o.apply != nil {
+		o.apply(k)
+	}
+}
+
 // Method is one type of message that a kind takes.
 type Method struct {
 	Kind *Kind

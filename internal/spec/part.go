@@ -46,7 +46,7 @@ func Assemble(parts ...Part) (*Game, error) {
 	)
 	for _, it := range Group(parts...).items {
 		if first, twice := sites[it.name]; twice {
-			errs = append(errs, fmt.Errorf("%s is given twice: at %s and at %s", it.name, first, it.site))
+			errs = append(errs, errTwice(it.name, first, it.site))
 		} else if err, bad := it.value.(error); bad {
 			errs = append(errs, fmt.Errorf("%s at %s: %w", it.name, it.site, err))
 		}
@@ -57,6 +57,10 @@ func Assemble(parts ...Part) (*Game, error) {
 		return nil, errors.Join(errs...)
 	}
 	return &game, nil
+}
+
+func errTwice(name, first, second string) error {
+	return fmt.Errorf("%s is given twice: at %s and at %s", name, first, second)
 }
 
 // All returns the game's values of type T, in the order given.

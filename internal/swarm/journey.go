@@ -29,7 +29,7 @@ type journey struct {
 	mode       string
 	roomID     string
 	brain      Brain
-	visitor    Visitor
+	dedicated  DedicatedBrain
 	deadline   time.Time     // of the run; zero if it has none
 	patience   time.Duration // with opponents, when there is no deadline
 	logins     chan struct{} // one token for each login under way
@@ -68,7 +68,7 @@ func (j *journey) battle(ctx context.Context) (*musterv1.Result, error) {
 	}
 	j.tally.time(&j.tally.match, time.Since(start))
 
-	if assigned.GetDedicated() && j.visitor != nil {
+	if assigned.GetDedicated() && j.dedicated != nil {
 		return j.visit(ctx, s, assigned)
 	}
 

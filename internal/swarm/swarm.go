@@ -65,8 +65,8 @@ type Options struct {
 	// Duration before it fails. Zero means a minute.
 	MatchTimeout time.Duration
 	Brain        Brain
-	// Visitor takes the place of Brain in a mode with dedicated servers.
-	Visitor Visitor
+	// Dedicated takes the place of Brain in a mode with dedicated servers.
+	Dedicated DedicatedBrain
 	// Progress, which may be nil, gets a line every few seconds.
 	Progress io.Writer
 }
@@ -77,7 +77,7 @@ func (o Options) validate() error {
 		return musterv1.Errorf(musterv1.Code_CODE_INVALID, "the number of players must be from 1 to %d, not %d", MaxPlayers, o.Players)
 	case o.Duration < 0:
 		return musterv1.Errorf(musterv1.Code_CODE_INVALID, "the duration must not be negative")
-	case o.Brain == nil && o.Visitor == nil:
+	case o.Brain == nil && o.Dedicated == nil:
 		return musterv1.Errorf(musterv1.Code_CODE_NOT_FOUND, "this game has no bot for mode %q; give it one with bot.Define", o.Mode)
 	}
 	return nil
@@ -114,7 +114,7 @@ func (o Options) fits(mode *musterv1.Mode) error {
 	if mode.GetStreamed() {
 		return musterv1.Errorf(musterv1.Code_CODE_INVALID, "mode %s is streamed, which bots cannot play", o.Mode)
 	}
-	if mode.GetDedicated() && o.Visitor == nil {
+	if mode.GetDedicated() && o.Dedicated == nil {
 		return musterv1.Errorf(musterv1.Code_CODE_INVALID, "mode %s runs on dedicated servers; give the command of a client for them after --", o.Mode)
 	} else if !mode.GetDedicated() && o.Brain == nil {
 		return musterv1.Errorf(musterv1.Code_CODE_INVALID, "mode %s has no dedicated servers, so its bots need a brain from bot.Define", o.Mode)
@@ -141,7 +141,7 @@ func Run(ctx context.Context, o Options) Report {
 	}
 	start := time.Now()
 	template := journey{
-		entry: &entry{addr: o.Addr, find: o.Find}, mode: o.Mode, brain: o.Brain, visitor: o.Visitor, tally: t,
+		entry: &entry{addr: o.Addr, find: o.Find}, mode: o.Mode, brain: o.Brain, dedicated: o.Dedicated, tally: t,
 		logins: make(chan struct{}, maxLogins), patience: cmp.Or(o.MatchTimeout, defaultMatchTimeout),
 	}
 	if o.Duration > 0 {

@@ -18,21 +18,21 @@ import (
 // resultTimeout is how long a result may take once a bot has left its dedicated server.
 const resultTimeout = 5 * time.Minute
 
-// Visitor plays one battle on a dedicated server.
-type Visitor = bot.Visitor
+// DedicatedBrain plays one battle on a dedicated server.
+type DedicatedBrain = bot.DedicatedBrain
 
-// VisitorFor returns what the game gave to bot.DefineDedicated for this mode, or nil.
-func VisitorFor(g *spec.Game, mode string) Visitor {
-	for _, visitors := range spec.All[map[string]Visitor](g) {
-		if visit, ok := visitors[mode]; ok {
+// DedicatedBrainFor returns what the game gave to bot.DefineDedicated for this mode, or nil.
+func DedicatedBrainFor(g *spec.Game, mode string) DedicatedBrain {
+	for _, brains := range spec.All[map[string]DedicatedBrain](g) {
+		if visit, ok := brains[mode]; ok {
 			return visit
 		}
 	}
 	return nil
 }
 
-// Command returns a Visitor that runs a game's own client, and waits for it to exit with 0.
-func Command(template []string) (Visitor, error) {
+// Command returns a DedicatedBrain that runs a game's own client, and waits for it to exit with 0.
+func Command(template []string) (DedicatedBrain, error) {
 	if _, err := exec.LookPath(template[0]); err != nil {
 		return nil, fmt.Errorf("cannot run the client: %w", err)
 	}
@@ -70,7 +70,7 @@ func (j *journey) visit(ctx context.Context, s *client.Session, place *musterv1.
 	defer catch(&err)
 	j.tally.begin(place.GetBattleId(), place.GetBattle().GetNodeId())
 	j.step = "play"
-	if err := j.visitor(ctx, place); err != nil {
+	if err := j.dedicated(ctx, place); err != nil {
 		return nil, err
 	}
 	j.step = "result"

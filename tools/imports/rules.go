@@ -22,9 +22,9 @@ var ranks = [][]string{
 	{"internal/trace"},
 	{"internal/node", "internal/swarm"},
 	{"nodes", "internal/doctor"},
-	{"internal/cli"},
+	{"internal/cli", "internal/scaffold"},
 	{".", "mustertest", "actor/actortest", "game/battle/battletest"},
-	{"examples"},
+	{"examples", "internal/scaffold/starter"},
 	{"cmd"},
 	{"tools", "internal/e2e"},
 }

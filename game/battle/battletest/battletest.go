@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/game/battle"
 	"github.com/muster/muster/game/content"
 	"github.com/muster/muster/internal/bundle"
@@ -65,7 +66,7 @@ type Battle struct {
 
 // Start is [New], after which every player joins and one tick passes, so that
 // calls are accepted.
-func Start(t testing.TB, game spec.Part, mode string, o Options) *Battle {
+func Start(t testing.TB, game actor.Part, mode string, o Options) *Battle {
 	t.Helper()
 	b := New(t, game, mode, o)
 	for _, p := range b.Players {
@@ -78,7 +79,7 @@ func Start(t testing.TB, game spec.Part, mode string, o Options) *Battle {
 }
 
 // New makes a battle of the game's mode with this name. Nobody has joined it.
-func New(t testing.TB, game spec.Part, mode string, o Options) *Battle {
+func New(t testing.TB, game actor.Part, mode string, o Options) *Battle {
 	t.Helper()
 	assembled, err := spec.Assemble(game)
 	if err != nil {

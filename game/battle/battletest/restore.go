@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
+	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/sim"
-	"github.com/muster/muster/internal/spec"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
@@ -20,7 +20,7 @@ import (
 // each time with a battle from [Start]. The second is saved and restored after every
 // tick, while other battles of the mode begin. The test fails at the first tick after
 // which the two differ, so play must do the same both times.
-func CheckRestore(t testing.TB, game spec.Part, mode string, o Options, play func(*Battle)) {
+func CheckRestore(t testing.TB, game actor.Part, mode string, o Options, play func(*Battle)) {
 	t.Helper()
 	var story [][]fact
 	o.afterTick = func(b *Battle) { story = append(story, b.facts()) }

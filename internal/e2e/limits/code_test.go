@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/actor/actortest"
 	"github.com/muster/muster/game/battle"
@@ -113,7 +114,7 @@ func TestAnActorWorksUpToItsLimits(t *testing.T) {
 		note        = actor.NewMethod[blob, actor.None](kept)
 		run         = actor.NewMethod[*wrapperspb.StringValue, actor.None](kept)
 		grow        = actor.NewMethod[*dataSize, actor.None](loose)
-		undo        = actor.NewError("undo")
+		undo        = actor.Reject("undo")
 	)
 	steps := map[string]func(c *actor.Context, i int) error{
 		"maxAlarms":  func(c *actor.Context, i int) error { return note.After(c, fmt.Sprint(i), time.Hour, nil) },
@@ -122,7 +123,7 @@ func TestAnActorWorksUpToItsLimits(t *testing.T) {
 			return note.Go(c, func(context.Context) blob { <-t.Context().Done(); return nil })
 		},
 	}
-	c := actortest.Start(t, 2,
+	c := actortest.Start(t, muster.Group(
 		note.Handle(func(*actor.Context, blob, blob) (actor.None, error) { return nil, nil }),
 		grow.Handle(func(_ *actor.Context, state blob, m *dataSize) (actor.None, error) {
 			state.Value = make([]byte, m.GetValue())
@@ -141,7 +142,7 @@ func TestAnActorWorksUpToItsLimits(t *testing.T) {
 				err = undo // so that none of it has to happen
 			}
 			return nil, err
-		}))
+		})), actortest.Options{Nodes: 2})
 	ctx, cancel := context.WithTimeout(c.Context(), 3*rig.Patience)
 	defer cancel()
 	for name := range steps {

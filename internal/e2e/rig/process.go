@@ -32,6 +32,8 @@ type Command struct {
 	Binary string
 	Args   []string
 	Env    []string
+	// Dir is the test's own if it is empty.
+	Dir string
 }
 
 // Start runs the command in the background. At cleanup, the test fails if the process
@@ -44,7 +46,7 @@ func (c Command) Start(t testenv.T) *Process {
 	p := &Process{t: t, cmd: exec.Command(c.Binary, c.Args...)}
 	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "MUSTER_") })
 	p.cmd.Env = append(append(p.cmd.Env, "GORACE=atexit_sleep_ms=0"), c.Env...)
-	p.cmd.Stdout, p.cmd.Stderr = &p.out, &p.log
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = c.Dir, &p.out, &p.log
 	t.Cleanup(p.review)
 	p.exited = testenv.Spawn(t, p.cmd)
 	return p

@@ -27,6 +27,9 @@ const SessionTimeout = 4 * time.Second
 type Cluster struct {
 	// Binary is a game's own, or empty for the muster command.
 	Binary string
+	// Dir and Env are for every command, as in [Command].
+	Dir string
+	Env []string
 	// Login, Page, Admin and Entrance are the addresses of the first Login and BattleMgr.
 	Login, Page, Admin, Entrance string
 	// Nil in `muster dev`.
@@ -90,6 +93,9 @@ func StreamStores(t testenv.T, file string, set ...string) *Cluster {
 	return c
 }
 
+// UseConfig has nodes on real stores run from another file.
+func (c *Cluster) UseConfig(path string) { c.find[slices.Index(c.find, "--config")+1] = path }
+
 // Config returns the path of a file in deploy/.
 func Config(t testenv.T, file string) string { return filepath.Join(testenv.Root(t), "deploy", file) }
 
@@ -99,7 +105,7 @@ func (c *Cluster) Command(args []string, set ...string) Command {
 	for _, s := range slices.Concat(c.set, set) {
 		args = append(args, "--set", s)
 	}
-	return Command{Binary: c.Binary, Args: args, Env: []string{"MUSTER_CLUSTER_SECRET=" + c.Secret}}
+	return Command{Binary: c.Binary, Args: args, Dir: c.Dir, Env: append([]string{"MUSTER_CLUSTER_SECRET=" + c.Secret}, c.Env...)}
 }
 
 // StartDev starts `muster dev` with these flags, and waits until it says that it runs.

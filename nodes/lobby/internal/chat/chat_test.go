@@ -9,6 +9,7 @@ import (
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/actor/actortest"
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/internal/testenv"
 	"github.com/muster/muster/nodes/lobby/internal/limit"
 	nodev1 "github.com/muster/muster/proto/node/v1"
@@ -16,13 +17,13 @@ import (
 
 func TestAChatEndsWithAGroupWhoseLobbyDied(t *testing.T) {
 	// As a group's watches on its members do, the timers keep them from going idle.
-	c := actortest.Start(t, 2, Handlers(nil, limit.Rate{}),
+	c := actortest.Start(t, spec.Group(Handlers(nil, limit.Rate{}),
 		kinds.PartyTick.Handle(func(c *actor.Context, _ *nodev1.Party, m *nodev1.Tick) (actor.None, error) {
 			return nil, kinds.PartyTick.After(c, "stay", time.Hour, m)
 		}),
 		kinds.RoomTick.Handle(func(c *actor.Context, _ *nodev1.Room, m *nodev1.Tick) (actor.None, error) {
 			return nil, kinds.RoomTick.After(c, "stay", time.Hour, m)
-		}))
+		})), actortest.Options{Nodes: 2})
 	ctx, id, world := c.Context(), kinds.InZone("a", ""), World("")
 	if err := errors.Join(
 		kinds.Party.Create(ctx, id, &nodev1.Party{}), kinds.PartyTick.Tell(ctx, id, &nodev1.Tick{}),

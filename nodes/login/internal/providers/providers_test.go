@@ -42,7 +42,7 @@ func TestAProvidersFailureIsNamedAndKeepsTheProofOutOfTheLog(t *testing.T) {
 	const proof = "hunter2 +/"
 	for want, f := range map[string]verify{
 		"wrong_password": failing(fmt.Errorf("%s: %w", proof, account.ErrRefused)),
-		"no_licence":     failing(actor.NewError("no_licence")),
+		"no_licence":     failing(actor.Reject("no_licence")),
 		"unavailable":    failing(errors.New("GET /?ticket=" + url.QueryEscape(proof))),
 		"internal":       func(context.Context, string) (none account.Identity, _ error) { return none, nil },
 		"panic":          func(_ context.Context, proof string) (account.Identity, error) { panic(proof) },
