@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,6 +20,7 @@ import (
 	"github.com/muster/muster/client/bot"
 	"github.com/muster/muster/game/battle"
 	"github.com/muster/muster/game/lobby"
+	"github.com/muster/muster/internal/e2e/rig"
 	"github.com/muster/muster/mustertest"
 )
 
@@ -94,6 +96,9 @@ func TestClustersKeepApartWhateverTheirFileAndTheEnvironmentSay(t *testing.T) {
 		t.Errorf("a battle that ran out of time has the result %v", b.Result())
 	}
 	two.RunBots("race", 4)
+	if code, _ := rig.Get(t, two.URL()+"/sdk/index.js"); code != http.StatusOK || two.URL() == one.URL() {
+		t.Errorf("%s answers %d", two.URL(), code)
+	}
 }
 
 // doomed notes what would have ended the test.

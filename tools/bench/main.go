@@ -9,7 +9,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -84,8 +83,6 @@ func percentile[T float64 | time.Duration](samples []T, share float64) T {
 	slices.Sort(samples)
 	return samples[min(len(samples)-1, int(share*float64(len(samples))))]
 }
-
-func round3(x float64) float64 { return math.Round(x*1000) / 1000 }
 
 func main() {
 	if len(os.Args) > 2 && os.Args[1] == "child" {
