@@ -19,6 +19,7 @@
 package muster
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,7 +39,12 @@ func Group(parts ...Part) Part { return spec.Group(parts...) }
 // Page has Login serve these files at its HTTP port. Folders that hold nothing but one
 // folder are passed over, so `//go:embed web` serves web/index.html at /. The files may
 // import the TypeScript SDK from /sdk/index.js, and may not use inline scripts or styles.
-func Page(files fs.FS) Part { return spec.Provide("the page", spec.PageOf(files)) }
+func Page(files fs.FS) Part {
+	if files == nil {
+		return spec.Provide("the page", errors.New("it has no files"))
+	}
+	return spec.Provide("the page", spec.Page{Files: files})
+}
 
 // Main runs the command line and exits. If the parts do not fit together, as when a
 // handler is given twice, it says where in the game's source they come from.

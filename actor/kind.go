@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/muster/muster/internal/spec"
 )
@@ -53,7 +52,7 @@ func OnWorkers() Option { return option(func(k *spec.Kind) { k.Role = "battle" }
 // NewKind declares a kind. Its name is stored with durable actors: up to 32
 // lower-case letters, digits and underscores.
 func NewKind[S proto.Message](name string, options ...Option) Kind[S] {
-	def := &spec.Kind{Name: name, State: typeOf[S](), Role: "lobby", Idle: 2 * time.Minute, Mailbox: defaultMailbox}
+	def := &spec.Kind{Name: name, State: spec.TypeOf[S](), Role: "lobby", Idle: 2 * time.Minute, Mailbox: defaultMailbox}
 	for _, o := range options {
 		spec.KindOption(o).Apply(def)
 	}
@@ -111,6 +110,8 @@ var kindName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
 // checked returns value, or the error that stops the game at start.
 func checked(k *spec.Kind, value any) any {
 	switch {
+	case k.State == nil:
+		return errors.New("a kind's state must be a pointer to a generated message")
 	case !k.Builtin && !kindName.MatchString(k.Name):
 		return errors.New("a kind's name is up to 32 lower-case letters, digits and underscores, starting with a letter")
 	case k.Idle <= 0 || k.Mailbox <= 0:
@@ -119,9 +120,4 @@ func checked(k *spec.Kind, value any) any {
 		return errors.New("a kind cannot be both Explicit and Awake")
 	}
 	return value
-}
-
-func typeOf[M proto.Message]() protoreflect.MessageType {
-	var zero M
-	return zero.ProtoReflect().Type()
 }

@@ -2,6 +2,7 @@ package actor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,10 +21,11 @@ type Method[M, R, S proto.Message] struct{ def *spec.Method }
 
 // NewMethod declares a method; S is inferred from the kind.
 func NewMethod[M, R, S proto.Message](kind Kind[S]) Method[M, R, S] {
-	message := typeOf[M]()
-	return Method[M, R, S]{&spec.Method{
-		Kind: kind.def, Name: string(message.Descriptor().FullName()), Message: message, Reply: typeOf[R](),
-	}}
+	def := &spec.Method{Kind: kind.def, Message: spec.TypeOf[M](), Reply: spec.TypeOf[R]()}
+	if def.Message != nil {
+		def.Name = string(def.Message.Descriptor().FullName())
+	}
+	return Method[M, R, S]{def}
 }
 
 // Handle binds the method's handler. A nil reply reaches the caller as an empty R.
@@ -32,6 +34,9 @@ func (m Method[M, R, S]) Handle(handle func(*Context, S, M) (R, error)) Part {
 		return handle((*Context)(c), state.(S), msg.(M))
 	}
 	name := fmt.Sprintf("the handler of %s on kind %q", m.def.Name, m.def.Kind.Name)
+	if m.def.Message == nil || m.def.Reply == nil {
+		return spec.Provide(name, errors.New("its message and its reply must be pointers to generated types"))
+	}
 	return spec.Provide(name, checked(m.def.Kind, spec.Handler{Method: m.def, Func: run}))
 }
 

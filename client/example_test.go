@@ -35,9 +35,9 @@ func Example() {
 	for err == nil {
 		_, err = b.Next(ctx)
 	}
-	fmt.Println("had a fighter:", met)
+	fmt.Println("had a fighter:", met, b.Stats().Classes["arena.v1.Fighter"].Count > 0)
 	fmt.Println("ended:", errors.Is(err, io.EOF), b.Result().GetEnding())
 	// Output:
-	// had a fighter: true
+	// had a fighter: true true
 	// ended: true ENDING_FINISHED
 }

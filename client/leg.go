@@ -231,17 +231,22 @@ func (l *leg) count(name protoreflect.FullName, size int) {
 	l.messages[name] = Traffic{t.Count + 1, t.Bytes + uint64(size)}
 }
 
-// Traffic counts this battle's calls and events by message name, and the records of
-// its entities by class.
-func (b *Battle) Traffic() (messages, classes map[string]Traffic) {
+// Stats counts from the start of a battle. The maps are keyed by message name.
+type Stats struct {
+	// Messages are calls and events. Classes count each time that the client was told about an entity.
+	Messages, Classes map[string]Traffic
+}
+
+// Stats returns a copy of this battle's counters.
+func (b *Battle) Stats() Stats {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	messages, classes = map[string]Traffic{}, map[string]Traffic{}
+	messages, classes := map[string]Traffic{}, map[string]Traffic{}
 	for name, t := range b.leg.messages {
 		messages[string(name)] = t
 	}
 	for i, t := range b.leg.mirror.Received {
 		classes[b.leg.joined.GetClasses()[i]] = Traffic(t)
 	}
-	return messages, classes
+	return Stats{messages, classes}
 }

@@ -55,7 +55,7 @@ func (p player) check(err error) {
 func (p player) awaitStats(want string, holds func(LinkStats) bool) {
 	p.Helper()
 	testenv.Eventually(p, time.Minute, func() error {
-		if stats := p.battle.Stats(); !holds(stats) {
+		if stats := p.battle.LinkStats(); !holds(stats) {
 			return fmt.Errorf("want %s, got %+v", want, stats)
 		}
 		return nil
@@ -115,11 +115,11 @@ func TestSocketsCut100TimesDuringPlayLoseDoubleAndReorderNothing(t *testing.T) {
 				send()
 				receive(sent)
 			}
-			if resumes := p.battle.Stats().Resumes; resumes != 100 {
+			if resumes := p.battle.LinkStats().Resumes; resumes != 100 {
 				t.Errorf("the battle link resumed %d times", resumes)
 			}
 			_, err := p.session.Profile(p.ctx)
-			if p.check(err); p.session.Stats().Resumes == 0 {
+			if p.check(err); p.session.LinkStats().Resumes == 0 {
 				t.Error("the Lobby link was never cut")
 			}
 		})
@@ -134,7 +134,7 @@ func TestAFileCrossesAChannelIntactThroughCutsWhileCallsGoOn(t *testing.T) {
 	defer sender.Wait()
 	sender.Go(func() {
 		for rest := file; len(rest) > 0; rest = rest[link.MaxChunk:] {
-			if err := p.battle.SendChunk(p.ctx, 7, rest[:link.MaxChunk], true); err != nil {
+			if err := p.battle.SendChunk(p.ctx, Chunk{Channel: 7, Data: rest[:link.MaxChunk]}); err != nil {
 				t.Error(err)
 				return
 			}
@@ -143,10 +143,10 @@ func TestAFileCrossesAChannelIntactThroughCutsWhileCallsGoOn(t *testing.T) {
 	var back []byte
 	for n := uint32(1); len(back) < len(file); n++ {
 		chunk, err := p.battle.NextChunk(p.ctx)
-		if p.check(err); chunk.GetChannel() != 7 {
-			t.Fatalf("a chunk came on channel %d", chunk.GetChannel())
+		if p.check(err); chunk.Channel != 7 {
+			t.Fatalf("a chunk came on channel %d", chunk.Channel)
 		}
-		if back = append(back, chunk.GetData()...); n%20 == 0 {
+		if back = append(back, chunk.Data...); n%20 == 0 {
 			p.network.Cut()
 			p.check(p.battle.link().call(p.ctx, aim{}, &musterv1.Zone{}, nil, nil))
 		}
@@ -154,7 +154,7 @@ func TestAFileCrossesAChannelIntactThroughCutsWhileCallsGoOn(t *testing.T) {
 	if !bytes.Equal(back, file) {
 		t.Error("the file came back changed")
 	}
-	if err := p.battle.SendChunk(p.ctx, 7, file[:link.MaxUnreliableChunk+1], false); musterv1.CodeOf(err) != musterv1.Code_CODE_TOO_LARGE {
+	if err := p.battle.SendChunk(p.ctx, Chunk{Channel: 7, Data: file[:link.MaxUnreliableChunk+1], Unreliable: true}); musterv1.CodeOf(err) != musterv1.Code_CODE_TOO_LARGE {
 		t.Errorf("got %v for an oversized chunk", err)
 	}
 }
@@ -163,11 +163,11 @@ func TestAFileCrossesAChannelIntactThroughCutsWhileCallsGoOn(t *testing.T) {
 func (p player) wantVoice(words string) {
 	p.Helper()
 	testenv.Eventually(p, time.Minute, func() error {
-		p.check(p.battle.SendChunk(p.ctx, 1, []byte(words), false))
+		p.check(p.battle.SendChunk(p.ctx, Chunk{Channel: 1, Data: []byte(words), Unreliable: true}))
 		ctx, cancel := context.WithTimeout(p.ctx, 100*time.Millisecond)
 		defer cancel()
 		for {
-			if chunk, err := p.battle.NextChunk(ctx); err != nil || string(chunk.GetData()) == words {
+			if chunk, err := p.battle.NextChunk(ctx); err != nil || string(chunk.Data) == words {
 				return err
 			}
 		}

@@ -71,9 +71,9 @@ type Entry struct {
 	Apps  []string `json:"apps,omitempty"`
 	// Slots is how many more battles it can take of each mode that has a limit of its own.
 	Slots map[string]int `json:"slots,omitempty"`
-	// Pool is the one that a worker is scaled with, and Instance its pod or machine.
-	Pool     string `json:"pool,omitempty"`
-	Instance string `json:"instance,omitempty"`
+	// Pool is the one that a worker is scaled with, and Machine names its pod or host.
+	Pool    string `json:"pool,omitempty"`
+	Machine string `json:"machine,omitempty"`
 	// Pools are those that a BattleMgr scales.
 	Pools []string `json:"pools,omitempty"`
 

@@ -21,14 +21,13 @@ import (
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/internal/cli"
-	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/spec"
 )
 
 // Options describe a cluster. The zero value has the settings of `muster dev`, without its stream.
 type Options struct {
-	// Config is a file of settings, as for --config. Its stores and the nodes' addresses are not
-	// used, and nor are MUSTER_ variables.
+	// Config is a file of settings, as for --config. Here and in Set, the stores, the nodes' addresses,
+	// TLS, proxies, scaling and trace.otlp.endpoint are ignored, and so are MUSTER_ variables.
 	Config string
 	// Set overrides settings, as --set does: "modes.duel.time_limit=5s".
 	Set []string
@@ -78,10 +77,7 @@ func Start(t testing.TB, game muster.Part, o Options) *Cluster {
 func (c *Cluster) Context() context.Context { return c.ctx }
 
 // Addr is Login's address, for client.Login.
-func (c *Cluster) Addr() string {
-	login := c.nodes.Login().Entry
-	return node.ClientAddr(login.PublicAddr, login.TLS)
-}
+func (c *Cluster) Addr() string { return c.nodes.Login().Entry.PublicAddr }
 
 // URL is that of the game's page, and Login's address for the TypeScript SDK.
 func (c *Cluster) URL() string { return c.nodes.URL() }

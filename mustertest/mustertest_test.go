@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -86,7 +89,24 @@ func TestPlayersBattlesAndActorsOutliveEveryNodeThatHeldThem(t *testing.T) {
 func TestClustersKeepApartWhateverTheirFileAndTheEnvironmentSay(t *testing.T) {
 	t.Setenv("MUSTER_LOBBY_CAPACITY", "nonsense")
 	file := filepath.Join(t.TempDir(), "cluster.yaml")
-	text := "login: {port: 7100, min_build: 9}\nnode: {public_host: play.example.com}\nredis: {url: 'redis://127.0.0.1:1'}\nmodes: {race: {time_limit: 200ms}}\n"
+	var calls atomic.Int32
+	outside := httptest.NewUnstartedServer(http.NotFoundHandler())
+	outside.Config.ConnState = func(net.Conn, http.ConnState) { calls.Add(1) }
+	outside.Start()
+	t.Cleanup(func() { // after the clusters have stopped, and sent what they held back
+		if outside.Close(); calls.Load() > 0 {
+			t.Error("a cluster has called a server of its file")
+		}
+	})
+	text := strings.ReplaceAll(`
+login: {port: 7100, min_build: 9}
+node: {public_host_file: /run/muster/public_host, tls: {offloaded: true}, websocket_url: "wss://play.example.com/{port}/ws"}
+redis: {url: "redis://OUTSIDE"}
+battle: {checkpoint: {interval: 100ms, redis: ["redis://OUTSIDE"]}}
+trace: {otlp: {endpoint: "http://OUTSIDE", sample: 1}}
+scaling: {interval: 100ms, pools: {default: {driver: webhook, min: 5, max: 9, webhook: {url: "http://OUTSIDE"}}}}
+modes: {race: {time_limit: 200ms}}
+`, "OUTSIDE", outside.Listener.Addr().String())
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -12,12 +12,12 @@ import (
 
 // Login signs a guest in until the test ends. The same name is the same player, whose earlier
 // session then ends.
-func (c *Cluster) Login(name string) *client.Session {
+func (c *Cluster) Login(name string, options ...client.Option) *client.Session {
 	c.t.Helper()
 	if c.devices[name] == "" {
 		c.devices[name] = client.NewDeviceID()
 	}
-	s, err := client.Login(c.ctx, c.Addr(), client.Guest(c.devices[name], name), client.WithBuild(math.MaxUint32))
+	s, err := client.Login(c.ctx, c.Addr(), client.Guest(c.devices[name], name), append([]client.Option{client.WithBuild(math.MaxUint32)}, options...)...)
 	c.check("sign in as "+name, err)
 	c.t.Cleanup(s.Close)
 	return s

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster/muster/internal/replica"
 	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/spec"
 )
 
 // Relevancy says who sees the entities of a class: [Everyone], those [Within] a
@@ -54,7 +55,7 @@ func When[T proto.Message](sees func(b *Battle, viewer PlayerID, e Entity[T]) bo
 	if sees == nil {
 		return nil
 	}
-	return fixed{Scope: replica.Tested, Of: typeOf[T](), Test: func(game any, viewer string, e *replica.Entity) bool {
+	return fixed{Scope: replica.Tested, Of: spec.TypeOf[T](), Test: func(game any, viewer string, e *replica.Entity) bool {
 		b := game.(*sim.Battle)
 		return sees((*Battle)(b), PlayerID(viewer), Entity[T]{b, e})
 	}}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/internal/replica"
 	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/spec"
 )
 
 // Class is a kind of entity whose state is a T. It is an immutable value that
@@ -39,7 +40,7 @@ func Priority(weight float32) ClassOption {
 
 // NewClass makes a class. List it in the [Config] of each mode that uses it.
 func NewClass[T proto.Message](seenBy Relevancy, options ...ClassOption) Class[T] {
-	def := &replica.Class{Type: typeOf[T](), Priority: 1}
+	def := &replica.Class{Type: spec.TypeOf[T](), Priority: 1}
 	if seenBy != nil {
 		def.Rule = seenBy.rule()
 	}

@@ -58,7 +58,7 @@ func OnRank[S proto.Message](f func(*Battle, S) Ranking) Hook[S] {
 
 // OnTimer handles the timers that [Battle.After] set with a message of type M.
 func OnTimer[S, M proto.Message](f func(*Battle, S, M)) Hook[S] {
-	t := typeOf[M]()
+	t := spec.TypeOf[M]()
 	if f == nil || t == nil {
 		return Hook[S]{}
 	}
@@ -77,7 +77,7 @@ func OnCall[S, M proto.Message](f func(*Battle, S, PlayerID, M) error) Hook[S] {
 		return Hook[S]{}
 	}
 	return callHook[S](sim.Call{
-		Type: typeOf[M](),
+		Type: spec.TypeOf[M](),
 		Handle: func(b *sim.Battle, p string, _ *replica.Entity, m proto.Message) error {
 			return f((*Battle)(b), b.State().(S), PlayerID(p), m.(M))
 		},
@@ -87,12 +87,12 @@ func OnCall[S, M proto.Message](f func(*Battle, S, PlayerID, M) error) Hook[S] {
 // OnOwnerCall is [OnCall] for a message that is sent to an entity of class E.
 // It runs only if the caller owns that entity.
 func OnOwnerCall[S, E, M proto.Message](f func(*Battle, S, Entity[E], M) error) Hook[S] {
-	class := typeOf[E]()
+	class := spec.TypeOf[E]()
 	if f == nil || class == nil {
 		return Hook[S]{}
 	}
 	return callHook[S](sim.Call{
-		Type:  typeOf[M](),
+		Type:  spec.TypeOf[M](),
 		Class: class.Descriptor().FullName(),
 		Handle: func(b *sim.Battle, _ string, e *replica.Entity, m proto.Message) error {
 			return f((*Battle)(b), b.State().(S), Entity[E]{b, e}, m.(M))
@@ -103,7 +103,7 @@ func OnOwnerCall[S, E, M proto.Message](f func(*Battle, S, Entity[E], M) error) 
 // OnValidate checks each call of type M after the check of ownership. If it returns
 // an error, that is the call's and the handler does not run.
 func OnValidate[S, M proto.Message](f func(*Battle, S, PlayerID, M) error) Hook[S] {
-	t := typeOf[M]()
+	t := spec.TypeOf[M]()
 	if f == nil || t == nil {
 		return Hook[S]{}
 	}

@@ -78,7 +78,7 @@ func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) actor.Part
 		Bandwidth:  cmp.Or(c.Bandwidth, defaultBandwidth),
 		Backfill:   c.Backfill,
 		Pinned:     c.Pinned,
-		State:      typeOf[S](),
+		State:      spec.TypeOf[S](),
 		Timers:     map[protoreflect.FullName]func(*sim.Battle, proto.Message){},
 		Calls:      map[protoreflect.FullName]sim.Call{},
 		Validators: map[protoreflect.FullName]func(*sim.Battle, string, proto.Message) error{},
@@ -107,13 +107,4 @@ func Define[S proto.Message](name string, c Config, hooks ...Hook[S]) actor.Part
 		return spec.Provide(label, err)
 	}
 	return spec.Provide(label, mode)
-}
-
-// typeOf returns nil if M is an interface.
-func typeOf[M proto.Message]() protoreflect.MessageType {
-	var m M
-	if any(m) == nil {
-		return nil
-	}
-	return m.ProtoReflect().Type()
 }

@@ -4,6 +4,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/spec"
 )
 
 // Destination is where a player travels. Set one of its fields.
@@ -44,7 +45,7 @@ func OnTravel[S proto.Message](f func(*Battle, S, PlayerID, Trip)) Hook[S] {
 // OnArrive runs right after [OnJoin] for a traveller who brings an M. A mode refuses
 // a traveller whose state has no such hook.
 func OnArrive[S, M proto.Message](f func(*Battle, S, PlayerID, M)) Hook[S] {
-	t := typeOf[M]()
+	t := spec.TypeOf[M]()
 	if f == nil || t == nil {
 		return Hook[S]{}
 	}

@@ -25,7 +25,7 @@ import (
 func Player[D proto.Message](hooks ...Hook[D]) actor.Part {
 	type handlers = map[protoreflect.FullName]spec.PlayerHandler
 	p := &spec.Player{
-		Data: typeOf[D](), Handlers: handlers{}, Receivers: handlers{}, Before: handlers{}, After: map[protoreflect.FullName]spec.AfterHook{},
+		Data: spec.TypeOf[D](), Handlers: handlers{}, Receivers: handlers{}, Before: handlers{}, After: map[protoreflect.FullName]spec.AfterHook{},
 	}
 	var errs []error
 	if p.Data == nil {
@@ -50,7 +50,7 @@ func hook[D proto.Message](event string, usable bool, bind func(*spec.Player)) H
 }
 
 func messageHook[D, M proto.Message](kind string, usable bool, bind func(*spec.Player, protoreflect.FullName)) Hook[D] {
-	t := typeOf[M]()
+	t := spec.TypeOf[M]()
 	if t == nil {
 		return Hook[D]{}
 	}
@@ -90,7 +90,7 @@ func Before[D, M proto.Message](f func(*Context, D, M) error) Hook[D] {
 // actor.None if it has none, and before the client's next request. Its error is logged
 // and undoes only its own changes. If the Lobby dies in between, it does not run.
 func After[D, M, R proto.Message](f func(*Context, D, M, R) error) Hook[D] {
-	reply := typeOf[R]()
+	reply := spec.TypeOf[R]()
 	return messageHook[D, M]("After", f != nil && reply != nil, func(p *spec.Player, name protoreflect.FullName) {
 		p.After[name] = spec.AfterHook{Reply: reply, Func: func(t spec.PlayerTurn, data, m, r proto.Message) error {
 			return f(newContext(t), data.(D), m.(M), r.(R))
@@ -145,12 +145,3 @@ func OnResult[D proto.Message](f func(*Context, D, Result) (Amounts, error)) Hoo
 // Reject is the error with which a hook refuses. The client gets CODE_REJECTED and the
 // reason, a short name such as "level_too_low". Two with one reason match under errors.Is.
 func Reject(reason string) error { return actor.Reject(reason) }
-
-// typeOf returns nil if M is an interface.
-func typeOf[M proto.Message]() protoreflect.MessageType {
-	var m M
-	if any(m) == nil {
-		return nil
-	}
-	return m.ProtoReflect().Type()
-}

@@ -13,8 +13,10 @@ import (
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	redial "google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
 
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -48,6 +50,7 @@ type remoteTransport struct {
 	server  *grpc.Server
 	dialing []grpc.DialOption
 	log     *slog.Logger
+	often   *rate.Sometimes
 	receive atomic.Pointer[func(*nodev1.Batch)]
 }
 
@@ -57,10 +60,10 @@ func Listen(o ListenOptions) (Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &remoteTransport{addr: o.Advertise(port.Addr().(*net.TCPAddr).Port), log: o.Log}
+	t := &remoteTransport{addr: o.Advertise(port.Addr().(*net.TCPAddr).Port), log: o.Log, often: &rate.Sometimes{Interval: 10 * time.Second}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.dialing = []grpc.DialOption{
-		grpc.WithTransportCredentials(&reporting{credentials.NewTLS(o.Client), o.Log, &rate.Sometimes{Interval: 10 * time.Second}}),
+		grpc.WithTransportCredentials(&reporting{credentials.NewTLS(o.Client), o.Log, t.often}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 5 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           redial.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
@@ -162,7 +165,10 @@ func (l *remoteLine) write(conn *grpc.ClientConn) {
 		return
 	}
 	go func() {
-		_ = stream.RecvMsg(new(nodev1.Batch)) // returns only at the stream's end
+		// This returns only at the stream's end. A cut connection is no news.
+		if err := stream.RecvMsg(new(nodev1.Batch)); status.Code(err) != codes.Canceled && status.Code(err) != codes.Unavailable {
+			l.transport.often.Do(func() { l.transport.log.Warn("another node refuses this one's mail", "addr", l.addr, "error", err) })
+		}
 		broken()
 	}()
 	for more := true; more; more = l.kicked(ctx) {

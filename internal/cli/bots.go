@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster/muster/cluster"
-	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/internal/swarm"
 )
@@ -74,18 +71,4 @@ func botsCommand(game *spec.Game) *cobra.Command {
 	c.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cobra.CheckErr(errors.Join(c.MarkFlagRequired("players"), c.MarkFlagRequired("mode"), c.RegisterFlagCompletionFunc("mode", completeModes(game))))
 	return c
-}
-
-// login returns the PublicAddr of a serving Login.
-func (t *target) login(ctx context.Context) (string, error) {
-	status, err := t.status(ctx)
-	if err != nil {
-		return "", err
-	}
-	for _, n := range status.Nodes {
-		if n.Role == cluster.Login && n.State == cluster.Serving {
-			return node.ClientAddr(n.PublicAddr, n.TLS), nil
-		}
-	}
-	return "", errors.New("no Login node is serving; start one with `muster run login`")
 }

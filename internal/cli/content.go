@@ -14,7 +14,7 @@ import (
 
 // shelve opens the game's data: that of node.bundle, or else what is built in.
 func (p *process) shelve(game *spec.Game) error {
-	p.env.Content = p.settings.Node.Content
+	p.env.Content = p.settings.Node.ContentTag
 	defined, path := spec.All[bundle.Definition](game), p.settings.Node.Bundle
 	if len(defined) == 0 && path != "" {
 		return errors.New("node.bundle is set, but this game reads no data; pass its Bundle().Part() to muster.Main")
@@ -39,7 +39,7 @@ func (p *process) shelve(game *spec.Game) error {
 
 // label sets the content version by which players and battles find workers.
 func (p *process) label(version string) {
-	p.env.Content = strings.TrimSuffix(version+"+"+p.settings.Node.Content, "+")
+	p.env.Content = strings.TrimSuffix(version+"+"+p.settings.Node.ContentTag, "+")
 }
 
 func readBundle(path string) ([]byte, error) {

@@ -10,40 +10,11 @@ import (
 	"time"
 
 	"github.com/muster/muster/cluster"
-	"github.com/muster/muster/cluster/memory"
-	"github.com/muster/muster/internal/directory"
+	"github.com/muster/muster/internal/gate/front"
 	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/pass"
-	"github.com/muster/muster/internal/shard"
 	"github.com/muster/muster/internal/spec"
 )
-
-const embeddedShards = 2
-
-// embedStores gives the process stores of its own, with the databases in dir.
-func (p *process) embedStores(ctx context.Context, dir string) (closeAll func(), err error) {
-	p.env.Registry = memory.New(cmp.Or(p.settings.ZooKeeper.SessionTimeout, 10*time.Second))
-	redis, err := directory.Embed()
-	if err != nil {
-		return nil, err
-	}
-	if p.env.Directory, err = directory.Dial(redis.Settings(), p.settings.Cluster.Name); err != nil {
-		redis.Close()
-		return nil, err
-	}
-	closeRedis := func() {
-		_ = p.env.Directory.Close()
-		redis.Close()
-	}
-	if p.env.Shards, err = shard.OpenSQLite(ctx, dir, embeddedShards, p.env.Log); err != nil {
-		closeRedis()
-		return nil, err
-	}
-	return func() {
-		_ = p.env.Shards.Close()
-		closeRedis()
-	}, nil
-}
 
 // Embedded is the cluster of `muster dev`, inside a test. It is for one goroutine.
 type Embedded struct {
@@ -61,22 +32,28 @@ type Embedding struct {
 	Log  io.Writer
 }
 
-// apart overrides a file, so that any number of clusters run side by side.
-var apart = []string{
-	"node.bind=" + loopback, "node.private_bind=" + loopback, "node.public_host=" + loopback, "node.private_host=" + loopback,
-	"node.port=0", "node.private_port=0", "node.ops_port=0", "admin.port=0", "stream.entrance_port=0",
-	"login.port=0", "login.http_port=0", "lobby.port=0", "lobby.http_port=0", "battle.port=0", "battle.http_port=0", "battle.udp_port=0",
+// isolated returns the settings without all that leads outside the test, so that a cluster's
+// own file is safe in one, and any number of clusters run side by side.
+func (s settings) isolated() *settings {
+	s = s.onAnyPorts()
+	n := &s.Node
+	n.Bind, n.PrivateBind, n.PublicHost, n.PrivateHost, n.PublicHostFile = loopback, loopback, loopback, loopback, ""
+	n.WebSocketURL, n.Settings = defaults().Node.WebSocketURL, front.Settings{}
+	s.Stream.WorkerURL, s.Stream.EntranceURL = defaults().Stream.WorkerURL, ""
+	s.Battle.Checkpoint.Redis, s.Scaling.Pools, s.Trace.OTLP.Endpoint = nil, nil, ""
+	s.file = "" // a hang-up is the test's own business
+	return &s
 }
 
 // Embed returns once every node serves. ctx bounds only that.
 func Embed(ctx context.Context, game *spec.Game, o Embedding) (*Embedded, error) {
 	s := devDefaults(false)
 	s.Node.DrainTimeout, s.Log.Level = time.Minute, slog.LevelInfo
-	from := sources{file: o.File, set: slices.Concat(apart, o.Set), isolated: true}
+	from := sources{file: o.File, set: o.Set, isolated: true}
 	if err := from.load(s); err != nil {
 		return nil, err
 	}
-	s.file = "" // a hang-up is the test's own business
+	s = s.isolated()
 	s.Cluster.Secret = cmp.Or(s.Cluster.Secret, pass.NewSecret())
 	p, err := newProcess(s, game)
 	if err != nil {
@@ -87,7 +64,7 @@ func Embed(ctx context.Context, game *spec.Game, o Embedding) (*Embedded, error)
 	if e.closeStores, err = p.embedStores(ctx, o.Data); err != nil {
 		return nil, err
 	}
-	if err := p.start(ctx, p.embedWorkers(devRoles)); err != nil {
+	if err := p.start(ctx, devRoles); err != nil {
 		e.closeStores()
 		return nil, err
 	}
@@ -119,9 +96,8 @@ func (e *Embedded) Replace(ctx context.Context, id string) error {
 	if i < 0 || p.nodes[i].Entry.Role != cluster.Lobby && p.nodes[i].Entry.Role != cluster.Battle {
 		return fmt.Errorf("%q is not the id of a running Lobby or Battle worker", id)
 	}
-	old, env := p.nodes[i], p.env
-	env.Settings.Port, env.Settings.PrivatePort, env.Settings.OpsPort = 0, 0, 0
-	twin, err := node.Start(ctx, env, p.role(old.Entry.Role, false))
+	old := p.nodes[i]
+	twin, err := node.Start(ctx, p.env, p.role(old.Entry.Role, false))
 	if err != nil {
 		return err
 	}

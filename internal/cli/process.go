@@ -69,7 +69,7 @@ func (p *process) start(ctx context.Context, roles []cluster.Role) error {
 			p.stop(impatient)
 			return err
 		}
-		env.Settings.Port, env.Settings.PrivatePort, env.Settings.OpsPort = 0, 0, 0
+		env.Settings = p.settings.onAnyPorts().Node
 		p.mu.Lock()
 		p.nodes, p.started = append(p.nodes, n), i == len(roles)-1
 		p.mu.Unlock()
@@ -80,13 +80,7 @@ func (p *process) start(ctx context.Context, roles []cluster.Role) error {
 func (p *process) role(name cluster.Role, first bool) node.Role {
 	s := *p.settings
 	if !first {
-		for _, port := range []*node.Port{&s.Login.Port, &s.Login.HTTPPort, &s.Lobby.Port, &s.Lobby.HTTPPort, &s.Battle.Port, &s.Battle.HTTPPort, &s.Admin.Port} {
-			*port = 0
-		}
-		s.Stream = s.Stream.WithoutAppPorts()
-		s.Stream.EntrancePort = 0
-		s.Battle.UDPPort = 0
-		s.OpenMatch = s.OpenMatch.OnAnyPorts()
+		s = s.onAnyPorts()
 	}
 	switch name {
 	case cluster.Login:

@@ -90,6 +90,19 @@ func defaults() *settings {
 	return s
 }
 
+// onAnyPorts returns the settings of a node that must take no port of another's.
+func (s settings) onAnyPorts() settings {
+	for _, port := range []*node.Port{
+		&s.Node.Port, &s.Node.PrivatePort, &s.Node.OpsPort, &s.Admin.Port,
+		&s.Login.Port, &s.Login.HTTPPort, &s.Lobby.Port, &s.Lobby.HTTPPort, &s.Battle.Port, &s.Battle.HTTPPort, &s.Battle.UDPPort,
+	} {
+		*port = 0
+	}
+	s.Stream, s.OpenMatch = s.Stream.WithoutAppPorts(), s.OpenMatch.OnAnyPorts()
+	s.Stream.EntrancePort = 0
+	return s
+}
+
 // modeSettings is one entry of the `modes` key, of which two roles read a part.
 type modeSettings struct {
 	Battle    battle.ModeSettings    `yaml:",inline"`

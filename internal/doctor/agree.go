@@ -79,8 +79,8 @@ func (e *exam) versions(context.Context) string {
 			}
 		}
 		if len(contents) > 1 {
-			e.add(Fail, "zone "+zone, "version mismatch in the game data or node.content: "+contents.String(),
-				finish+"give Lobbies and workers the same bundle and node.content, since players and battles go only to workers that have theirs")
+			e.add(Fail, "zone "+zone, "version mismatch in the game data or node.content_tag: "+contents.String(),
+				finish+"give Lobbies and workers the same bundle and node.content_tag, since players and battles go only to workers that have theirs")
 		}
 	}
 	if len(binaries) == 0 {

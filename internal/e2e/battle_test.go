@@ -130,8 +130,8 @@ func travels(t *testing.T, c *rig.Cluster) {
 	defer watcher.Close()
 	nextUntil(t, watcher, func(client.Update) bool { return len(client.Entities[*pb.Walker](watcher)) == 2 })
 	wantCode(t, watcher.Call(patient(t), 0, &pb.Flip{}), musterv1.Code_CODE_FORBIDDEN, "spectator")
-	check(t, b.SendChunk(patient(t), 2, []byte("hello"), true))
-	wantText(t, string(must(friend.NextChunk(patient(t)))(t).GetData()), "hello")
+	check(t, b.SendChunk(patient(t), client.Chunk{Channel: 2, Data: []byte("hello")}))
+	wantText(t, string(must(friend.NextChunk(patient(t)))(t).Data), "hello")
 }
 
 func TestAPlayerTravelsBetweenBattlesInDev(t *testing.T) {

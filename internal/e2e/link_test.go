@@ -63,7 +63,7 @@ func signInShakily(t *testing.T, addr string, c client.Credential) (*client.Sess
 func awaitLink(t *testing.T, b *client.Battle, holds func(client.LinkStats) bool) {
 	t.Helper()
 	testenv.Eventually(t, rig.Patience, func() error {
-		if stats := b.Stats(); !holds(stats) {
+		if stats := b.LinkStats(); !holds(stats) {
 			return fmt.Errorf("the link is still %+v", stats)
 		}
 		return nil

@@ -77,9 +77,9 @@ type Settings struct {
 	Region string `yaml:"region"`
 	// Bundle is a file from `muster gen` to use in place of the [game data](game-data.md#versions) that is built in.
 	Bundle string `yaml:"bundle"`
-	// Content is text of up to 128 bytes that is added to the version of the game's data, to keep unlike builds apart. Players
+	// ContentTag is text of up to 128 bytes that is added to the version of the game's data, to keep unlike builds apart. Players
 	// go only to workers with their Lobby's version, or to any if there is neither data nor this.
-	Content string `yaml:"content"`
+	ContentTag string `yaml:"content_tag"`
 	// ConnectTimeout is how long a starting node waits for each store. It is above 0.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
 	// DrainTimeout is how long a stopping node waits for its battles to move or end and its actors to leave. With 0, as in
@@ -109,8 +109,8 @@ func (s Settings) Validate() error {
 	if s.ConnectTimeout <= 0 || s.DrainTimeout < 0 {
 		return errors.New("connect_timeout must be above zero, and drain_timeout not below")
 	}
-	if len(s.Content) > 128 {
-		return errors.New("content is at most 128 bytes")
+	if len(s.ContentTag) > 128 {
+		return errors.New("content_tag is at most 128 bytes")
 	}
 	if s.ResumeGrace < 0 || s.ResumeGrace > time.Hour {
 		return errors.New("resume_grace is 0 to 1h")

@@ -13,13 +13,15 @@ func TestAPageIsServedFromItsFirstFolderWithSomethingInIt(t *testing.T) {
 		"js/main.js":   {"web/public/index.html": {}, "web/public/js/main.js": {}},
 		"a/index.html": {"a/index.html": {}, "b/index.html": {}},
 	} {
-		if _, err := fs.Stat(PageOf(files).(Page).Files, served); err != nil {
+		root, err := Page{files}.Root()
+		if err == nil {
+			_, err = fs.Stat(root, served)
+		}
+		if err != nil {
 			t.Errorf("of %v: %v", files, err)
 		}
 	}
-	for _, files := range []fs.FS{nil, os.DirFS("missing")} {
-		if _, refused := PageOf(files).(error); !refused {
-			t.Errorf("%v is taken for a page", files)
-		}
+	if _, err := (Page{os.DirFS("missing")}).Root(); err == nil {
+		t.Error("a missing folder is taken for a page")
 	}
 }

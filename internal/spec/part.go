@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // Part is one or more things that a game brings: modes, handlers, bots, a page.
@@ -72,4 +75,13 @@ func All[T any](g *Game) []T {
 		}
 	}
 	return found
+}
+
+// TypeOf returns nil if M is an interface.
+func TypeOf[M proto.Message]() protoreflect.MessageType {
+	var m M
+	if any(m) == nil {
+		return nil
+	}
+	return m.ProtoReflect().Type()
 }

@@ -86,7 +86,7 @@ func (j *journey) battle(ctx context.Context) (*musterv1.Result, error) {
 	if err := play(ctx, b, j.brain); err != nil {
 		return nil, err
 	}
-	j.tally.finish(b.ID(), b.Result(), b.Stats().Moves, b.Restores())
+	j.tally.finish(b.ID(), b.Result(), b.LinkStats().Moves, b.Restores())
 	return b.Result(), nil
 }
 

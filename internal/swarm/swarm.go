@@ -42,12 +42,17 @@ type Brain = bot.Brain
 
 // BrainFor returns what the game gave to bot.Define for this mode.
 func BrainFor(g *spec.Game, mode string) (Brain, bool) {
-	for _, brains := range spec.All[map[string]Brain](g) {
+	brain := defined[Brain](g, mode)
+	return brain, brain != nil
+}
+
+func defined[B Brain | DedicatedBrain](g *spec.Game, mode string) B {
+	for _, brains := range spec.All[map[string]B](g) {
 		if brain, ok := brains[mode]; ok {
-			return brain, true
+			return brain
 		}
 	}
-	return nil, false
+	return nil
 }
 
 // Options describe a run.

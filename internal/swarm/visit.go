@@ -23,12 +23,7 @@ type DedicatedBrain = bot.DedicatedBrain
 
 // DedicatedBrainFor returns what the game gave to bot.DefineDedicated for this mode, or nil.
 func DedicatedBrainFor(g *spec.Game, mode string) DedicatedBrain {
-	for _, brains := range spec.All[map[string]DedicatedBrain](g) {
-		if visit, ok := brains[mode]; ok {
-			return visit
-		}
-	}
-	return nil
+	return defined[DedicatedBrain](g, mode)
 }
 
 // Command returns a DedicatedBrain that runs a game's own client, and waits for it to exit with 0.

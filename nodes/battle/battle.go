@@ -42,9 +42,9 @@ type Settings struct {
 
 // CheckpointSettings is the `battle.checkpoint` key.
 type CheckpointSettings struct {
-	// Every is the longest time between a battle's checkpoints, 100ms to 1m; each comes up to a fifth sooner. 0 turns them
+	// Interval is the longest time between a battle's checkpoints, 100ms to 1m; each comes up to a fifth sooner. 0 turns them
 	// off.
-	Every time.Duration `yaml:"every"`
+	Interval time.Duration `yaml:"interval"`
 	// Redis lists the URLs of [servers for checkpoints](stores.md#servers-for-checkpoints); empty is `redis.url`. Give every
 	// worker the same list.
 	Redis []string `yaml:"redis" secret:"true"`
@@ -52,14 +52,14 @@ type CheckpointSettings struct {
 
 // Defaults sets what holds when nothing is configured.
 func (s *Settings) Defaults() {
-	s.Capacity, s.JoinTimeout, s.MoveRate, s.Checkpoint.Every = 200, 10*time.Second, 20, time.Second
+	s.Capacity, s.JoinTimeout, s.MoveRate, s.Checkpoint.Interval = 200, 10*time.Second, 20, time.Second
 	s.Pool = "default"
 	s.Servers.Defaults()
 }
 
 // Validate checks the keys that are the worker's own.
 func (s Settings) Validate() error {
-	switch every := s.Checkpoint.Every; {
+	switch every := s.Checkpoint.Interval; {
 	case s.JoinTimeout <= 0:
 		return errors.New("join_timeout must be above zero")
 	case s.MoveRate < 1 || s.MoveRate > 1000:
@@ -67,7 +67,7 @@ func (s Settings) Validate() error {
 	case len(s.Build) > 128:
 		return errors.New("build is at most 128 bytes")
 	case every != 0 && (every < 100*time.Millisecond || every > time.Minute):
-		return errors.New("checkpoint.every is 100ms to 1m, or 0 for no checkpoints")
+		return errors.New("checkpoint.interval is 100ms to 1m, or 0 for no checkpoints")
 	}
 	return cmp.Or(s.Servers.Check(0), s.check())
 }
@@ -153,7 +153,7 @@ func (r *Role) openCheckpoints(n *node.Node) error {
 func (r *Role) Serve(n *node.Node) error {
 	err := host.Serve(host.Options{
 		Node: n, Door: r.door, Fleet: r.fleet, Modes: r.modes, JoinTimeout: r.settings.JoinTimeout,
-		Roll: r.roll, Checkpoints: r.checkpoints, CheckpointEvery: r.settings.Checkpoint.Every, Cue: &r.cue,
+		Roll: r.roll, Checkpoints: r.checkpoints, CheckpointEvery: r.settings.Checkpoint.Interval, Cue: &r.cue,
 	})
 	if err != nil {
 		return err

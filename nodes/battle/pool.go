@@ -17,23 +17,23 @@ import (
 type PoolSettings struct {
 	// Pool is the entry of `scaling.pools` that counts this worker and may remove it.
 	Pool string `yaml:"pool"`
-	// Instance is the name by which a scaling driver knows this worker's pod or machine. Empty is the host name.
-	Instance string `yaml:"instance"`
+	// Machine is the name by which a scaling driver knows this worker's pod or machine. Empty is the host name.
+	Machine string `yaml:"machine"`
 	// Modes is the modes and stream apps that this worker serves. Empty is all.
 	Modes []string `yaml:"modes"`
 }
 
 var (
-	poolName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$`)
-	instanceName = regexp.MustCompile(`^[!-~]{0,253}$`)
+	poolName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$`)
+	machineName = regexp.MustCompile(`^[!-~]{0,253}$`)
 )
 
 func (s PoolSettings) check() error {
 	if !poolName.MatchString(s.Pool) {
 		return errors.New("pool is 1 to 32 letters, digits, - and _")
 	}
-	if !instanceName.MatchString(s.Instance) {
-		return errors.New("instance is at most 253 ASCII characters, with no space")
+	if !machineName.MatchString(s.Machine) {
+		return errors.New("machine is at most 253 ASCII characters, with no space")
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (r *Role) joinPool(n *node.Node) error {
 		}
 	}
 	host, _ := os.Hostname() // without one, a driver says that it cannot find the worker
-	n.Entry.Pool, n.Entry.Instance = s.Pool, cmp.Or(s.Instance, host)
+	n.Entry.Pool, n.Entry.Machine = s.Pool, cmp.Or(s.Machine, host)
 	n.Entry.Modes, r.stream = slices.DeleteFunc(n.Entry.Modes, s.omits), s.served(r.stream)
 	return nil
 }

@@ -86,8 +86,13 @@ func TestOnlyWhatIsPublicInCSharpIsListed(t *testing.T) {
         public long In, Out;
         internal void Pump()
     }
+    public enum Drop
+    {
+        /// <summary>Late, or twice.</summary>
+        Stale,
+    }
 }`)
-	if want := []string{"csharp Session", "csharp Session.RoomChanged", "csharp Session.Wallet", "csharp Session.Call", "csharp Session.Open", "csharp Session.In", "csharp Session.Out"}; !slices.Equal(got, want) {
+	if want := []string{"csharp Session", "csharp Session.RoomChanged", "csharp Session.Wallet", "csharp Session.Call", "csharp Session.Open", "csharp Session.In", "csharp Session.Out", "csharp Drop", "csharp Drop.Stale"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

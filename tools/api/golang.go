@@ -117,7 +117,7 @@ func aliasNames() (lines []string, err error) {
 			}
 			if named, ok := types.Unalias(alias).(*types.Named); ok && named.Obj().Pkg() != nil && isInternal(named.Obj().Pkg()) {
 				for _, member := range members(named) {
-					lines = append(lines, fmt.Sprintf("go %s.%s.%s %s", p.Name(), name, member.Name(), types.TypeString(member.Type(), (*types.Package).Name)))
+					lines = append(lines, fmt.Sprintf("go %s.%s.%s %s", p.Name(), name, member.Name(), types.TypeString(unnamed(member.Type()), (*types.Package).Name)))
 				}
 			}
 		}
@@ -135,4 +135,20 @@ func members(named *types.Named) (all []types.Object) {
 		}
 	}
 	return slices.DeleteFunc(all, func(o types.Object) bool { return !o.Exported() })
+}
+
+// unnamed drops the names of a function's parameters and results, which may change.
+func unnamed(t types.Type) types.Type {
+	f, ok := t.(*types.Signature)
+	if !ok {
+		return t
+	}
+	strip := func(list *types.Tuple) *types.Tuple {
+		var vars []*types.Var
+		for v := range list.Variables() {
+			vars = append(vars, types.NewParam(token.NoPos, nil, "", v.Type()))
+		}
+		return types.NewTuple(vars...)
+	}
+	return types.NewSignatureType(nil, nil, nil, strip(f.Params()), strip(f.Results()), f.Variadic())
 }

@@ -46,6 +46,8 @@ func splitLines(text []byte) []string {
 	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
+var listedFlag = regexp.MustCompile(`(?m)^ +(--\w+)`)
+
 func commandNames() (lines []string, err error) {
 	var walk func(c *cobra.Command)
 	walk = func(c *cobra.Command) {
@@ -55,6 +57,11 @@ func commandNames() (lines []string, err error) {
 				lines = append(lines, "command "+c.CommandPath()+" --"+f.Name+" "+f.Value.Type())
 			}
 		})
+		if c.DisableFlagParsing { // it reads them itself, and lists them in its help
+			for _, flag := range listedFlag.FindAllStringSubmatch(c.Long, -1) {
+				lines = append(lines, "command "+c.CommandPath()+" "+flag[1])
+			}
+		}
 		for _, sub := range c.Commands() {
 			walk(sub)
 		}
@@ -71,23 +78,28 @@ func keyNames() (lines []string, _ error) {
 		if key.Type != "" {
 			lines = append(lines, "key "+key.Path+" "+key.Type)
 		}
+		if key.Secret {
+			lines = append(lines, "key "+key.Path+"_file text")
+		}
 	}
 	return lines, nil
 }
 
-var route = regexp.MustCompile(`"((?:GET|POST|PUT|PATCH|DELETE) /[^" ]*)"`)
+var route = regexp.MustCompile(`"((?:GET|POST|PUT|PATCH|DELETE) /[^" ]*)"|(?:Path|prefix) += "(/[^" ]*)"`)
 
-// routeNames finds the patterns of net/http in each role's source.
+// routeNames finds the patterns of net/http in the source, and constants that hold a path. Open Match's
+// are without their service's prefix.
 func routeNames() (lines []string, err error) {
 	for owner, dir := range map[string]string{
-		"node": "internal/node", "login": "nodes/login", "lobby": "nodes/lobby", "playermgr": "nodes/playermgr", "battlemgr": "nodes/battlemgr", "battle": "nodes/battle",
+		"node": "internal/node", "door": "internal/link", "content": "internal/shelf",
+		"login": "nodes/login", "lobby": "nodes/lobby", "playermgr": "nodes/playermgr", "battlemgr": "nodes/battlemgr", "battle": "nodes/battle",
 	} {
 		texts, err := sources(dir, ".go")
 		if err != nil {
 			return nil, err
 		}
 		for _, found := range route.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
-			lines = append(lines, "route "+owner+" "+found[1])
+			lines = append(lines, "route "+owner+" "+found[1]+found[2])
 		}
 	}
 	return lines, nil

@@ -54,7 +54,7 @@ func measurePlay(r *run) {
 	}
 	testenv.Eventually(r, rig.Patience, func() error {
 		for _, b := range battles {
-			if !b.Stats().UDP {
+			if !b.LinkStats().UDP {
 				return fmt.Errorf("%s has no UDP", b.PlayerID())
 			}
 		}

@@ -126,7 +126,7 @@ func measureSurvival(r *run) {
 			return nil
 		})
 	}
-	onUDP := func(w *witness) bool { return w.Stats().UDP }
+	onUDP := func(w *witness) bool { return w.LinkStats().UDP }
 	second := c.Launch(cluster.Battle)
 	secondID := c.Ready(second).ID
 	every("on UDP", onUDP)

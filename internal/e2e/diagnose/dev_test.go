@@ -88,7 +88,7 @@ func TestInDev(t *testing.T) {
 		timeline(t, c, d.id, trace.Join, trace.Join)
 		c.Command([]string{"drain", d.worker}).Start(t).Succeed(rig.Patience)
 		testenv.Eventually(t, rig.Patience, func() error {
-			if d.battles[0].Hop().GetNodeId() == d.worker || d.battles[0].Stats().Suspended {
+			if d.battles[0].Hop().GetNodeId() == d.worker || d.battles[0].LinkStats().Suspended {
 				return errors.New("the client has not followed its battle")
 			}
 			return nil

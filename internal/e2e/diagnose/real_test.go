@@ -45,11 +45,11 @@ func TestOnRealStores(t *testing.T) {
 	})
 
 	t.Run("a version mismatch", func(t *testing.T) {
-		p := c.Run(cluster.Battle, "battle.build=v9.9.9", "node.content=maps-2")
+		p := c.Run(cluster.Battle, "battle.build=v9.9.9", "node.content_tag=maps-2")
 		defer p.Stop()
 		n, _ := c.Node(p)
 		examine(t, doctorCommand(c, "--no-journey")).fails("versions").
-			says("versions", doctor.Fail, "version mismatch", "v9.9.9 on "+n.ID).says("versions", doctor.Fail, "node.content", "maps-2 on "+n.ID)
+			says("versions", doctor.Fail, "version mismatch", "v9.9.9 on "+n.ID).says("versions", doctor.Fail, "node.content_tag", "maps-2 on "+n.ID)
 	})
 
 	t.Run("wrong settings of its own", func(t *testing.T) {

@@ -200,10 +200,10 @@ func (c distant) Write(p []byte) (int, error) {
 }
 
 func TestQueuesOnRealStores(t *testing.T) {
-	c := stores(t, "node.content=v1", "battle.join_timeout=10m", "modes.duel.match.latency.within=300")
+	c := stores(t, "node.content_tag=v1", "battle.join_timeout=10m", "modes.duel.match.latency.within=300")
 	c.RunAll(cluster.Login, cluster.PlayerMgr, cluster.Lobby)
 	east, west := c.Ready(c.Run(cluster.Battle, "node.region=east")), c.Ready(c.Run(cluster.Battle, "node.region=west", "battle.capacity=1"))
-	c.Run(cluster.Battle, "node.region=west", "node.content=v2")
+	c.Run(cluster.Battle, "node.region=west", "node.content_tag=v2")
 	m := runManager(t, c)
 
 	t.Run("a match is played in its region and version, and waits for room there", func(t *testing.T) {

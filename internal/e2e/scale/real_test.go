@@ -93,7 +93,7 @@ type cloud struct {
 
 type order struct {
 	Size   int
-	Remove []struct{ Instance string }
+	Remove []struct{ Machine string }
 }
 
 func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -111,14 +111,14 @@ func (c *cloud) obey(holds func(pool) bool) {
 	await(c.T, c.c.Admin, "gpu", func(p pool) bool {
 		if o := c.order.Swap(nil); o != nil {
 			for _, w := range o.Remove {
-				if machine := c.machines[w.Instance]; machine != nil {
+				if machine := c.machines[w.Machine]; machine != nil {
 					machine.Kill()
-					delete(c.machines, w.Instance)
+					delete(c.machines, w.Machine)
 				}
 			}
 			for ; len(c.machines) < o.Size; c.made++ {
 				name := fmt.Sprint("vm", c.made)
-				c.machines[name] = c.c.Launch(cluster.Battle, "battle.pool=gpu", "battle.instance="+name)
+				c.machines[name] = c.c.Launch(cluster.Battle, "battle.pool=gpu", "battle.machine="+name)
 			}
 		}
 		return holds(p)

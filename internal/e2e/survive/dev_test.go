@@ -45,13 +45,13 @@ func TestDrainingAWorkerOfDevMovesItsBattlesAndLosesNoMessage(t *testing.T) {
 	for _, p := range []*player{plain, web, away} {
 		stops = append(stops, p.chatter())
 	}
-	plain.await("UDP", func() bool { return plain.Stats().UDP })
+	plain.await("UDP", func() bool { return plain.LinkStats().UDP })
 	away.wire.only(away.session.Lobby().GetPublicAddr())
 	draining := drain(t, c, from)
 	for _, p := range []*player{plain, web, watcher} {
 		p.await("the move", func() bool { return p.worker() != from })
 	}
-	plain.await("UDP at the new worker", func() bool { return plain.Stats().UDP })
+	plain.await("UDP at the new worker", func() bool { return plain.LinkStats().UDP })
 
 	// Only when the old door has shut does the one who was away come back.
 	pinned.wantEnd(musterv1.Ending_ENDING_SHUTDOWN, "drain_deadline")
@@ -65,8 +65,8 @@ func TestDrainingAWorkerOfDevMovesItsBattlesAndLosesNoMessage(t *testing.T) {
 	check(t, plain.SendUnreliable(0, &pb.Walk{Y: -1e6}))
 	plain.await("a call that may be lost", func() bool { return plain.walker().GetY() < 0 })
 	for _, p := range []*player{plain, web, away} {
-		if p.finish(); p.Stats().Moves != 1 || p.Restores() != 0 {
-			t.Errorf("%d moves and %d restores", p.Stats().Moves, p.Restores())
+		if p.finish(); p.LinkStats().Moves != 1 || p.Restores() != 0 {
+			t.Errorf("%d moves and %d restores", p.LinkStats().Moves, p.Restores())
 		}
 	}
 	for _, n := range c.Status() {

@@ -28,8 +28,8 @@ func TestAnOldCopyIsFenced(t *testing.T) {
 	})
 
 	t.Run("one without checkpoints stops too, and its clients get the result that was recorded", func(t *testing.T) {
-		old := f.hire(t, "battle.checkpoint.every=0")
-		p, heir := play(t, f.Login, "count"), f.hire(t, "battle.checkpoint.every=0")
+		old := f.hire(t, "battle.checkpoint.interval=0")
+		p, heir := play(t, f.Login, "count"), f.hire(t, "battle.checkpoint.interval=0")
 		old.Signal(syscall.SIGSTOP)
 		heir.awaitMetric(t, 1, "restores_total", "no_checkpoint")
 		f.forget(t, old)

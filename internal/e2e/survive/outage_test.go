@@ -52,8 +52,8 @@ func TestBattlesPlayOnWithoutRedisOrZooKeeper(t *testing.T) {
 			}
 			return nil
 		})
-		if p.Restores() != 0 || p.Stats().Resumes != 0 {
-			t.Errorf("%d restores, and %+v", p.Restores(), p.Stats())
+		if p.Restores() != 0 || p.LinkStats().Resumes != 0 {
+			t.Errorf("%d restores, and %+v", p.Restores(), p.LinkStats())
 		}
 	}
 }

@@ -226,7 +226,7 @@ func (p *player) chatter() (stop func()) {
 			}
 			count++
 			err = errors.Join(p.Send(0, wrapperspb.UInt32(uint32(count))), p.Input(0, &pb.Walk{Y: 1}),
-				p.SendChunk(context.Background(), 1, []byte(strconv.Itoa(int(count))), true))
+				p.SendChunk(context.Background(), client.Chunk{Channel: 1, Data: []byte(strconv.Itoa(int(count)))}))
 		}
 	})
 	return func() {
@@ -239,8 +239,8 @@ func (p *player) chatter() (stop func()) {
 			return p.echoed == count && p.walker().GetX() == float32(count) && p.walker().GetY() == float32(count)
 		})
 		for n := range int(count) {
-			if chunk, err := p.NextChunk(patient(p.t)); err != nil || string(chunk.GetData()) != strconv.Itoa(n+1) {
-				p.t.Fatalf("chunk %d is %q, %v", n+1, chunk.GetData(), err)
+			if chunk, err := p.NextChunk(patient(p.t)); err != nil || string(chunk.Data) != strconv.Itoa(n+1) {
+				p.t.Fatalf("chunk %d is %q, %v", n+1, chunk.Data, err)
 			}
 		}
 	}

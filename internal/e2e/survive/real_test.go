@@ -67,7 +67,7 @@ func TestBattlesOutliveTheirWorkers(t *testing.T) {
 	t.Run("a battle moves only to a worker that can read it, and new ones prefer the newest build", func(t *testing.T) {
 		old := f.hire(t, "battle.build=v1.9.0")
 		p := play(t, f.Login, "count")
-		unfit := []worker{f.hireAs(t, testenv.Alias(t, otherName), "battle.build=v1.0.0"), f.hire(t, "node.content=other", "battle.build=v1.0.0")}
+		unfit := []worker{f.hireAs(t, testenv.Alias(t, otherName), "battle.build=v1.0.0"), f.hire(t, "node.content_tag=other", "battle.build=v1.0.0")}
 		stop := p.chatter()
 		old.Signal(syscall.SIGTERM)
 		old.awaitMetric(t, 1, "moves_total", "failed")

@@ -69,7 +69,7 @@ func TestARestoreCopesWithWhatIsMissing(t *testing.T) {
 	t.Run("a battle that no worker can read ends with that reason", func(t *testing.T) {
 		dead := f.hire(t)
 		p := play(t, f.Login, "count")
-		f.hire(t, "node.content=other")
+		f.hire(t, "node.content_tag=other")
 		p.checkpointed()
 		dead.Kill()
 		p.wantEnd(musterv1.Ending_ENDING_LOST, "checkpoint_unreadable")

@@ -35,7 +35,10 @@ func TestABotBeatsAnIdlePlayerThroughADeploy(t *testing.T) {
 	c := mustertest.Start(t, game, mustertest.Options{})
 	c.AddBot("duel")
 	b := c.Play("duel", c.Login("Ada"))[0]
-	c.Drain(b.Hop().GetNodeId())
+	worker := b.Hop().GetNodeId()
+	if c.Drain(worker); b.Hop().GetNodeId() == worker {
+		t.Error("the battle has not moved")
+	}
 	c.Await(b, func() bool { return b.Result() != nil })
 	if winners := b.Result().GetWinners(); len(winners) != 1 || winners[0] == b.PlayerID() {
 		t.Errorf("the result is %v", b.Result())

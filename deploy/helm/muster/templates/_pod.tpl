@@ -34,7 +34,7 @@ env:
   - {name: MUSTER_NODE_PUBLIC_HOST, value: {{ .nodeAddress.template | quote }}}
   {{- end }}
   {{- if .pool }}
-  - {name: MUSTER_BATTLE_INSTANCE, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+  - {name: MUSTER_BATTLE_MACHINE, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
   {{- end }}
   {{- range .secret.keys }}
   - {name: {{ include "muster.variable" . }}_FILE, value: /etc/muster/secret/{{ . }}}

@@ -21,6 +21,7 @@ import (
 
 const (
 	customPath = "/custom_html/"
+	serverPath = "/signallingserver"
 	apiPath    = "/api/queue"
 )
 
@@ -93,7 +94,7 @@ func (e *Entrance) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 	if name, ok := below(path, customPath); reads && (ok || path == "") {
 		e.browser(w, r, name)
-	} else if strings.EqualFold(path, "/signallingserver") && (reads || r.Method == http.MethodOptions) {
+	} else if strings.EqualFold(path, serverPath) && (reads || r.Method == http.MethodOptions) {
 		if e.crossOrigin(w, r) {
 			e.signallingServer(w, r)
 		}

@@ -6,12 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/muster/muster/actor"
-	"github.com/muster/muster/internal/actorsys"
 	"github.com/muster/muster/internal/kinds"
-	"github.com/muster/muster/internal/results"
 	"github.com/muster/muster/internal/rules"
 	"github.com/muster/muster/nodes/battlemgr/internal/allocate"
 	"github.com/muster/muster/nodes/battlemgr/internal/journal"
@@ -82,60 +78,6 @@ func (a *activation) Close(error) {
 	}
 	a.count(-a.counted)
 	a.metrics.waiting.DeleteLabelValues(a.need.Mode)
-}
-
-// load reads the journal. Until it has, the queue takes tickets and makes no match.
-func (a *activation) load() {
-	if a.loaded || a.line.now.Before(a.storeAt) {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*storeTimeout)
-	defer cancel()
-	records, err := a.journal.Take(ctx)
-	if err != nil {
-		a.storeFailed(err)
-		return
-	}
-	a.line.advance(time.Now())
-	if err := a.line.restore(records); err != nil {
-		a.Node.Log.Warn("some of a queue's records cannot be read", "mode", a.need.Mode, "error", err)
-	}
-	a.loaded = true
-}
-
-// save writes what has changed, and reports whether Redis now has it all.
-func (a *activation) save() bool {
-	if !a.loaded || a.line.now.Before(a.storeAt) {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
-	defer cancel()
-	records, err := a.line.changes()
-	if err == nil {
-		err = a.journal.Write(ctx, journal.Change{Records: records, Replace: a.lost})
-	}
-	switch {
-	case err == nil:
-		a.line.dirty, a.lost, a.failing, a.renewAt = map[string]bool{}, false, false, a.line.now.Add(renewEvery)
-	case errors.Is(err, journal.ErrLost):
-		a.lost = true
-		a.line.soil()
-		return a.save()
-	case errors.Is(err, journal.ErrTaken):
-		a.reset() // with the news that it had yet to send
-	default:
-		a.storeFailed(err)
-		if a.failing = true; len(a.line.dirty) > 4*len(a.line.tickets)+1000 { // most are of what has come and gone
-			a.line.dirty, a.lost = map[string]bool{}, true
-			a.line.soil()
-		}
-	}
-	return err == nil
-}
-
-func (a *activation) storeFailed(err error) {
-	a.storeAt = time.Now().Add(storePause)
-	a.Node.Report("keep a queue in Redis", musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "%v", err))
 }
 
 // settle follows each message: it starts the work that is due, and sends the news.
@@ -273,112 +215,6 @@ func (a *activation) round(c *actor.Context) {
 			a.noteStalls(l.now)
 		}
 	})
-}
-
-// allocate asks for a match's battle, and reports whether it could.
-func (a *activation) allocate(c *actor.Context, m *match) bool {
-	l, request, id, running := a.line, m.request(), m.GetId(), m.GetBattleId()
-	request.Mode, request.Zone = a.need.Mode, a.need.Zone
-	started := a.spawn(c, func(ctx context.Context) func() {
-		var (
-			battle *nodev1.Allocated
-			err    error
-		)
-		if running == "" {
-			battle, err = a.NewBattle(ctx, request)
-		} else {
-			ctx, cancel := context.WithTimeout(ctx, battleTimeout)
-			defer cancel()
-			battle, err = kinds.BattleFill.Ask(ctx, running, &nodev1.Fill{MatchId: id, Roster: request.GetRoster(), Origins: request.GetOrigins()})
-		}
-		abandon := func() {
-			if err == nil && running == "" {
-				a.Node.Report("end a battle whose match is off", kinds.BattleEnd.Tell(a.Node.Context(), battle.GetPlaces()[0].GetBattleId(), &nodev1.End{}))
-			}
-		}
-		if a.life.Err() != nil {
-			abandon()
-		}
-		return func() {
-			if a.allocating--; err != nil {
-				l.unplaced(m, musterv1.Public(err))
-			} else if a.line != l || !l.placed(m, battle.GetPlaces()) {
-				abandon()
-			}
-		}
-	})
-	if started {
-		a.allocating++
-		l.begin(m)
-		a.noteMatch(m)
-	}
-	return started
-}
-
-// recall gets new places for the holders that have missed theirs.
-func (a *activation) recall(c *actor.Context) {
-	l := a.line
-	if a.recalling || len(l.recalls) == 0 {
-		return
-	}
-	tickets, battles := l.recalls, make([]string, len(l.recalls))
-	for i, t := range tickets {
-		if e := l.ended[t.GetId()]; e != nil {
-			battles[i] = e.battle
-		}
-	}
-	a.recalling = a.spawn(c, func(ctx context.Context) func() {
-		ctx, cancel := context.WithTimeout(ctx, battleTimeout)
-		defer cancel()
-		places, errs := make([][]*musterv1.Assigned, len(tickets)), make([]error, len(tickets))
-		var asking errgroup.Group
-		asking.SetLimit(64)
-		for i, t := range tickets {
-			asking.Go(func() error {
-				places[i], errs[i] = a.rejoin(ctx, battles[i], t)
-				return nil
-			})
-		}
-		_ = asking.Wait() // each has its own error
-		return func() {
-			a.recalling = false
-			for i, t := range tickets {
-				l.recalled(t, places[i], errs[i])
-			}
-		}
-	})
-	if a.recalling {
-		l.recalls = nil
-	}
-}
-
-func (h *host) rejoin(ctx context.Context, battle string, t *nodev1.Ticket) (places []*musterv1.Assigned, _ error) {
-	for _, s := range t.GetPlayers() {
-		place, err := kinds.BattleRejoin.Ask(ctx, battle, &nodev1.Rejoin{PlayerId: s.GetMember().GetPlayerId()})
-		switch {
-		case errors.Is(err, actorsys.ErrOrphaned):
-			return nil, musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the battle is being restored")
-		case musterv1.CodeOf(err) == musterv1.Code_CODE_NOT_FOUND:
-			return nil, h.fate(ctx, battle)
-		case err != nil:
-			return nil, err
-		}
-		places = append(places, place)
-	}
-	return places, nil
-}
-
-// fate is for a battle that gives no places. It returns CODE_NOT_FOUND only if that has
-// gone without a result. A battle leaves the directory after its result is written.
-func (h *host) fate(ctx context.Context, battle string) error {
-	listed, err := h.Node.Actors.Located(ctx, kinds.Battle.Spec.Name, []string{battle})
-	if err == nil && len(listed) == 0 && h.Node.Shards != nil {
-		_, err = results.New(h.Node.Shards).Get(ctx, battle)
-	}
-	if err != nil {
-		return err
-	}
-	return errMissed
 }
 
 func (a *activation) inspect(_ *actor.Context, m *nodev1.InspectQueue) (*nodev1.QueueReport, error) {

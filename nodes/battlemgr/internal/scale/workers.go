@@ -35,7 +35,7 @@ func (d *decider) members() (members []*member) {
 		if !d.owns(e) {
 			continue
 		}
-		w := policy.Worker{ID: e.ID, Instance: e.Instance, Battles: e.Ability, Silent: true, Fixed: d.pool.Driver == local && !driver.IsLocal(e.Instance)}
+		w := policy.Worker{ID: e.ID, Machine: e.Machine, Battles: e.Ability, Silent: true, Fixed: d.pool.Driver == local && !driver.IsLocal(e.Machine)}
 		switch serving := e.State == cluster.Serving; {
 		case serving && e.Standby:
 			w.Stance = policy.Standby
@@ -54,15 +54,15 @@ func (d *decider) members() (members []*member) {
 	return members
 }
 
-// shared returns the instances on which workers of other pools or zones run.
+// shared returns the machines on which workers of other pools or zones run.
 func (d *decider) shared() map[string]bool {
-	instances := map[string]bool{}
+	machines := map[string]bool{}
 	for _, e := range d.node.Member.Nodes() {
 		if e.Role == cluster.Battle && !d.owns(e) {
-			instances[e.Instance] = true
+			machines[e.Machine] = true
 		}
 	}
-	return instances
+	return machines
 }
 
 func (d *decider) owns(e cluster.Entry) bool {
@@ -118,7 +118,7 @@ func (d *decider) drain(members []*member, ids []string) map[string]bool {
 			return
 		}
 		if m.Stance != policy.Leaving {
-			d.log.Info("removing an idle worker", "worker", m.ID, "instance", m.Instance)
+			d.log.Info("removing an idle worker", "worker", m.ID, "machine", m.Machine)
 		}
 		// One that has gone already does not answer, and any other is named again.
 		answer, err := kinds.DrainNode.CallAt(ctx, d.node.Actors, m.entry, &nodev1.DrainNode{})

@@ -14,7 +14,11 @@ import (
 func Handler(n *node.Node, maxBots int) http.Handler {
 	mux := http.NewServeMux()
 	for _, page := range spec.All[spec.Page](n.Game) {
-		mux.Handle("GET /", http.FileServerFS(page.Files))
+		files, err := page.Root()
+		if err != nil {
+			n.Log.Warn("the game's page cannot be read", "error", err)
+		}
+		mux.Handle("GET /", http.FileServerFS(files))
 	}
 	mux.Handle("GET /sdk/", http.StripPrefix("/sdk", http.FileServerFS(ts.Files())))
 	mux.Handle("POST /bots", http.NewCrossOriginProtection().Handler(newBots(n, maxBots)))

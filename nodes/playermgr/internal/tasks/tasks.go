@@ -10,10 +10,8 @@ package tasks
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -82,7 +80,7 @@ func (d *desk) submit(ctx context.Context, m *nodev1.SubmitTask) (*nodev1.Task, 
 	if err := cmp.Or(check(job), checkCaller(m.GetBy())); err != nil {
 		return nil, err
 	}
-	job.Id = cmp.Or(job.GetId(), newID())
+	job.Id = cmp.Or(job.GetId(), kinds.NewID())
 	// A repeat is answered even if what it names has gone since.
 	t, err := d.store.get(ctx, job.GetId())
 	if errors.Is(err, actor.ErrNotFound) {
@@ -98,8 +96,6 @@ func (d *desk) submit(ctx context.Context, m *nodev1.SubmitTask) (*nodev1.Task, 
 	}
 	return d.await(ctx, t), nil
 }
-
-func newID() string { return strings.ToLower(rand.Text()[:16]) }
 
 func (d *desk) add(ctx context.Context, job *nodev1.Job, by *nodev1.Caller) (*task, error) {
 	if err := checkTime(job, time.Now()); err != nil {

@@ -25,7 +25,7 @@ type Order struct {
 	Workers     []policy.Worker
 	// Drained holds the ids of those that have been drained for good, and hold no actor.
 	Drained map[string]bool
-	// Shared holds the instances on which other pools have workers.
+	// Shared holds the machines on which other pools have workers.
 	Shared map[string]bool
 }
 
@@ -87,7 +87,7 @@ func (o Order) gist() string {
 	var text strings.Builder
 	fmt.Fprint(&text, o.Wanted)
 	for _, w := range o.Workers {
-		fmt.Fprintln(&text, w.ID, w.Stance, w.Removable(), o.Drained[w.ID], o.Shared[w.Instance])
+		fmt.Fprintln(&text, w.ID, w.Stance, w.Removable(), o.Drained[w.ID], o.Shared[w.Machine])
 	}
 	return text.String()
 }

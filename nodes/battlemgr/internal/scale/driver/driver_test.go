@@ -10,9 +10,9 @@ import (
 	"github.com/muster/muster/nodes/battlemgr/internal/scale/policy"
 )
 
-// worker is named for its instance.
-func worker(instance string, stance policy.Stance, battles int) policy.Worker {
-	return policy.Worker{ID: "on-" + instance, Instance: instance, Stance: stance, Battles: battles}
+// worker is named for its machine.
+func worker(machine string, stance policy.Stance, battles int) policy.Worker {
+	return policy.Worker{ID: "on-" + machine, Machine: machine, Stance: stance, Battles: battles}
 }
 
 func order(wanted int, workers ...policy.Worker) Order {

@@ -122,10 +122,10 @@ func match(pods []pod, workers []policy.Worker) (live []replica, stranger string
 		live, index[p.Metadata.Name] = append(live, replica{pod: p}), i
 	}
 	for _, w := range workers {
-		if i, found := index[w.Instance]; found {
+		if i, found := index[w.Machine]; found {
 			live[i].workers = append(live[i].workers, w)
 		} else if w.Stance != policy.Leaving {
-			stranger = fmt.Sprintf("worker %s is in no pod of the workload, and cannot be removed; its battle.instance is %q, and must be its pod's name", w.ID, w.Instance)
+			stranger = fmt.Sprintf("worker %s is in no pod of the workload, and cannot be removed; its battle.machine is %q, and must be its pod's name", w.ID, w.Machine)
 		}
 	}
 	return live, stranger

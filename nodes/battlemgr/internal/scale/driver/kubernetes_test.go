@@ -147,7 +147,7 @@ func TestKubernetesLowersTheReplicasOnlyWhenNoBusyPodCanGo(t *testing.T) {
 		{"cancels unwanted pods", Deployment, 4, "a b:Pending", order(2, busy("a")), "2", ""},
 		{"but none that runs unlisted", Deployment, 2, "a b:unready", order(1, busy("a")), "", ""},
 		{"nor one that serves", Deployment, 2, "a b", order(1, busy("a"), worker("b", policy.Standby, 0)), "", ""},
-		{"names a worker without a pod", Deployment, 1, "a", order(1, busy("host")), "", "battle.instance"},
+		{"names a worker without a pod", Deployment, 1, "a", order(1, busy("host")), "", "battle.machine"},
 
 		{"removes the top", StatefulSet, 4, "w-0 w-1 w-2 w-3", order(2, busy("w-0"), busy("w-1"), closed("w-2"), closed("w-3")), "2 drain:on-w-3 drain:on-w-2", ""},
 		{"and no lower one", StatefulSet, 2, "w-0 w-1", order(1, draining("w-0", 0), busy("w-1")), "", "higher ordinal"},

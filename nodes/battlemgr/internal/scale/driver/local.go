@@ -46,8 +46,8 @@ func (s LocalSettings) Check() error {
 // it has ended. The worker drains when stop ends, and cuts its battles short when hurry does.
 type RunWorker func(stop, hurry context.Context, set []string) error
 
-// IsLocal tells whether some BattleMgr's Local has started the worker of this instance.
-func IsLocal(instance string) bool { return strings.HasPrefix(instance, localPrefix) }
+// IsLocal tells whether some BattleMgr's Local has started the worker of this machine.
+func IsLocal(machine string) bool { return strings.HasPrefix(machine, localPrefix) }
 
 // Local runs workers on the BattleMgr's own machine. Each BattleMgr has one, which outlives
 // the pool's stay there, since only it can end the workers that it has started.
@@ -86,24 +86,24 @@ func (l *Local) Apply(_ context.Context, o Order) (Outcome, error) {
 	defer l.mu.Unlock()
 	outcome, listed, draining := Outcome{Again: true}, map[string]bool{}, 0
 	for _, w := range o.Workers {
-		if listed[w.Instance] = true; w.Removable() && w.Stance == policy.Closed {
+		if listed[w.Machine] = true; w.Removable() && w.Stance == policy.Closed {
 			outcome.Drain = append(outcome.Drain, w.ID) // its parent's Reap does the rest
 		}
 		// Those of a BattleMgr that has gone need successors, whatever Max is.
-		if l.children[w.Instance] != nil && !w.Serves() {
+		if l.children[w.Machine] != nil && !w.Serves() {
 			draining++
 		}
 	}
 	now, starting := l.now(), 0
-	for instance, c := range l.children {
-		if listed[instance] || c.stopped {
+	for machine, c := range l.children {
+		if listed[machine] || c.stopped {
 			c.unlisted = 0
 		} else if c.unlisted += min(now.Sub(l.ordered), maxGap); c.unlisted < l.settings.StartTimeout {
 			starting++
 		} else {
 			c.end()
 			c.hurry()
-			l.failure = fmt.Errorf("worker %s was not listed within local.start_timeout; see the log", instance)
+			l.failure = fmt.Errorf("worker %s was not listed within local.start_timeout; see the log", machine)
 		}
 	}
 	l.ordered = now
@@ -119,19 +119,19 @@ func (l *Local) Apply(_ context.Context, o Order) (Outcome, error) {
 }
 
 func (l *Local) start() {
-	instance, c := localPrefix+kinds.NewID(), new(child)
+	machine, c := localPrefix+kinds.NewID(), new(child)
 	var stop, hurry context.Context
 	stop, c.stop = context.WithCancel(context.Background())
 	hurry, c.hurry = context.WithCancel(context.Background())
-	l.children[instance] = c
+	l.children[machine] = c
 	l.running.Go(func() {
 		defer c.hurry()
 		defer c.stop()
-		err := l.run(stop, hurry, append(slices.Clip(l.settings.Set), "battle.instance="+instance))
+		err := l.run(stop, hurry, append(slices.Clip(l.settings.Set), "battle.machine="+machine))
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if delete(l.children, instance); err != nil && !c.stopped {
-			l.failure = cmp.Or(l.failure, fmt.Errorf("worker %s has failed: %w", instance, err))
+		if delete(l.children, machine); err != nil && !c.stopped {
+			l.failure = cmp.Or(l.failure, fmt.Errorf("worker %s has failed: %w", machine, err))
 		}
 	})
 }
@@ -141,7 +141,7 @@ func (l *Local) Reap(nodes []cluster.Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range nodes {
-		if c := l.children[e.Instance]; c != nil && e.State == cluster.Draining && !e.Standby && e.Ability == 0 {
+		if c := l.children[e.Machine]; c != nil && e.State == cluster.Draining && !e.Standby && e.Ability == 0 {
 			c.end()
 		}
 	}

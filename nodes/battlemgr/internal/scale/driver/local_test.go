@@ -15,7 +15,7 @@ import (
 
 // run is a worker that ends when the test says so.
 type run struct {
-	instance    string
+	machine     string
 	stop, hurry context.Context
 	exit        chan error
 }
@@ -31,7 +31,7 @@ func onBench(t *testing.T, test func(*bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{T: t, started: make(chan *run, 100)}
 		b.Local = NewLocal(LocalSettings{StartTimeout: time.Minute}, func(stop, hurry context.Context, set []string) error {
-			r := &run{strings.TrimPrefix(set[len(set)-1], "battle.instance="), stop, hurry, make(chan error, 1)}
+			r := &run{strings.TrimPrefix(set[len(set)-1], "battle.machine="), stop, hurry, make(chan error, 1)}
 			b.started <- r
 			return <-r.exit
 		})
@@ -71,10 +71,10 @@ func TestLocalCountsWorkersThatStartAndThoseOfOthers(t *testing.T) {
 	onBench(t, func(b *bench) {
 		byHand := worker("host", policy.Open, 0)
 		b.starts(order(3, byHand), 2)
-		if !b.starts(order(3, byHand, worker(b.runs[0].instance, policy.Open, 0)), 2).Unproven {
+		if !b.starts(order(3, byHand, worker(b.runs[0].machine, policy.Open, 0)), 2).Unproven {
 			b.Error("a worker that is not listed yet proves something")
 		}
-		own := []policy.Worker{worker(b.runs[0].instance, policy.Leaving, 3), worker(b.runs[1].instance, policy.Open, 0)}
+		own := []policy.Worker{worker(b.runs[0].machine, policy.Leaving, 3), worker(b.runs[1].machine, policy.Open, 0)}
 		b.starts(order(5, append(own, byHand, worker("local-orphan", policy.Leaving, 3))...), 4) // its own that drains counts toward Max
 	})
 }
@@ -83,17 +83,17 @@ func TestLocalEndsAWorkerOnlyWhenItIsDrainedForGood(t *testing.T) {
 	onBench(t, func(b *bench) {
 		b.starts(order(1), 1)
 		r := b.runs[0]
-		if drain := b.starts(order(0, worker(r.instance, policy.Closed, 0), worker("local-busy", policy.Closed, 1)), 1).Drain; !slices.Equal(drain, []string{"on-" + r.instance}) {
+		if drain := b.starts(order(0, worker(r.machine, policy.Closed, 0), worker("local-busy", policy.Closed, 1)), 1).Drain; !slices.Equal(drain, []string{"on-" + r.machine}) {
 			b.Errorf("%v are drained", drain)
 		}
 		b.Reap([]cluster.Entry{
-			{Instance: r.instance, State: cluster.Serving}, {Instance: r.instance, State: cluster.Draining, Standby: true},
-			{Instance: r.instance, State: cluster.Draining, Ability: 1}, {Instance: "other", State: cluster.Draining},
+			{Machine: r.machine, State: cluster.Serving}, {Machine: r.machine, State: cluster.Draining, Standby: true},
+			{Machine: r.machine, State: cluster.Draining, Ability: 1}, {Machine: "other", State: cluster.Draining},
 		})
 		if r.stop.Err() != nil {
 			b.Fatal("it was ended too soon")
 		}
-		if b.Reap([]cluster.Entry{{Instance: r.instance, State: cluster.Draining}}); r.stop.Err() == nil || r.hurry.Err() != nil {
+		if b.Reap([]cluster.Entry{{Machine: r.machine, State: cluster.Draining}}); r.stop.Err() == nil || r.hurry.Err() != nil {
 			b.Fatal("it was not ended gently")
 		}
 		r.exit <- errors.New("of no account")

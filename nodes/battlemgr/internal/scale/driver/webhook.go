@@ -59,31 +59,31 @@ type hookOrder struct {
 }
 
 type hookWorker struct {
-	ID       string `json:"id"`
-	Instance string `json:"instance"`
+	ID      string `json:"id"`
+	Machine string `json:"machine"`
 }
 
 // Apply implements Driver. The receiver may switch a machine off at once, so a worker is
-// named for removal only when every worker of its instance is drained. And it is drained
+// named for removal only when every worker of its machine is drained. And it is drained
 // only while the receiver answers, so a dead one costs no capacity.
 func (h *Webhook) Apply(ctx context.Context, o Order) (Outcome, error) {
 	var outcome Outcome
 	inUse, undrained := map[string]bool{}, map[string]bool{}
 	for _, w := range o.Workers {
-		shared := o.Shared[w.Instance]
-		inUse[w.Instance] = shared || inUse[w.Instance] || !w.Removable()
-		undrained[w.Instance] = shared || undrained[w.Instance] || !o.Drained[w.ID]
+		shared := o.Shared[w.Machine]
+		inUse[w.Machine] = shared || inUse[w.Machine] || !w.Removable()
+		undrained[w.Machine] = shared || undrained[w.Machine] || !o.Drained[w.ID]
 		if shared && w.Removable() {
-			outcome.Note = fmt.Sprintf("worker %s stays, since another pool has a worker on %s", w.ID, w.Instance)
+			outcome.Note = fmt.Sprintf("worker %s stays, since another pool has a worker on %s", w.ID, w.Machine)
 		}
 	}
 	body := hookOrder{Cluster: h.cluster, Zone: h.zone, Pool: h.pool, Wanted: o.Wanted, Keep: []hookWorker{}, Remove: []hookWorker{}}
 	for _, w := range o.Workers {
-		if !undrained[w.Instance] {
-			body.Remove = append(body.Remove, hookWorker{w.ID, w.Instance})
+		if !undrained[w.Machine] {
+			body.Remove = append(body.Remove, hookWorker{w.ID, w.Machine})
 			continue
 		}
-		if body.Keep = append(body.Keep, hookWorker{w.ID, w.Instance}); !inUse[w.Instance] {
+		if body.Keep = append(body.Keep, hookWorker{w.ID, w.Machine}); !inUse[w.Machine] {
 			outcome.Drain = append(outcome.Drain, w.ID)
 		}
 	}

@@ -31,7 +31,7 @@ func TestTheWebhookNamesAMachineOnlyWhenAllOnItIsDrained(t *testing.T) {
 	twin.ID = "twin"
 	o := order(1, worker("a", policy.Open, 1), twin, worker("b", policy.Closed, 0))
 	const head = "POST Bearer " + hookToken + ` {"cluster":"game","zone":"eu","pool":"gpu","wanted":1,`
-	const onA, onB = `{"id":"on-a","instance":"a"},{"id":"twin","instance":"a"}`, `{"id":"on-b","instance":"b"}`
+	const onA, onB = `{"id":"on-a","machine":"a"},{"id":"twin","machine":"a"}`, `{"id":"on-b","machine":"b"}`
 
 	outcome, err := h.Apply(t.Context(), o)
 	if got := <-posts; err != nil || !slices.Equal(outcome.Drain, []string{"on-b"}) || got != head+`"size":3,"keep":[`+onA+","+onB+`],"remove":[]}` {

@@ -34,7 +34,7 @@ type Rules struct {
 	Ordered bool
 }
 
-// Demand is the call for one thing that workers have: battles, or one app's instances.
+// Demand is the call for one thing that workers have: battles, or one app's machines.
 type Demand struct {
 	Used, Waiting int
 	// Size is how much of it a worker has; 0 if none says.

@@ -20,10 +20,10 @@ const (
 
 // Worker is one listed worker of a pool.
 type Worker struct {
-	// Instance names its pod or machine.
-	ID, Instance string
-	Stance       Stance
-	// Battles counts streamed ones too, and Streams the instances that have viewers.
+	// Machine names its pod or host.
+	ID, Machine string
+	Stance      Stance
+	// Battles counts streamed ones too, and Streams the machines that have viewers.
 	Battles, Streams int
 	// Idle is for how long it has been empty. Quiet is the time since it last took a
 	// battle, changed its stance or handed battles over.
@@ -55,8 +55,8 @@ func Serving(workers []Worker) (n int) {
 }
 
 // Ordinal returns the number that ends a name such as "battle-12", or -1.
-func Ordinal(instance string) int {
-	n, err := strconv.Atoi(instance[strings.LastIndexByte(instance, '-')+1:])
+func Ordinal(machine string) int {
+	n, err := strconv.Atoi(machine[strings.LastIndexByte(machine, '-')+1:])
 	if err != nil {
 		return -1
 	}
@@ -64,7 +64,7 @@ func Ordinal(instance string) int {
 }
 
 func byOrdinal(a, b Worker) int {
-	return cmp.Or(cmp.Compare(Ordinal(a.Instance), Ordinal(b.Instance)), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(cmp.Compare(Ordinal(a.Machine), Ordinal(b.Machine)), cmp.Compare(a.ID, b.ID))
 }
 
 // byWorth puts first the workers that it would take longest to be rid of. Among the busy

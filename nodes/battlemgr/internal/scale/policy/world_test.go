@@ -158,8 +158,8 @@ func (w *world) decide() {
 	}
 	for _, closed := range workers {
 		if plan.Stances[closed.ID] == Closed && w.rules.Ordered &&
-			slices.ContainsFunc(workers, func(o Worker) bool { return o.Serves() && Ordinal(o.Instance) > Ordinal(closed.Instance) }) {
-			w.Fatalf("%s is closed below an ordinal that serves", closed.Instance)
+			slices.ContainsFunc(workers, func(o Worker) bool { return o.Serves() && Ordinal(o.Machine) > Ordinal(closed.Machine) }) {
+			w.Fatalf("%s is closed below an ordinal that serves", closed.Machine)
 		}
 	}
 }
@@ -172,7 +172,7 @@ func (w *world) drive() {
 	for count := len(slices.DeleteFunc(slices.Clone(w.machines), func(m *machine) bool { return !m.Serves() })); count < w.wanted; count++ {
 		w.ids++
 		id := fmt.Sprint("w-", w.ids)
-		w.machines = append(w.machines, &machine{Worker: Worker{ID: id, Instance: id, Stance: Open}, boot: w.bootTime})
+		w.machines = append(w.machines, &machine{Worker: Worker{ID: id, Machine: id, Stance: Open}, boot: w.bootTime})
 	}
 }
 
