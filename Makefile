@@ -23,6 +23,7 @@ NODE_PATHS := PATH="$(CACHE)/node/node_modules/.bin:$(CURDIR)/node_modules/.bin:
 define GEN_GAMES
 go run ./cmd/muster gen $(1) examples/arena/data --ts examples/arena/web/src/data.gen.ts --cs examples/arena/unity/Generated
 go run ./cmd/muster gen $(1) --proto internal/scaffold/starter/proto
+go run ./cmd/muster gen $(1) examples/cards/data
 endef
 
 # Unless PKGS says otherwise, test-deploy builds only the packages that hold its tests.

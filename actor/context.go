@@ -65,14 +65,15 @@ func (c *Context) Value(key any) any {
 
 // WithOperation marks the messages sent with the returned context. A durable actor
 // handles an operation id once for each message type, and answers repeats with the first reply, so a
-// send that ended in [ErrOutcomeUnknown] can be repeated. An id is up to 100 bytes.
+// send that ended in [ErrOutcomeUnknown] can be repeated. An id is 1 to 100 bytes, or
+// the send fails with [ErrInvalid].
 func WithOperation(ctx context.Context, id string) context.Context {
 	from := spec.OriginOf(ctx)
 	if from == nil {
 		return ctx
 	}
 	marked := *from
-	marked.Operation = id
+	marked.Operation, marked.Marked = id, true
 	return spec.WithOrigin(ctx, marked)
 }
 

@@ -77,6 +77,17 @@ func Entities[T proto.Message](b *Battle) []Entity[T] {
 	return found
 }
 
+// Own returns the player's oldest entity of class T. Until there is one, it is zero, and its State's getters work.
+func Own[T proto.Message](b *Battle) Entity[T] {
+	me := b.PlayerID()
+	for _, e := range Entities[T](b) {
+		if e.Owner == me {
+			return e
+		}
+	}
+	return Entity[T]{}
+}
+
 // ChangeKind says what happened to an entity.
 type ChangeKind int
 

@@ -24,7 +24,8 @@ import (
 	"github.com/muster/muster/internal/spec"
 )
 
-// Options describe a cluster. The zero value has the settings of `muster dev`, without its stream.
+// Options describe a cluster. The zero value has the settings of `muster dev`, without its stream,
+// and with a battle.join_timeout of a minute.
 type Options struct {
 	// Config is a file of settings, as for --config. Here and in Set, the stores, the nodes' addresses,
 	// TLS, proxies, scaling and trace.otlp.endpoint are ignored, and so are MUSTER_ variables.

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/muster/muster/client"
 	"github.com/muster/muster/internal/swarm"
 )
@@ -30,12 +32,18 @@ func (c *Cluster) Play(mode string, players ...*client.Session) []*client.Battle
 	for _, s := range players {
 		c.check("queue for "+mode, s.Queue(c.ctx, mode))
 	}
+	return c.Join(players...)
+}
+
+// Join is [Cluster.Play] for players who have queued already, or whose party or room has.
+func (c *Cluster) Join(players ...*client.Session) []*client.Battle {
+	c.t.Helper()
 	battles := make([]*client.Battle, len(players))
 	for i, s := range players {
 		place, err := s.Assignment(c.ctx)
-		c.check("wait for a battle of "+mode, err)
+		c.check("wait for a battle", err)
 		battles[i], err = s.Join(c.ctx, place)
-		c.check("join a battle of "+mode, err)
+		c.check("join a battle", err)
 		c.t.Cleanup(battles[i].Close)
 	}
 	return battles
@@ -61,10 +69,7 @@ func (c *Cluster) Await(b *client.Battle, holds func() bool) {
 // The test fails if the bot does.
 func (c *Cluster) AddBot(mode string) {
 	c.t.Helper()
-	brain, ok := swarm.BrainFor(c.game, mode)
-	if !ok {
-		c.t.Fatalf("mustertest: the game has no bot for mode %q; give it one with bot.Define", mode)
-	}
+	brain := c.brain(mode)
 	// A test may well end in mid-battle.
 	ctx, addr := c.t.Context(), c.Addr()
 	c.bots.Go(func() {
@@ -72,6 +77,26 @@ func (c *Cluster) AddBot(mode string) {
 			c.t.Errorf("mustertest: a bot of %s: %v", mode, err)
 		}
 	})
+}
+
+// Autoplay has the game's bot take over these battles, and returns when all have their results.
+func (c *Cluster) Autoplay(battles ...*client.Battle) {
+	c.t.Helper()
+	all, ctx := errgroup.WithContext(c.ctx)
+	for _, b := range battles {
+		brain := c.brain(b.Mode())
+		all.Go(func() error { return swarm.PlayOut(ctx, b, brain) })
+	}
+	c.check("autoplay", all.Wait())
+}
+
+func (c *Cluster) brain(mode string) swarm.Brain {
+	c.t.Helper()
+	brain, ok := swarm.BrainFor(c.game, mode)
+	if !ok {
+		c.t.Fatalf("mustertest: the game has no bot for mode %q; give it one with bot.Define", mode)
+	}
+	return brain
 }
 
 // RunBots is `muster bots`: each of the game's bots signs in, plays one battle to its end and finds

@@ -1,6 +1,7 @@
 package battle
 
 import (
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/muster/muster/game/content"
 	"github.com/muster/muster/internal/sim"
+	"github.com/muster/muster/internal/spec"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -56,6 +58,18 @@ func (b *Battle) Name(p PlayerID) string { return b.core().Participant(string(p)
 
 // Role is the role that matchmaking gave p, or empty.
 func (b *Battle) Role(p PlayerID) string { return b.core().Participant(string(p)).GetRole() }
+
+// Loadout returns a copy of what the game's lobby.Loadout had p bring, which no client is sent. It is
+// empty if a trip brought p, and may be once p has left. A loadout of another type than L is misuse.
+func Loadout[L proto.Message](b *Battle, p PlayerID) L {
+	loadout := spec.TypeOf[L]().New().Interface()
+	if packed := b.core().Loadout(string(p)); packed != nil {
+		if err := packed.UnmarshalTo(loadout); err != nil {
+			panic(fmt.Sprintf("the loadout of %s: %v", p, err))
+		}
+	}
+	return loadout.(L)
+}
 
 // Rating is p's skill in this mode when it was matched. It is nil if a room or a trip
 // brought p, and is only to be read.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/game/battle"
+	"github.com/muster/muster/game/battle/battletest"
 	pb "github.com/muster/muster/game/battle/internal/proto/coins/v1"
 	"github.com/muster/muster/internal/sim"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -127,5 +128,20 @@ func TestABattleThatNobodyJoinsHasNoWinner(t *testing.T) {
 	h.Tick()
 	if got, want := summary(h.Result()), "ENDING_ABANDONED [] 1a=0 1b=0 1c=0 1d=0"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestOnBeginRunsOnceAheadOfTimersAndKnowsWhoNeverCame(t *testing.T) {
+	var seen []string
+	mode := battle.Define("m", battle.Config{Teams: []int{1, 1}},
+		battle.OnStart(func(b *battle.Battle, _ *pb.Round) { b.After(0, &pb.TimeUp{}) }),
+		battle.OnBegin(func(b *battle.Battle, _ *pb.Round) { seen = append(seen, fmt.Sprint(b.Present("p1"), b.Present("p2"))) }),
+		battle.OnTimer(func(*battle.Battle, *pb.Round, *pb.TimeUp) { seen = append(seen, "timer") }))
+	b := battletest.New(t, mode, "m", battletest.Options{})
+	if err := b.Players[1].Join(); err != nil || len(seen) > 0 {
+		t.Fatalf("before the clock: %q, %v", seen, err)
+	}
+	if b.Run(time.Second); !slices.Equal(seen, []string{"false true", "timer"}) {
+		t.Errorf("got %q", seen)
 	}
 }

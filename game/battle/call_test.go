@@ -122,16 +122,17 @@ func TestMisuseIsAFaultThatTheLogExplains(t *testing.T) {
 	}
 	long := &pb.Note{Text: strings.Repeat("x", 1<<16)}
 	for want, misuse := range map[string]func(*battle.Battle){
-		"not in the Config.Classes": func(b *battle.Battle) { battle.NewClass[*pb.Ding](battle.Everyone()).Spawn(b, "a", nil) },
-		"is not in this battle":     func(b *battle.Battle) { runners.Spawn(b, "stranger", nil) },
-		"has no OnTimer":            func(b *battle.Battle) { b.After(0, &pb.Ding{}) },
-		"no such team":              func(b *battle.Battle) { b.Finish(battle.Winner(4)) },
-		"invalid UTF-8":             func(b *battle.Battle) { notes.Spawn(b, "a", &pb.Note{Text: "\xff"}) },
-		"split it":                  func(b *battle.Battle) { notes.Spawn(b, "a", long) },
-		"the limit of an event":     func(b *battle.Battle) { b.Send(battle.Everyone(), long) },
-		"more than 10000 entities":  forever(func(b *battle.Battle) { runners.Spawn(b, "a", nil) }),
-		"more than 10000 timers":    forever(func(b *battle.Battle) { b.After(0, &pb.TimeUp{}) }),
-		"more than 4096 events":     forever(func(b *battle.Battle) { b.Send(battle.Everyone(), &pb.Ding{}) }),
+		`no coins.v1.Runner with the owner \"\"`: func(b *battle.Battle) { runners.One(b, battle.Server) },
+		"not in the Config.Classes":              func(b *battle.Battle) { battle.NewClass[*pb.Ding](battle.Everyone()).Spawn(b, "a", nil) },
+		"is not in this battle":                  func(b *battle.Battle) { runners.Spawn(b, "stranger", nil) },
+		"has no OnTimer":                         func(b *battle.Battle) { b.After(0, &pb.Ding{}) },
+		"no such team":                           func(b *battle.Battle) { b.Finish(battle.Winner(4)) },
+		"invalid UTF-8":                          func(b *battle.Battle) { notes.Spawn(b, "a", &pb.Note{Text: "\xff"}) },
+		"split it":                               func(b *battle.Battle) { notes.Spawn(b, "a", long) },
+		"the limit of an event":                  func(b *battle.Battle) { b.Send(battle.Everyone(), long) },
+		"more than 10000 entities":               forever(func(b *battle.Battle) { runners.Spawn(b, "a", nil) }),
+		"more than 10000 timers":                 forever(func(b *battle.Battle) { b.After(0, &pb.TimeUp{}) }),
+		"more than 4096 events":                  forever(func(b *battle.Battle) { b.Send(battle.Everyone(), &pb.Ding{}) }),
 	} {
 		h := running(t, battle.OnTimer(timeUp), battle.OnTick(func(b *battle.Battle, _ *pb.Round) { misuse(b) }))
 		if h.Result().GetEnding() != musterv1.Ending_ENDING_FAULT || !strings.Contains(h.log.String(), want) {

@@ -1,6 +1,7 @@
 package battle
 
 import (
+	"fmt"
 	"iter"
 	"time"
 
@@ -85,6 +86,15 @@ func (c Class[T]) OwnedBy(b *Battle, owner PlayerID) (Entity[T], bool) {
 		}
 	}
 	return Entity[T]{}, false
+}
+
+// One is [Class.OwnedBy] for an entity that must be there, such as the board of a board game.
+func (c Class[T]) One(b *Battle, owner PlayerID) Entity[T] {
+	e, ok := c.OwnedBy(b, owner)
+	if !ok {
+		panic(fmt.Sprintf("there is no %s with the owner %q", spec.TypeOf[T]().Descriptor().FullName(), owner))
+	}
+	return e
 }
 
 // Entity is a handle on an object that clients see. The handle and its state are

@@ -25,6 +25,14 @@ func OnStart[S proto.Message](f func(*Battle, S)) Hook[S] {
 	})
 }
 
+// OnBegin runs once, as the clock starts: when every player has joined, or the wait for them is
+// over. So [Battle.Present] says here who never came. No call is handled before it.
+func OnBegin[S proto.Message](f func(*Battle, S)) Hook[S] {
+	return hook[S]("OnBegin", f != nil, func(m *sim.Mode) {
+		m.OnBegin = func(b *sim.Battle) { f((*Battle)(b), b.State().(S)) }
+	})
+}
+
 // OnJoin runs once for each player who arrives. The clock starts when all have,
 // or after a timeout, so a player may join late or never.
 func OnJoin[S proto.Message](f func(*Battle, S, PlayerID)) Hook[S] {

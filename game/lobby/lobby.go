@@ -113,6 +113,24 @@ func OnSignOut[D proto.Message](f func(*Context, D) error) Hook[D] {
 	return hook[D]("OnSignOut", f != nil, func(p *spec.Player) { p.OnSignOut = plain(f) })
 }
 
+// OnDelete runs before a player is erased, to remove what the game's own actors keep of it. Use Ask:
+// after an error the player stays, and the hook runs again.
+func OnDelete[D proto.Message](f func(*Context, D) error) Hook[D] {
+	return hook[D]("OnDelete", f != nil, func(p *spec.Player) { p.OnDelete = plain(f) })
+}
+
+// Loadout makes what the player brings into a battle: its deck, its skin or its guild, in at most
+// 2 KiB. Match functions see it, the mode reads it with battle.Loadout, and [OnResult] gets it back.
+// No client can set it or see it.
+//
+// f runs when the player queues or enters a party or a room, and in those two after each of its other
+// hooks, so it should only read. Its error refuses that request. A ticket keeps the loadout that it began with.
+func Loadout[D, L proto.Message](f func(*Context, D) (L, error)) Hook[D] {
+	return hook[D]("Loadout", f != nil && spec.TypeOf[L]() != nil, func(p *spec.Player) {
+		p.Loadout = func(t spec.PlayerTurn, data proto.Message) (proto.Message, error) { return f(newContext(t), data.(D)) }
+	})
+}
+
 func plain[D proto.Message](f func(*Context, D) error) func(spec.PlayerTurn, proto.Message) error {
 	return func(t spec.PlayerTurn, data proto.Message) error { return f(newContext(t), data.(D)) }
 }
@@ -122,6 +140,9 @@ type Result struct {
 	*musterv1.Result
 	Own *musterv1.Standing
 	Won bool
+	// Loadout is what the player brought into this battle; see [Loadout]. It is nil after a trip, if the
+	// player could not be saved as it set out, or if eight later battles have yet to report too.
+	Loadout proto.Message
 }
 
 // OnResult takes effect exactly once for each battle of a player, online or not, and
@@ -129,9 +150,9 @@ type Result struct {
 // error the result is kept, and comes again until the hook succeeds.
 func OnResult[D proto.Message](f func(*Context, D, Result) (Amounts, error)) Hook[D] {
 	return hook[D]("OnResult", f != nil, func(p *spec.Player) {
-		p.OnResult = func(t spec.PlayerTurn, data proto.Message, r *musterv1.Result) (map[string]int64, error) {
+		p.OnResult = func(t spec.PlayerTurn, data proto.Message, r *musterv1.Result, loadout proto.Message) (map[string]int64, error) {
 			c := newContext(t)
-			result := Result{Result: r, Won: slices.Contains(r.GetWinners(), c.PlayerID())}
+			result := Result{Result: r, Loadout: loadout, Won: slices.Contains(r.GetWinners(), c.PlayerID())}
 			for _, standing := range r.GetStandings() {
 				if standing.GetPlayerId() == c.PlayerID() {
 					result.Own = standing

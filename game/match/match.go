@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/actor"
@@ -25,11 +26,30 @@ import (
 
 // Ticket asks for a match for one player or a party. It has an ID, the time Since which
 // it waits, its Players, and the client's search fields as Numbers, Strings and Tags.
-// Tickets are shared: never change one.
+// Those are the client's word. Tickets are shared: never change one.
+//
+//	struct {
+//		ID      string
+//		Since   time.Time
+//		Players []Player
+//		Numbers map[string]float64
+//		Strings map[string]string
+//		Tags    []string
+//	}
 type Ticket = rules.Ticket
 
 // Player is one player of a ticket. It has an ID, its Rating in the mode, the Roles that it
-// will play, its Latency in milliseconds by region, and the ids of those whom it Blocks.
+// will play, its Latency in milliseconds by region, the ids of those whom it Blocks, and the
+// Loadout that the game's lobby.Loadout made, or nil:
+//
+//	struct {
+//		ID      string
+//		Rating  float64
+//		Roles   []string
+//		Latency map[string]int
+//		Blocks  []string
+//		Loadout proto.Message
+//	}
 type Player = rules.Player
 
 // Round is a mode's queue at one moment.
@@ -113,4 +133,16 @@ func Skill(t *Ticket) (mean float64) {
 		mean += p.Rating / float64(len(t.Players))
 	}
 	return mean
+}
+
+// Blocked reports whether a player of one ticket has blocked a player of the other.
+func Blocked(a, b *Ticket) bool {
+	for _, p := range a.Players {
+		for _, q := range b.Players {
+			if slices.Contains(p.Blocks, q.ID) || slices.Contains(q.Blocks, p.ID) {
+				return true
+			}
+		}
+	}
+	return false
 }

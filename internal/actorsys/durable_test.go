@@ -176,8 +176,7 @@ func TestTellsFollowASaveThatWasNotConfirmedOnlyIfItTookPlace(t *testing.T) {
 		}), actor.ErrOutcomeUnknown)
 	}
 	var want []string
-	for _, operation := range []string{"", "order"} {
-		ctx := actor.WithOperation(c.Context(), operation)
+	for operation, ctx := range map[string]context.Context{"": c.Context(), "order": actor.WithOperation(c.Context(), "order")} {
 		must(s.get.Ask(c.Context(), "a", nil))(t)
 		db.beforeSave.Store(new(func() { db.down.Store(true) }))
 		pay(ctx, "never saved")
@@ -202,6 +201,7 @@ func TestTheStepsOfOneOperationMayShareItsID(t *testing.T) {
 		t.Fatalf("it holds %v", got)
 	}
 	wantError(t, s.add.Tell(actor.WithOperation(ctx, strings.Repeat("x", 101)), "a", nil), actor.ErrInvalid)
+	wantError(t, s.add.Tell(actor.WithOperation(ctx, ""), "a", nil), actor.ErrInvalid)
 }
 
 func TestADurableHandlerMaySendFromItsGoroutinesButNotAfterItsEnd(t *testing.T) {

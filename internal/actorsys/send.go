@@ -98,7 +98,7 @@ func (s *System) address(l *letter, from *spec.Origin, m *spec.Method, id string
 	if l.trace == 0 {
 		l.trace = newTrace()
 	}
-	if from.Operation != "" {
+	if from.Marked || from.Operation != "" {
 		if err := checkText("an operation id", from.Operation, maxOperation); err != nil {
 			return nil, err
 		}

@@ -381,6 +381,8 @@ func TestMistakesInAGameStopItAtStart(t *testing.T) {
 	for says, parts := range map[string][]actor.Part{
 		"given twice":        {s.parts(), s.note.Handle(takeNote)},
 		"lower-case":         {newSample("muster.player").parts()},
+		"generated message":  {actor.NewKind[proto.Message]("any").OnStart(nil)},
+		"generated types":    {actor.NewMethod[proto.Message, actor.None](s.Kind).Handle(nil)},
 		"above zero":         {newSample("tally", actor.Mailbox(0)).parts()},
 		"Explicit and Awake": {newSample("tally", actor.Explicit(), actor.Awake("a")).parts()},
 	} {

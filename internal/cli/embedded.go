@@ -49,6 +49,7 @@ func (s settings) isolated() *settings {
 func Embed(ctx context.Context, game *spec.Game, o Embedding) (*Embedded, error) {
 	s := devDefaults(false)
 	s.Node.DrainTimeout, s.Log.Level = time.Minute, slog.LevelInfo
+	s.Battle.JoinTimeout = time.Minute // so that a busy machine makes nobody a no-show
 	from := sources{file: o.File, set: o.Set, isolated: true}
 	if err := from.load(s); err != nil {
 		return nil, err

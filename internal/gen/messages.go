@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster/internal/gen/emit"
 	"github.com/muster/muster/internal/gen/emit/csharp"
 	"github.com/muster/muster/internal/gen/protos"
 )
@@ -43,6 +44,9 @@ func StaleMessages(set *protos.Set, to Targets) ([]Output, error) {
 			}
 		}
 		outputs, leftOver = append(outputs, place(files, to.CSharp)...), append(leftOver, orphans(to.CSharp, names, files)...)
+	}
+	if to.JavaScript != "" {
+		outputs = append(outputs, Output{Path: to.JavaScript, Data: emit.JavaScript(set.Files)})
 	}
 	stale, err := differing(outputs)
 	if err != nil {

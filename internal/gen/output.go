@@ -25,6 +25,8 @@ type Targets struct {
 	NoGo bool
 	// TypeScript is a file, or empty for none.
 	TypeScript string
+	// JavaScript is a file for the messages, or empty for none.
+	JavaScript string
 	// CSharp is a folder, or empty for none.
 	CSharp string
 }

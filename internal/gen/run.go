@@ -11,6 +11,9 @@ import (
 	"github.com/muster/muster/internal/gen/protos"
 )
 
+// UsualJavaScript is the place, from the folder that holds proto, where an earlier output is kept up to date unasked.
+const UsualJavaScript = "web/messages.gen.js"
+
 // Job is one run of `muster gen`.
 type Job struct {
 	// Data and Proto are folders. One that is not named is data, or proto beside the data, and may be missing.
@@ -24,12 +27,17 @@ type Job struct {
 
 // Run returns a line that says what was done. If a source or a target is wrong, it changes nothing.
 func (j Job) Run() (string, error) {
-	if j.To.NoGo && j.To.CSharp == "" && j.To.TypeScript == "" {
-		return "", errors.New("--no-go leaves nothing to write; add --cs or --ts")
+	if j.To.NoGo && j.To.CSharp == "" && j.To.TypeScript == "" && j.To.JavaScript == "" {
+		return "", errors.New("--no-go leaves nothing to write; add --cs, --ts or --js")
 	}
 	data := cmp.Or(j.Data, "data")
 	proto := cmp.Or(j.Proto, filepath.Join(data, "..", "proto"))
-	hasProto := !j.NoProto && (j.Proto != "" || isFolder(proto))
+	hasProto := !j.NoProto && (j.Proto != "" || j.To.JavaScript != "" || isFolder(proto))
+	if usual := filepath.Join(proto, "..", UsualJavaScript); j.To.JavaScript == "" {
+		if _, generated, _ := earlier(usual); generated {
+			j.To.JavaScript = usual
+		}
+	}
 	hasData := j.Data != "" || j.NoProto || j.To.Go != "" || j.To.TypeScript != "" || isFolder(data)
 	if !hasData && !hasProto {
 		return "", errors.New("there is no folder data or proto here; put tables and maps in the one and .proto files in the other, or name their folders")

@@ -1,6 +1,10 @@
 package kinds
 
-import nodev1 "github.com/muster/muster/proto/node/v1"
+import (
+	"google.golang.org/protobuf/proto"
+
+	nodev1 "github.com/muster/muster/proto/node/v1"
+)
 
 // Sessions returns the sessions that have brought a battle its players, in no order.
 func Sessions(origins map[string]*nodev1.Origin) (sessions []string) {
@@ -16,7 +20,7 @@ func Sessions(origins map[string]*nodev1.Origin) (sessions []string) {
 func OriginsOf(fellows []*nodev1.Fellow) map[string]*nodev1.Origin {
 	origins := map[string]*nodev1.Origin{}
 	for _, f := range fellows {
-		origins[f.GetSeeker().GetMember().GetPlayerId()] = &nodev1.Origin{SessionId: f.GetSessionId()}
+		origins[f.GetSeeker().GetMember().GetPlayerId()] = &nodev1.Origin{SessionId: f.GetSessionId(), Loadout: proto.CloneOf(f.GetSeeker().GetLoadout())}
 	}
 	return origins
 }

@@ -1,6 +1,10 @@
 package rules
 
-import "time"
+import (
+	"time"
+
+	"google.golang.org/protobuf/proto"
+)
 
 // Limits on a ticket.
 const (
@@ -36,6 +40,8 @@ type Player struct {
 	Latency map[string]int
 	// Blocks lists players that it never meets, on either side, unless they are in its party.
 	Blocks []string
+	// Loadout is the game's own message, or nil. The rules ignore it.
+	Loadout proto.Message
 }
 
 // Pool is a queue at one moment.

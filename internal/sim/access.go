@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/muster/muster/internal/replica"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -34,6 +35,14 @@ func (b *Battle) Roster() []*musterv1.Participant { return b.roster }
 
 // Participant is a player's entry in the roster.
 func (b *Battle) Participant(id string) *musterv1.Participant { return b.player(id).Participant }
+
+// Loadout is nil if the player has brought none.
+func (b *Battle) Loadout(id string) *anypb.Any {
+	if b.player(id); b.gear == nil {
+		return nil
+	}
+	return b.gear(id)
+}
 
 // Shared is what the match agreed on under this name, or empty.
 func (b *Battle) Shared(name string) string { return b.shared[name] }

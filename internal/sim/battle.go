@@ -25,6 +25,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/link"
@@ -50,6 +51,8 @@ type Params struct {
 	Log *slog.Logger
 	// Connection describes a player's link. It may be nil.
 	Connection func(player string) link.Stats
+	// Loadout returns what a player has brought, which the host keeps. It may be nil.
+	Loadout func(player string) *anypb.Any
 }
 
 // Battle is a running or ended battle.
@@ -59,6 +62,7 @@ type Battle struct {
 	log   *slog.Logger
 	limit time.Duration
 	links func(player string) link.Stats
+	gear  func(player string) *anypb.Any
 	data  *bundle.Data
 	offer *musterv1.Content
 
@@ -122,6 +126,7 @@ func newBattle(mode *Mode, p Params) *Battle {
 		log:    cmp.Or(p.Log, slog.Default()),
 		limit:  cmp.Or(p.TimeLimit, mode.TimeLimit),
 		links:  p.Connection,
+		gear:   p.Loadout,
 		data:   p.Data,
 		offer:  p.Offer,
 		roster: p.Roster,
@@ -286,6 +291,9 @@ func (b *Battle) Tick() {
 	b.events, b.due, b.ticked = 0, true, true
 	for _, p := range b.viewers {
 		p.calls = 0
+	}
+	if b.tick == 1 && b.mode.OnBegin != nil {
+		b.run(func() { b.mode.OnBegin(b) })
 	}
 	for b.result == nil {
 		m, ok := b.timers.pop(uint64(b.tick))

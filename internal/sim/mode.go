@@ -71,13 +71,13 @@ type Mode struct {
 	State protoreflect.MessageType
 
 	// Any hook may be nil.
-	OnStart, OnTick func(*Battle)
-	OnJoin, OnLeave func(b *Battle, player string)
-	OnRank          func(*Battle) Ranking
-	Timers          map[protoreflect.FullName]func(*Battle, proto.Message)
-	Calls           map[protoreflect.FullName]Call
-	Validators      map[protoreflect.FullName]func(b *Battle, player string, m proto.Message) error
-	OnChunk         func(b *Battle, player string, c *musterv1.Chunk)
+	OnStart, OnBegin, OnTick func(*Battle)
+	OnJoin, OnLeave          func(b *Battle, player string)
+	OnRank                   func(*Battle) Ranking
+	Timers                   map[protoreflect.FullName]func(*Battle, proto.Message)
+	Calls                    map[protoreflect.FullName]Call
+	Validators               map[protoreflect.FullName]func(b *Battle, player string, m proto.Message) error
+	OnChunk                  func(b *Battle, player string, c *musterv1.Chunk)
 	// Arrivals is keyed by the type of the state that a traveller brings.
 	Arrivals map[protoreflect.FullName]func(b *Battle, player string, state proto.Message)
 	// OnTravel gets the id of the battle that the player has reached, or an error.

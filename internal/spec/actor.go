@@ -139,6 +139,8 @@ type Origin struct {
 	// Trace is zero if each message starts a trace of its own.
 	Trace     uint64
 	Operation string
+	// Marked says that Operation was given, even if it is empty.
+	Marked bool
 }
 
 // Context is the context of a handler.

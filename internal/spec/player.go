@@ -30,8 +30,10 @@ type Player struct {
 	Handlers, Receivers, Before map[protoreflect.FullName]PlayerHandler
 	After                       map[protoreflect.FullName]AfterHook
 
-	OnCreate, OnSignIn, OnSignOut func(t PlayerTurn, data proto.Message) error
-	OnResult                      func(t PlayerTurn, data proto.Message, r *musterv1.Result) (reward map[string]int64, err error)
+	OnCreate, OnSignIn, OnSignOut, OnDelete func(t PlayerTurn, data proto.Message) error
+	OnResult                                func(t PlayerTurn, data proto.Message, r *musterv1.Result, loadout proto.Message) (reward map[string]int64, err error)
+	// Loadout may return nil.
+	Loadout func(t PlayerTurn, data proto.Message) (proto.Message, error)
 }
 
 // PlayerHandler handles one message. The reply may be nil.

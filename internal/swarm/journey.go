@@ -83,7 +83,7 @@ func (j *journey) battle(ctx context.Context) (*musterv1.Result, error) {
 	j.tally.begin(b.ID(), b.Hop().GetNodeId())
 
 	j.step = "play"
-	if err := play(ctx, b, j.brain); err != nil {
+	if err := PlayOut(ctx, b, j.brain); err != nil {
 		return nil, err
 	}
 	j.tally.finish(b.ID(), b.Result(), b.LinkStats().Moves, b.Restores())
@@ -181,8 +181,8 @@ func catch(err *error) {
 	}
 }
 
-// play runs the brain, then waits for the Result.
-func play(ctx context.Context, b *client.Battle, brain Brain) (err error) {
+// PlayOut runs the brain, then waits for the Result.
+func PlayOut(ctx context.Context, b *client.Battle, brain Brain) (err error) {
 	defer catch(&err)
 	if err := brain(ctx, b); err != nil && !errors.Is(err, io.EOF) {
 		return err

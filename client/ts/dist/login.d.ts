@@ -75,6 +75,13 @@ export declare function newDeviceId(): string;
 /** Lists the zones. address is as for login. */
 export declare function zones(address: string, options?: Options): Promise<Zone[]>;
 /**
+ * Has Login send one of the game's bots to a mode's queue, or to a room. address is as for
+ * login. A browser may ask only the Login that served its page.
+ */
+export declare function addBot(address: string, mode: string, options?: {
+    roomId?: string | undefined;
+}): Promise<void>;
+/**
  * Signs in and follows the hop to a Lobby. address is Login's HTTP port: a
  * ws:// or http:// URL, or HOST:PORT. A page that Login serves passes location.origin.
  */

@@ -1,5 +1,5 @@
 import { obtain } from "./download.js";
-import { MusterError } from "./error.js";
+import { fromWire, MusterError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link } from "./link.js";
 import { Session } from "./session.js";
@@ -40,6 +40,21 @@ export async function zones(address, options = {}) {
         const state = String(zone.state).replace("ZONE_STATE_", "").toLowerCase();
         return { name: "", players: 0, capacity: 0, message: "", ...zone, state };
     });
+}
+/**
+ * Has Login send one of the game's bots to a mode's queue, or to a room. address is as for
+ * login. A browser may ask only the Login that served its page.
+ */
+export async function addBot(address, mode, options = {}) {
+    const url = new URL("bots", socketUrl(address).href.replace(/^ws/, "http"));
+    const body = JSON.stringify({ mode, room_id: options.roomId });
+    const response = await fetch(url, { method: "POST", body }).catch(() => {
+        throw new MusterError("unavailable", `Login cannot be reached at ${url.host}`);
+    });
+    if (response.ok)
+        return;
+    const proxied = { code: "unavailable", message: `${url.host} would not add a bot (HTTP ${response.status})` };
+    throw fromWire((await response.json().catch(() => proxied)));
 }
 /**
  * Signs in and follows the hop to a Lobby. address is Login's HTTP port: a

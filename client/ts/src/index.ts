@@ -10,7 +10,7 @@ export { MusterError, type Code } from "./error.js";
 export type { SessionEvents } from "./events.js";
 export type { Export } from "./export.js";
 export type { Chunk, LinkStats, Socket, SocketConstructor, Visit } from "./link.js";
-export { external, fromToken, guest, login, newDeviceId, password, register, zones } from "./login.js";
+export { addBot, external, fromToken, guest, login, newDeviceId, password, register, zones } from "./login.js";
 export { account, linkAccount, refreshToken, signOut, signOutEverywhere } from "./login.js";
 export type { Account, Credential, Linkable, LoginOptions, Options, Token, Zone } from "./login.js";
 export type { Queued, ReadyCheck, SearchFields } from "./match.js";

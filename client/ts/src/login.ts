@@ -1,5 +1,5 @@
 import { obtain, type ContentCache, type Offer } from "./download.js";
-import { MusterError } from "./error.js";
+import { fromWire, MusterError, type WireError } from "./error.js";
 import { follow } from "./hop.js";
 import { Link, type SocketConstructor, type Visit } from "./link.js";
 import { Session } from "./session.js";
@@ -99,6 +99,21 @@ export async function zones(address: string, options: Options = {}): Promise<Zon
     const state = String(zone.state).replace("ZONE_STATE_", "").toLowerCase() as Zone["state"];
     return { name: "", players: 0, capacity: 0, message: "", ...zone, state };
   });
+}
+
+/**
+ * Has Login send one of the game's bots to a mode's queue, or to a room. address is as for
+ * login. A browser may ask only the Login that served its page.
+ */
+export async function addBot(address: string, mode: string, options: { roomId?: string | undefined } = {}): Promise<void> {
+  const url = new URL("bots", socketUrl(address).href.replace(/^ws/, "http"));
+  const body = JSON.stringify({ mode, room_id: options.roomId });
+  const response = await fetch(url, { method: "POST", body }).catch(() => {
+    throw new MusterError("unavailable", `Login cannot be reached at ${url.host}`);
+  });
+  if (response.ok) return;
+  const proxied = { code: "unavailable", message: `${url.host} would not add a bot (HTTP ${response.status})` };
+  throw fromWire((await response.json().catch(() => proxied)) as WireError);
 }
 
 /**

@@ -14,6 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/game/battle"
 	"github.com/muster/muster/game/content"
@@ -44,6 +47,8 @@ type Options struct {
 	// that is left out is 1500.
 	Roles   map[battle.PlayerID]string
 	Ratings map[battle.PlayerID]float64
+	// Loadouts are what the players bring, by their ids.
+	Loadouts map[battle.PlayerID]proto.Message
 
 	afterTick func(*Battle)
 }
@@ -116,7 +121,7 @@ func New(t testing.TB, game actor.Part, mode string, o Options) *Battle {
 		}
 	}
 	log := slog.New(slog.NewTextHandler(&b.log, nil))
-	b.params = sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Shared: o.Shared, Seed: o.Seed, TimeLimit: o.TimeLimit, Data: o.Content, Log: log}
+	b.params = sim.Params{ID: cmp.Or(o.ID, "test"), Roster: roster, Shared: o.Shared, Seed: o.Seed, TimeLimit: o.TimeLimit, Data: o.Content, Log: log, Loadout: b.loadout}
 	b.sim = sim.New(modes[i], b.params)
 	b.deliver()
 	return b
@@ -211,4 +216,11 @@ func (b *Battle) Watch() (*Player, error) {
 	b.byID[string(p.ID)] = p
 	b.deliver()
 	return p, nil
+}
+
+func (b *Battle) loadout(id string) *anypb.Any {
+	if m := b.options.Loadouts[battle.PlayerID(id)]; m != nil {
+		return b.byID[id].pack(m)
+	}
+	return nil
 }

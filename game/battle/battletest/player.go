@@ -27,6 +27,7 @@ type Player struct {
 	input    uint32
 	entities map[uint32]Entity[proto.Message]
 	events   []proto.Message
+	received []proto.Message
 	checked  int // how many of the events CheckRestore has seen
 	chunks   []battle.Chunk
 	response *musterv1.Response
@@ -86,6 +87,10 @@ func (p *Player) SendChunk(c battle.Chunk) {
 
 // Chunks returns what p has been sent on custom channels so far, in order.
 func (p *Player) Chunks() []battle.Chunk { return p.chunks }
+
+// Received returns every event and every state of an entity that p has been sent so far, in order.
+// A test of secrets can search them all, and so also covers the fields that are added later.
+func (p *Player) Received() []proto.Message { return p.received }
 
 // Arrive completes the trip on which the mode has sent p, into a battle of the
 // test's choice, and returns p there. If that battle refuses, p stays. The ids of
@@ -170,7 +175,7 @@ func (p *Player) receive(f *musterv1.Frame, reliable bool) {
 		p.apply(proto.CloneOf(body.Delta), reliable)
 	case *musterv1.Frame_Event:
 		m := p.unpack(body.Event)
-		p.events = append(p.events, m)
+		p.events, p.received = append(p.events, m), append(p.received, m)
 		if joined, ok := m.(*musterv1.Joined); ok {
 			p.classes, p.input, p.closed = joined.GetClasses(), joined.GetInput(), nil
 			p.mirror, p.entities = replica.NewMirror(len(p.classes)), map[uint32]Entity[proto.Message]{}
@@ -195,9 +200,11 @@ func (p *Player) apply(d *musterv1.Delta, reliable bool) {
 			continue
 		}
 		p.entities[c.ID] = Entity[proto.Message]{c.ID, battle.PlayerID(c.Owner), p.unpack(&anypb.Any{TypeUrl: p.classes[c.Class], Value: c.State})}
+		p.received = append(p.received, p.entities[c.ID].State)
 	}
 	for _, event := range d.GetEvents() {
-		p.events = append(p.events, p.unpack(event))
+		m := p.unpack(event)
+		p.events, p.received = append(p.events, m), append(p.received, m)
 	}
 	p.input = d.GetInput()
 }

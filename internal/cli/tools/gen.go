@@ -36,9 +36,11 @@ func genCommand() *cobra.Command {
 	c.Flags().StringVar(&job.To.Go, "go", "", "the `folder` of the data's Go package (default: gamedata beside DIR)")
 	c.Flags().BoolVar(&job.To.NoGo, "no-go", false, "write no Go, as in a client's own repository")
 	c.Flags().StringVar(&job.To.TypeScript, "ts", "", "a `file` for the data's TypeScript types")
+	c.Flags().StringVar(&job.To.JavaScript, "js", "", "a `file` for the messages as the TypeScript SDK takes them (default: "+gen.UsualJavaScript+", if that is there)")
 	c.Flags().StringVar(&job.To.CSharp, "cs", "", "a `folder` for the C# of the messages and the data")
 	c.Flags().BoolVar(&job.Check, "check", false, "change nothing, and exit 1 if an output is out of date")
 	c.MarkFlagsMutuallyExclusive("go", "no-go")
 	c.MarkFlagsMutuallyExclusive("proto", "no-proto")
+	c.MarkFlagsMutuallyExclusive("js", "no-proto")
 	return c
 }

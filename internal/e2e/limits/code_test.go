@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/muster/muster/actor/actortest"
 	"github.com/muster/muster/game/battle"
 	"github.com/muster/muster/game/battle/battletest"
+	"github.com/muster/muster/game/lobby"
 	"github.com/muster/muster/internal/bundle"
 	"github.com/muster/muster/internal/e2e/rig"
 	"github.com/muster/muster/internal/gen"
@@ -26,6 +28,7 @@ import (
 	"github.com/muster/muster/internal/seat"
 	"github.com/muster/muster/internal/sim"
 	"github.com/muster/muster/internal/spec"
+	"github.com/muster/muster/mustertest"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
@@ -223,4 +226,21 @@ func TestGameDataEndsAtItsLimits(t *testing.T) {
 	}
 	over("a map that repeats a large template", copied, second(gen.Build(dir)))
 	over("a bundle", bundle.MaxSize, second(bundle.Open(make([]byte, bundle.MaxSize+1))))
+}
+
+func TestALoadoutIsTakenUpToItsLimit(t *testing.T) {
+	var size atomic.Int64
+	c := mustertest.Start(t, muster.Group(
+		battle.Define[blob]("duel", battle.Config{Teams: []int{1, 1}}),
+		lobby.Player(lobby.Loadout(func(*lobby.Context, blob) (blob, error) {
+			return wrapperspb.Bytes(make([]byte, size.Load()-3)), nil // less its tag and length
+		}))), mustertest.Options{})
+	s := c.Login("Ada")
+	edge(t, "a loadout", limit(t, "player.maxLoadout"), tooLarge, func(n int) error {
+		size.Store(int64(n))
+		if err := s.Queue(c.Context(), "duel"); err != nil {
+			return err
+		}
+		return s.LeaveQueue(c.Context())
+	})
 }

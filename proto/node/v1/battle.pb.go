@@ -121,14 +121,16 @@ func (x *Allocate) GetContent() string {
 	return ""
 }
 
-// Origin is what a queue knew of a player, and gets back in a Vacancy. Game code never sees it.
+// Origin is what a queue knew of a player, and gets back in a Vacancy. No client sees it.
 type Origin struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	TicketId string                 `protobuf:"bytes,1,opt,name=ticket_id,json=ticketId,proto3" json:"ticket_id,omitempty"`
 	// Player ids.
 	Blocked []string `protobuf:"bytes,2,rep,name=blocked,proto3" json:"blocked,omitempty"`
-	// For logs and traces. It is all that a player from a room has.
-	SessionId     string `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// A player from a room has only these two. The session is for logs and traces.
+	SessionId string `protobuf:"bytes,3,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The mode reads it, and a Vacancy leaves it out.
+	Loadout       *anypb.Any `protobuf:"bytes,4,opt,name=loadout,proto3" json:"loadout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -182,6 +184,13 @@ func (x *Origin) GetSessionId() string {
 		return x.SessionId
 	}
 	return ""
+}
+
+func (x *Origin) GetLoadout() *anypb.Any {
+	if x != nil {
+		return x.Loadout
+	}
+	return nil
 }
 
 type Allocated struct {
@@ -1368,12 +1377,13 @@ const file_node_v1_battle_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aK\n" +
 	"\fOriginsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"^\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.node.v1.OriginR\x05value:\x028\x01\"\x8e\x01\n" +
 	"\x06Origin\x12\x1b\n" +
 	"\tticket_id\x18\x01 \x01(\tR\bticketId\x12\x18\n" +
 	"\ablocked\x18\x02 \x03(\tR\ablocked\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\x03 \x01(\tR\tsessionId\"8\n" +
+	"session_id\x18\x03 \x01(\tR\tsessionId\x12.\n" +
+	"\aloadout\x18\x04 \x01(\v2\x14.google.protobuf.AnyR\aloadout\"8\n" +
 	"\tAllocated\x12+\n" +
 	"\x06places\x18\x01 \x03(\v2\x13.muster.v1.AssignedR\x06places\"\xaa\x03\n" +
 	"\x06Battle\x12\x12\n" +
@@ -1507,55 +1517,56 @@ var file_node_v1_battle_proto_goTypes = []any{
 	nil,                    // 27: node.v1.Vacancy.OriginsEntry
 	nil,                    // 28: node.v1.Fill.OriginsEntry
 	(*v1.Participant)(nil), // 29: muster.v1.Participant
-	(*v1.Assigned)(nil),    // 30: muster.v1.Assigned
-	(*Parcel)(nil),         // 31: node.v1.Parcel
-	(*SavedBattle)(nil),    // 32: node.v1.SavedBattle
-	(*v1.Error)(nil),       // 33: muster.v1.Error
-	(v1.Ending)(0),         // 34: muster.v1.Ending
-	(*v1.Result)(nil),      // 35: muster.v1.Result
-	(*anypb.Any)(nil),      // 36: google.protobuf.Any
+	(*anypb.Any)(nil),      // 30: google.protobuf.Any
+	(*v1.Assigned)(nil),    // 31: muster.v1.Assigned
+	(*Parcel)(nil),         // 32: node.v1.Parcel
+	(*SavedBattle)(nil),    // 33: node.v1.SavedBattle
+	(*v1.Error)(nil),       // 34: muster.v1.Error
+	(v1.Ending)(0),         // 35: muster.v1.Ending
+	(*v1.Result)(nil),      // 36: muster.v1.Result
 }
 var file_node_v1_battle_proto_depIdxs = []int32{
 	29, // 0: node.v1.Allocate.roster:type_name -> muster.v1.Participant
 	22, // 1: node.v1.Allocate.shared:type_name -> node.v1.Allocate.SharedEntry
 	23, // 2: node.v1.Allocate.origins:type_name -> node.v1.Allocate.OriginsEntry
-	30, // 3: node.v1.Allocated.places:type_name -> muster.v1.Assigned
-	29, // 4: node.v1.Battle.roster:type_name -> muster.v1.Participant
-	24, // 5: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
-	25, // 6: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
-	31, // 7: node.v1.Battle.parcel:type_name -> node.v1.Parcel
-	29, // 8: node.v1.Listing.roster:type_name -> muster.v1.Participant
-	3,  // 9: node.v1.Checkpoint.battle:type_name -> node.v1.Battle
-	32, // 10: node.v1.Checkpoint.saved:type_name -> node.v1.SavedBattle
-	4,  // 11: node.v1.Restore.listing:type_name -> node.v1.Listing
-	33, // 12: node.v1.Expel.reason:type_name -> muster.v1.Error
-	26, // 13: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
-	29, // 14: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
-	27, // 15: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
-	29, // 16: node.v1.Fill.roster:type_name -> muster.v1.Participant
-	28, // 17: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
-	34, // 18: node.v1.End.ending:type_name -> muster.v1.Ending
-	35, // 19: node.v1.Recorded.result:type_name -> muster.v1.Result
-	33, // 20: node.v1.Recorded.error:type_name -> muster.v1.Error
-	29, // 21: node.v1.Invite.player:type_name -> muster.v1.Participant
-	36, // 22: node.v1.Invite.state:type_name -> google.protobuf.Any
-	17, // 23: node.v1.Invite.trip:type_name -> node.v1.Trip
-	17, // 24: node.v1.Invited.trip:type_name -> node.v1.Trip
-	30, // 25: node.v1.Invited.place:type_name -> muster.v1.Assigned
-	33, // 26: node.v1.Invited.error:type_name -> muster.v1.Error
-	17, // 27: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
-	17, // 28: node.v1.Withdraw.trip:type_name -> node.v1.Trip
-	17, // 29: node.v1.TripEnded.trip:type_name -> node.v1.Trip
-	33, // 30: node.v1.TripEnded.error:type_name -> muster.v1.Error
-	1,  // 31: node.v1.Allocate.OriginsEntry.value:type_name -> node.v1.Origin
-	1,  // 32: node.v1.Battle.OriginsEntry.value:type_name -> node.v1.Origin
-	1,  // 33: node.v1.Vacancy.OriginsEntry.value:type_name -> node.v1.Origin
-	1,  // 34: node.v1.Fill.OriginsEntry.value:type_name -> node.v1.Origin
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	30, // 3: node.v1.Origin.loadout:type_name -> google.protobuf.Any
+	31, // 4: node.v1.Allocated.places:type_name -> muster.v1.Assigned
+	29, // 5: node.v1.Battle.roster:type_name -> muster.v1.Participant
+	24, // 6: node.v1.Battle.shared:type_name -> node.v1.Battle.SharedEntry
+	25, // 7: node.v1.Battle.origins:type_name -> node.v1.Battle.OriginsEntry
+	32, // 8: node.v1.Battle.parcel:type_name -> node.v1.Parcel
+	29, // 9: node.v1.Listing.roster:type_name -> muster.v1.Participant
+	3,  // 10: node.v1.Checkpoint.battle:type_name -> node.v1.Battle
+	33, // 11: node.v1.Checkpoint.saved:type_name -> node.v1.SavedBattle
+	4,  // 12: node.v1.Restore.listing:type_name -> node.v1.Listing
+	34, // 13: node.v1.Expel.reason:type_name -> muster.v1.Error
+	26, // 14: node.v1.Vacancy.shared:type_name -> node.v1.Vacancy.SharedEntry
+	29, // 15: node.v1.Vacancy.holders:type_name -> muster.v1.Participant
+	27, // 16: node.v1.Vacancy.origins:type_name -> node.v1.Vacancy.OriginsEntry
+	29, // 17: node.v1.Fill.roster:type_name -> muster.v1.Participant
+	28, // 18: node.v1.Fill.origins:type_name -> node.v1.Fill.OriginsEntry
+	35, // 19: node.v1.End.ending:type_name -> muster.v1.Ending
+	36, // 20: node.v1.Recorded.result:type_name -> muster.v1.Result
+	34, // 21: node.v1.Recorded.error:type_name -> muster.v1.Error
+	29, // 22: node.v1.Invite.player:type_name -> muster.v1.Participant
+	30, // 23: node.v1.Invite.state:type_name -> google.protobuf.Any
+	17, // 24: node.v1.Invite.trip:type_name -> node.v1.Trip
+	17, // 25: node.v1.Invited.trip:type_name -> node.v1.Trip
+	31, // 26: node.v1.Invited.place:type_name -> muster.v1.Assigned
+	34, // 27: node.v1.Invited.error:type_name -> muster.v1.Error
+	17, // 28: node.v1.TripOverdue.trip:type_name -> node.v1.Trip
+	17, // 29: node.v1.Withdraw.trip:type_name -> node.v1.Trip
+	17, // 30: node.v1.TripEnded.trip:type_name -> node.v1.Trip
+	34, // 31: node.v1.TripEnded.error:type_name -> muster.v1.Error
+	1,  // 32: node.v1.Allocate.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 33: node.v1.Battle.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 34: node.v1.Vacancy.OriginsEntry.value:type_name -> node.v1.Origin
+	1,  // 35: node.v1.Fill.OriginsEntry.value:type_name -> node.v1.Origin
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_battle_proto_init() }

@@ -121,7 +121,9 @@ type Player struct {
 	// Counts the scores that it has submitted, so that each changes this row.
 	Scores uint64 `protobuf:"varint,15,opt,name=scores,proto3" json:"scores,omitempty"`
 	// The last battles that it has asked to watch, newest first.
-	Watched       []string `protobuf:"bytes,16,rep,name=watched,proto3" json:"watched,omitempty"`
+	Watched []string `protobuf:"bytes,16,rep,name=watched,proto3" json:"watched,omitempty"`
+	// For the last battles whose results have yet to come, newest first.
+	Brought       []*Brought `protobuf:"bytes,17,rep,name=brought,proto3" json:"brought,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +270,66 @@ func (x *Player) GetWatched() []string {
 	return nil
 }
 
+func (x *Player) GetBrought() []*Brought {
+	if x != nil {
+		return x.Brought
+	}
+	return nil
+}
+
+// Brought is the loadout with which a player went into a battle.
+type Brought struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BattleId      string                 `protobuf:"bytes,1,opt,name=battle_id,json=battleId,proto3" json:"battle_id,omitempty"`
+	Loadout       *anypb.Any             `protobuf:"bytes,2,opt,name=loadout,proto3" json:"loadout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Brought) Reset() {
+	*x = Brought{}
+	mi := &file_node_v1_player_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Brought) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Brought) ProtoMessage() {}
+
+func (x *Brought) ProtoReflect() protoreflect.Message {
+	mi := &file_node_v1_player_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Brought.ProtoReflect.Descriptor instead.
+func (*Brought) Descriptor() ([]byte, []int) {
+	return file_node_v1_player_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Brought) GetBattleId() string {
+	if x != nil {
+		return x.BattleId
+	}
+	return ""
+}
+
+func (x *Brought) GetLoadout() *anypb.Any {
+	if x != nil {
+		return x.Loadout
+	}
+	return nil
+}
+
 // Relation is one side of a friendship. The two are friends while both want it.
 type Relation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -281,7 +343,7 @@ type Relation struct {
 
 func (x *Relation) Reset() {
 	*x = Relation{}
-	mi := &file_node_v1_player_proto_msgTypes[2]
+	mi := &file_node_v1_player_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -293,7 +355,7 @@ func (x *Relation) String() string {
 func (*Relation) ProtoMessage() {}
 
 func (x *Relation) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[2]
+	mi := &file_node_v1_player_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -306,7 +368,7 @@ func (x *Relation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation.ProtoReflect.Descriptor instead.
 func (*Relation) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{2}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Relation) GetName() string {
@@ -355,15 +417,17 @@ type Session struct {
 	// The lost session that this one stands in for, if any.
 	AfterSession string `protobuf:"bytes,15,opt,name=after_session,json=afterSession,proto3" json:"after_session,omitempty"`
 	// Only while the player moves to another Lobby.
-	SavedLink     *SavedLink `protobuf:"bytes,16,opt,name=saved_link,json=savedLink,proto3" json:"saved_link,omitempty"`
-	Heard         *Heard     `protobuf:"bytes,17,opt,name=heard,proto3" json:"heard,omitempty"`
+	SavedLink *SavedLink `protobuf:"bytes,16,opt,name=saved_link,json=savedLink,proto3" json:"saved_link,omitempty"`
+	Heard     *Heard     `protobuf:"bytes,17,opt,name=heard,proto3" json:"heard,omitempty"`
+	// As the game last made it.
+	Loadout       *anypb.Any `protobuf:"bytes,18,opt,name=loadout,proto3" json:"loadout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_node_v1_player_proto_msgTypes[3]
+	mi := &file_node_v1_player_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -375,7 +439,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[3]
+	mi := &file_node_v1_player_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -388,7 +452,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{3}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Session) GetId() string {
@@ -510,6 +574,13 @@ func (x *Session) GetHeard() *Heard {
 	return nil
 }
 
+func (x *Session) GetLoadout() *anypb.Any {
+	if x != nil {
+		return x.Loadout
+	}
+	return nil
+}
+
 // Heard is the last that a client has had of what goes to many.
 type Heard struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -521,7 +592,7 @@ type Heard struct {
 
 func (x *Heard) Reset() {
 	*x = Heard{}
-	mi := &file_node_v1_player_proto_msgTypes[4]
+	mi := &file_node_v1_player_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +604,7 @@ func (x *Heard) String() string {
 func (*Heard) ProtoMessage() {}
 
 func (x *Heard) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[4]
+	mi := &file_node_v1_player_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +617,7 @@ func (x *Heard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heard.ProtoReflect.Descriptor instead.
 func (*Heard) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{4}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Heard) GetWorldLine() uint64 {
@@ -576,7 +647,7 @@ type OpenSession struct {
 
 func (x *OpenSession) Reset() {
 	*x = OpenSession{}
-	mi := &file_node_v1_player_proto_msgTypes[5]
+	mi := &file_node_v1_player_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +659,7 @@ func (x *OpenSession) String() string {
 func (*OpenSession) ProtoMessage() {}
 
 func (x *OpenSession) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[5]
+	mi := &file_node_v1_player_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +672,7 @@ func (x *OpenSession) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenSession.ProtoReflect.Descriptor instead.
 func (*OpenSession) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{5}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *OpenSession) GetName() string {
@@ -627,7 +698,7 @@ type Tick struct {
 
 func (x *Tick) Reset() {
 	*x = Tick{}
-	mi := &file_node_v1_player_proto_msgTypes[6]
+	mi := &file_node_v1_player_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +710,7 @@ func (x *Tick) String() string {
 func (*Tick) ProtoMessage() {}
 
 func (x *Tick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[6]
+	mi := &file_node_v1_player_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +723,7 @@ func (x *Tick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tick.ProtoReflect.Descriptor instead.
 func (*Tick) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{6}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{7}
 }
 
 // Assign gives a player a place in its room's battle.
@@ -660,13 +731,14 @@ type Assign struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RoomId        string                 `protobuf:"bytes,2,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
 	Assigned      *v1.Assigned           `protobuf:"bytes,3,opt,name=assigned,proto3" json:"assigned,omitempty"`
+	Loadout       *anypb.Any             `protobuf:"bytes,4,opt,name=loadout,proto3" json:"loadout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_node_v1_player_proto_msgTypes[7]
+	mi := &file_node_v1_player_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +750,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[7]
+	mi := &file_node_v1_player_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +763,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{7}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Assign) GetRoomId() string {
@@ -708,6 +780,13 @@ func (x *Assign) GetAssigned() *v1.Assigned {
 	return nil
 }
 
+func (x *Assign) GetLoadout() *anypb.Any {
+	if x != nil {
+		return x.Loadout
+	}
+	return nil
+}
+
 // Travelled tells a player's actor that it is now in this battle.
 type Travelled struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -718,7 +797,7 @@ type Travelled struct {
 
 func (x *Travelled) Reset() {
 	*x = Travelled{}
-	mi := &file_node_v1_player_proto_msgTypes[8]
+	mi := &file_node_v1_player_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +809,7 @@ func (x *Travelled) String() string {
 func (*Travelled) ProtoMessage() {}
 
 func (x *Travelled) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[8]
+	mi := &file_node_v1_player_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +822,7 @@ func (x *Travelled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Travelled.ProtoReflect.Descriptor instead.
 func (*Travelled) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{8}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Travelled) GetBattleId() string {
@@ -763,7 +842,7 @@ type BattleGone struct {
 
 func (x *BattleGone) Reset() {
 	*x = BattleGone{}
-	mi := &file_node_v1_player_proto_msgTypes[9]
+	mi := &file_node_v1_player_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +854,7 @@ func (x *BattleGone) String() string {
 func (*BattleGone) ProtoMessage() {}
 
 func (x *BattleGone) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[9]
+	mi := &file_node_v1_player_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +867,7 @@ func (x *BattleGone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BattleGone.ProtoReflect.Descriptor instead.
 func (*BattleGone) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{9}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *BattleGone) GetBattleId() string {
@@ -811,7 +890,7 @@ type GroupGone struct {
 
 func (x *GroupGone) Reset() {
 	*x = GroupGone{}
-	mi := &file_node_v1_player_proto_msgTypes[10]
+	mi := &file_node_v1_player_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +902,7 @@ func (x *GroupGone) String() string {
 func (*GroupGone) ProtoMessage() {}
 
 func (x *GroupGone) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[10]
+	mi := &file_node_v1_player_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +915,7 @@ func (x *GroupGone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupGone.ProtoReflect.Descriptor instead.
 func (*GroupGone) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{10}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GroupGone) GetPartyId() string {
@@ -871,7 +950,7 @@ type LobbyNews struct {
 
 func (x *LobbyNews) Reset() {
 	*x = LobbyNews{}
-	mi := &file_node_v1_player_proto_msgTypes[11]
+	mi := &file_node_v1_player_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +962,7 @@ func (x *LobbyNews) String() string {
 func (*LobbyNews) ProtoMessage() {}
 
 func (x *LobbyNews) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[11]
+	mi := &file_node_v1_player_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +975,7 @@ func (x *LobbyNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LobbyNews.ProtoReflect.Descriptor instead.
 func (*LobbyNews) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{11}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LobbyNews) GetNodeId() string {
@@ -925,7 +1004,7 @@ type Answered struct {
 
 func (x *Answered) Reset() {
 	*x = Answered{}
-	mi := &file_node_v1_player_proto_msgTypes[12]
+	mi := &file_node_v1_player_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +1016,7 @@ func (x *Answered) String() string {
 func (*Answered) ProtoMessage() {}
 
 func (x *Answered) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[12]
+	mi := &file_node_v1_player_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -950,7 +1029,7 @@ func (x *Answered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answered.ProtoReflect.Descriptor instead.
 func (*Answered) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{12}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Answered) GetRequest() *anypb.Any {
@@ -976,7 +1055,7 @@ type SignedOut struct {
 
 func (x *SignedOut) Reset() {
 	*x = SignedOut{}
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -988,7 +1067,7 @@ func (x *SignedOut) String() string {
 func (*SignedOut) ProtoMessage() {}
 
 func (x *SignedOut) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[13]
+	mi := &file_node_v1_player_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1001,7 +1080,7 @@ func (x *SignedOut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedOut.ProtoReflect.Descriptor instead.
 func (*SignedOut) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{13}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
 }
 
 // Rested tells a player's actor that its last session's rate limits are whole again.
@@ -1013,7 +1092,7 @@ type Rested struct {
 
 func (x *Rested) Reset() {
 	*x = Rested{}
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1104,7 @@ func (x *Rested) String() string {
 func (*Rested) ProtoMessage() {}
 
 func (x *Rested) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[14]
+	mi := &file_node_v1_player_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1117,7 @@ func (x *Rested) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rested.ProtoReflect.Descriptor instead.
 func (*Rested) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{14}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
 }
 
 // Settled tells a player's actor that a move is over, whether it went or stayed.
@@ -1050,7 +1129,7 @@ type Settled struct {
 
 func (x *Settled) Reset() {
 	*x = Settled{}
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1141,7 @@ func (x *Settled) String() string {
 func (*Settled) ProtoMessage() {}
 
 func (x *Settled) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[15]
+	mi := &file_node_v1_player_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1154,7 @@ func (x *Settled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Settled.ProtoReflect.Descriptor instead.
 func (*Settled) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{15}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
 }
 
 // Push is a message for a player's client, if that is there.
@@ -1088,7 +1167,7 @@ type Push struct {
 
 func (x *Push) Reset() {
 	*x = Push{}
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1179,7 @@ func (x *Push) String() string {
 func (*Push) ProtoMessage() {}
 
 func (x *Push) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[16]
+	mi := &file_node_v1_player_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1192,7 @@ func (x *Push) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push.ProtoReflect.Descriptor instead.
 func (*Push) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{16}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Push) GetMessage() *anypb.Any {
@@ -1133,7 +1212,7 @@ type ToPlayer struct {
 
 func (x *ToPlayer) Reset() {
 	*x = ToPlayer{}
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1224,7 @@ func (x *ToPlayer) String() string {
 func (*ToPlayer) ProtoMessage() {}
 
 func (x *ToPlayer) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[17]
+	mi := &file_node_v1_player_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1237,7 @@ func (x *ToPlayer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToPlayer.ProtoReflect.Descriptor instead.
 func (*ToPlayer) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{17}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ToPlayer) GetMessage() *anypb.Any {
@@ -1180,7 +1259,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1192,7 +1271,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[18]
+	mi := &file_node_v1_player_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1205,7 +1284,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{18}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Grant) GetOrderId() string {
@@ -1239,7 +1318,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_node_v1_player_proto_msgTypes[19]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1330,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[19]
+	mi := &file_node_v1_player_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1343,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{19}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Kick) GetReason() *v1.Error {
@@ -1284,7 +1363,7 @@ type Silence struct {
 
 func (x *Silence) Reset() {
 	*x = Silence{}
-	mi := &file_node_v1_player_proto_msgTypes[20]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1375,7 @@ func (x *Silence) String() string {
 func (*Silence) ProtoMessage() {}
 
 func (x *Silence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[20]
+	mi := &file_node_v1_player_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1388,7 @@ func (x *Silence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Silence.ProtoReflect.Descriptor instead.
 func (*Silence) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{20}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Silence) GetUntilUnixMs() int64 {
@@ -1328,7 +1407,7 @@ type Erase struct {
 
 func (x *Erase) Reset() {
 	*x = Erase{}
-	mi := &file_node_v1_player_proto_msgTypes[21]
+	mi := &file_node_v1_player_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1340,7 +1419,7 @@ func (x *Erase) String() string {
 func (*Erase) ProtoMessage() {}
 
 func (x *Erase) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[21]
+	mi := &file_node_v1_player_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1353,7 +1432,7 @@ func (x *Erase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erase.ProtoReflect.Descriptor instead.
 func (*Erase) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{21}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{22}
 }
 
 // Befriend tells a player whether another wants to be its friend, and is answered in kind.
@@ -1369,7 +1448,7 @@ type Befriend struct {
 
 func (x *Befriend) Reset() {
 	*x = Befriend{}
-	mi := &file_node_v1_player_proto_msgTypes[22]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1460,7 @@ func (x *Befriend) String() string {
 func (*Befriend) ProtoMessage() {}
 
 func (x *Befriend) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[22]
+	mi := &file_node_v1_player_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1473,7 @@ func (x *Befriend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Befriend.ProtoReflect.Descriptor instead.
 func (*Befriend) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{22}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Befriend) GetFrom() *v1.Member {
@@ -1434,7 +1513,7 @@ type Sighting struct {
 
 func (x *Sighting) Reset() {
 	*x = Sighting{}
-	mi := &file_node_v1_player_proto_msgTypes[23]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1525,7 @@ func (x *Sighting) String() string {
 func (*Sighting) ProtoMessage() {}
 
 func (x *Sighting) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[23]
+	mi := &file_node_v1_player_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1538,7 @@ func (x *Sighting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sighting.ProtoReflect.Descriptor instead.
 func (*Sighting) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{23}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Sighting) GetPlayerId() string {
@@ -1508,7 +1587,7 @@ type Accost struct {
 
 func (x *Accost) Reset() {
 	*x = Accost{}
-	mi := &file_node_v1_player_proto_msgTypes[24]
+	mi := &file_node_v1_player_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1520,7 +1599,7 @@ func (x *Accost) String() string {
 func (*Accost) ProtoMessage() {}
 
 func (x *Accost) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[24]
+	mi := &file_node_v1_player_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1533,7 +1612,7 @@ func (x *Accost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accost.ProtoReflect.Descriptor instead.
 func (*Accost) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{24}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Accost) GetFrom() *v1.Member {
@@ -1563,7 +1642,7 @@ type Accosted struct {
 
 func (x *Accosted) Reset() {
 	*x = Accosted{}
-	mi := &file_node_v1_player_proto_msgTypes[25]
+	mi := &file_node_v1_player_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1654,7 @@ func (x *Accosted) String() string {
 func (*Accosted) ProtoMessage() {}
 
 func (x *Accosted) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[25]
+	mi := &file_node_v1_player_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1667,7 @@ func (x *Accosted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Accosted.ProtoReflect.Descriptor instead.
 func (*Accosted) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{25}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Accosted) GetPlayer() *v1.Member {
@@ -1622,7 +1701,7 @@ type Forget struct {
 
 func (x *Forget) Reset() {
 	*x = Forget{}
-	mi := &file_node_v1_player_proto_msgTypes[26]
+	mi := &file_node_v1_player_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1634,7 +1713,7 @@ func (x *Forget) String() string {
 func (*Forget) ProtoMessage() {}
 
 func (x *Forget) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[26]
+	mi := &file_node_v1_player_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1647,7 +1726,7 @@ func (x *Forget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forget.ProtoReflect.Descriptor instead.
 func (*Forget) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{26}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Forget) GetPlayerId() string {
@@ -1674,7 +1753,7 @@ type Fellow struct {
 
 func (x *Fellow) Reset() {
 	*x = Fellow{}
-	mi := &file_node_v1_player_proto_msgTypes[27]
+	mi := &file_node_v1_player_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1686,7 +1765,7 @@ func (x *Fellow) String() string {
 func (*Fellow) ProtoMessage() {}
 
 func (x *Fellow) ProtoReflect() protoreflect.Message {
-	mi := &file_node_v1_player_proto_msgTypes[27]
+	mi := &file_node_v1_player_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1699,7 +1778,7 @@ func (x *Fellow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fellow.ProtoReflect.Descriptor instead.
 func (*Fellow) Descriptor() ([]byte, []int) {
-	return file_node_v1_player_proto_rawDescGZIP(), []int{27}
+	return file_node_v1_player_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Fellow) GetSeeker() *Seeker {
@@ -1747,7 +1826,7 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04zone\x18\x03 \x01(\tR\x04zone\x12#\n" +
-	"\rafter_session\x18\x04 \x01(\tR\fafterSession\"\x93\x05\n" +
+	"\rafter_session\x18\x04 \x01(\tR\fafterSession\"\xbf\x05\n" +
 	"\x06Player\x12\x1d\n" +
 	"\n" +
 	"account_id\x18\x01 \x01(\tR\taccountId\x12,\n" +
@@ -1766,14 +1845,18 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\tbattle_id\x18\r \x01(\tR\bbattleId\x12'\n" +
 	"\x0fbattle_streamed\x18\x0e \x01(\bR\x0ebattleStreamed\x12\x16\n" +
 	"\x06scores\x18\x0f \x01(\x04R\x06scores\x12\x18\n" +
-	"\awatched\x18\x10 \x03(\tR\awatched\x1aO\n" +
+	"\awatched\x18\x10 \x03(\tR\awatched\x12*\n" +
+	"\abrought\x18\x11 \x03(\v2\x10.node.v1.BroughtR\abrought\x1aO\n" +
 	"\x0eRelationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12'\n" +
-	"\x05value\x18\x02 \x01(\v2\x11.node.v1.RelationR\x05value:\x028\x01\"J\n" +
+	"\x05value\x18\x02 \x01(\v2\x11.node.v1.RelationR\x05value:\x028\x01\"V\n" +
+	"\aBrought\x12\x1b\n" +
+	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\x12.\n" +
+	"\aloadout\x18\x02 \x01(\v2\x14.google.protobuf.AnyR\aloadout\"J\n" +
 	"\bRelation\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x16\n" +
-	"\x06theirs\x18\x03 \x01(\bR\x06theirs\"\x93\x06\n" +
+	"\x06theirs\x18\x03 \x01(\bR\x06theirs\"\xc3\x06\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04link\x18\x02 \x01(\x04R\x04link\x12'\n" +
@@ -1793,7 +1876,8 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\rafter_session\x18\x0f \x01(\tR\fafterSession\x121\n" +
 	"\n" +
 	"saved_link\x18\x10 \x01(\v2\x12.node.v1.SavedLinkR\tsavedLink\x12$\n" +
-	"\x05heard\x18\x11 \x01(\v2\x0e.node.v1.HeardR\x05heard\x1a<\n" +
+	"\x05heard\x18\x11 \x01(\v2\x0e.node.v1.HeardR\x05heard\x12.\n" +
+	"\aloadout\x18\x12 \x01(\v2\x14.google.protobuf.AnyR\aloadout\x1a<\n" +
 	"\x0eLatenciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\x1aL\n" +
@@ -1807,10 +1891,11 @@ const file_node_v1_player_proto_rawDesc = "" +
 	"\vOpenSession\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rafter_session\x18\x02 \x01(\tR\fafterSession\"\x06\n" +
-	"\x04Tick\"R\n" +
+	"\x04Tick\"\x82\x01\n" +
 	"\x06Assign\x12\x17\n" +
 	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12/\n" +
-	"\bassigned\x18\x03 \x01(\v2\x13.muster.v1.AssignedR\bassigned\"(\n" +
+	"\bassigned\x18\x03 \x01(\v2\x13.muster.v1.AssignedR\bassigned\x12.\n" +
+	"\aloadout\x18\x04 \x01(\v2\x14.google.protobuf.AnyR\aloadout\"(\n" +
 	"\tTravelled\x12\x1b\n" +
 	"\tbattle_id\x18\x01 \x01(\tR\bbattleId\")\n" +
 	"\n" +
@@ -1887,88 +1972,93 @@ func file_node_v1_player_proto_rawDescGZIP() []byte {
 	return file_node_v1_player_proto_rawDescData
 }
 
-var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_node_v1_player_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_node_v1_player_proto_goTypes = []any{
 	(*Admit)(nil),           // 0: node.v1.Admit
 	(*Player)(nil),          // 1: node.v1.Player
-	(*Relation)(nil),        // 2: node.v1.Relation
-	(*Session)(nil),         // 3: node.v1.Session
-	(*Heard)(nil),           // 4: node.v1.Heard
-	(*OpenSession)(nil),     // 5: node.v1.OpenSession
-	(*Tick)(nil),            // 6: node.v1.Tick
-	(*Assign)(nil),          // 7: node.v1.Assign
-	(*Travelled)(nil),       // 8: node.v1.Travelled
-	(*BattleGone)(nil),      // 9: node.v1.BattleGone
-	(*GroupGone)(nil),       // 10: node.v1.GroupGone
-	(*LobbyNews)(nil),       // 11: node.v1.LobbyNews
-	(*Answered)(nil),        // 12: node.v1.Answered
-	(*SignedOut)(nil),       // 13: node.v1.SignedOut
-	(*Rested)(nil),          // 14: node.v1.Rested
-	(*Settled)(nil),         // 15: node.v1.Settled
-	(*Push)(nil),            // 16: node.v1.Push
-	(*ToPlayer)(nil),        // 17: node.v1.ToPlayer
-	(*Grant)(nil),           // 18: node.v1.Grant
-	(*Kick)(nil),            // 19: node.v1.Kick
-	(*Silence)(nil),         // 20: node.v1.Silence
-	(*Erase)(nil),           // 21: node.v1.Erase
-	(*Befriend)(nil),        // 22: node.v1.Befriend
-	(*Sighting)(nil),        // 23: node.v1.Sighting
-	(*Accost)(nil),          // 24: node.v1.Accost
-	(*Accosted)(nil),        // 25: node.v1.Accosted
-	(*Forget)(nil),          // 26: node.v1.Forget
-	(*Fellow)(nil),          // 27: node.v1.Fellow
-	nil,                     // 28: node.v1.Player.RelationsEntry
-	nil,                     // 29: node.v1.Session.LatenciesEntry
-	nil,                     // 30: node.v1.Session.OnlineEntry
-	nil,                     // 31: node.v1.Grant.ChangeEntry
-	nil,                     // 32: node.v1.Fellow.RatingsEntry
-	(*v1.Profile)(nil),      // 33: muster.v1.Profile
-	(*v1.Mail)(nil),         // 34: muster.v1.Mail
-	(*v1.Conversation)(nil), // 35: muster.v1.Conversation
-	(*Ticket)(nil),          // 36: node.v1.Ticket
-	(v1.Presence)(0),        // 37: muster.v1.Presence
-	(*SavedLink)(nil),       // 38: node.v1.SavedLink
-	(*v1.Assigned)(nil),     // 39: muster.v1.Assigned
-	(*anypb.Any)(nil),       // 40: google.protobuf.Any
-	(*v1.Error)(nil),        // 41: muster.v1.Error
-	(*v1.Member)(nil),       // 42: muster.v1.Member
-	(*Seeker)(nil),          // 43: node.v1.Seeker
-	(*v1.Rating)(nil),       // 44: muster.v1.Rating
+	(*Brought)(nil),         // 2: node.v1.Brought
+	(*Relation)(nil),        // 3: node.v1.Relation
+	(*Session)(nil),         // 4: node.v1.Session
+	(*Heard)(nil),           // 5: node.v1.Heard
+	(*OpenSession)(nil),     // 6: node.v1.OpenSession
+	(*Tick)(nil),            // 7: node.v1.Tick
+	(*Assign)(nil),          // 8: node.v1.Assign
+	(*Travelled)(nil),       // 9: node.v1.Travelled
+	(*BattleGone)(nil),      // 10: node.v1.BattleGone
+	(*GroupGone)(nil),       // 11: node.v1.GroupGone
+	(*LobbyNews)(nil),       // 12: node.v1.LobbyNews
+	(*Answered)(nil),        // 13: node.v1.Answered
+	(*SignedOut)(nil),       // 14: node.v1.SignedOut
+	(*Rested)(nil),          // 15: node.v1.Rested
+	(*Settled)(nil),         // 16: node.v1.Settled
+	(*Push)(nil),            // 17: node.v1.Push
+	(*ToPlayer)(nil),        // 18: node.v1.ToPlayer
+	(*Grant)(nil),           // 19: node.v1.Grant
+	(*Kick)(nil),            // 20: node.v1.Kick
+	(*Silence)(nil),         // 21: node.v1.Silence
+	(*Erase)(nil),           // 22: node.v1.Erase
+	(*Befriend)(nil),        // 23: node.v1.Befriend
+	(*Sighting)(nil),        // 24: node.v1.Sighting
+	(*Accost)(nil),          // 25: node.v1.Accost
+	(*Accosted)(nil),        // 26: node.v1.Accosted
+	(*Forget)(nil),          // 27: node.v1.Forget
+	(*Fellow)(nil),          // 28: node.v1.Fellow
+	nil,                     // 29: node.v1.Player.RelationsEntry
+	nil,                     // 30: node.v1.Session.LatenciesEntry
+	nil,                     // 31: node.v1.Session.OnlineEntry
+	nil,                     // 32: node.v1.Grant.ChangeEntry
+	nil,                     // 33: node.v1.Fellow.RatingsEntry
+	(*v1.Profile)(nil),      // 34: muster.v1.Profile
+	(*v1.Mail)(nil),         // 35: muster.v1.Mail
+	(*v1.Conversation)(nil), // 36: muster.v1.Conversation
+	(*anypb.Any)(nil),       // 37: google.protobuf.Any
+	(*Ticket)(nil),          // 38: node.v1.Ticket
+	(v1.Presence)(0),        // 39: muster.v1.Presence
+	(*SavedLink)(nil),       // 40: node.v1.SavedLink
+	(*v1.Assigned)(nil),     // 41: muster.v1.Assigned
+	(*v1.Error)(nil),        // 42: muster.v1.Error
+	(*v1.Member)(nil),       // 43: muster.v1.Member
+	(*Seeker)(nil),          // 44: node.v1.Seeker
+	(*v1.Rating)(nil),       // 45: muster.v1.Rating
 }
 var file_node_v1_player_proto_depIdxs = []int32{
-	33, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
-	3,  // 1: node.v1.Player.session:type_name -> node.v1.Session
-	34, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
-	28, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
-	35, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
-	36, // 5: node.v1.Session.ticket:type_name -> node.v1.Ticket
-	29, // 6: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
-	30, // 7: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
-	37, // 8: node.v1.Session.announced:type_name -> muster.v1.Presence
-	27, // 9: node.v1.Session.shown:type_name -> node.v1.Fellow
-	38, // 10: node.v1.Session.saved_link:type_name -> node.v1.SavedLink
-	4,  // 11: node.v1.Session.heard:type_name -> node.v1.Heard
-	39, // 12: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
-	40, // 13: node.v1.Answered.request:type_name -> google.protobuf.Any
-	40, // 14: node.v1.Push.message:type_name -> google.protobuf.Any
-	40, // 15: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
-	31, // 16: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
-	41, // 17: node.v1.Kick.reason:type_name -> muster.v1.Error
-	42, // 18: node.v1.Befriend.from:type_name -> muster.v1.Member
-	23, // 19: node.v1.Befriend.sighting:type_name -> node.v1.Sighting
-	37, // 20: node.v1.Sighting.presence:type_name -> muster.v1.Presence
-	42, // 21: node.v1.Accost.from:type_name -> muster.v1.Member
-	42, // 22: node.v1.Accosted.player:type_name -> muster.v1.Member
-	43, // 23: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
-	32, // 24: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
-	2,  // 25: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
-	23, // 26: node.v1.Session.OnlineEntry.value:type_name -> node.v1.Sighting
-	44, // 27: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	34, // 0: node.v1.Player.profile:type_name -> muster.v1.Profile
+	4,  // 1: node.v1.Player.session:type_name -> node.v1.Session
+	35, // 2: node.v1.Player.mail:type_name -> muster.v1.Mail
+	29, // 3: node.v1.Player.relations:type_name -> node.v1.Player.RelationsEntry
+	36, // 4: node.v1.Player.conversations:type_name -> muster.v1.Conversation
+	2,  // 5: node.v1.Player.brought:type_name -> node.v1.Brought
+	37, // 6: node.v1.Brought.loadout:type_name -> google.protobuf.Any
+	38, // 7: node.v1.Session.ticket:type_name -> node.v1.Ticket
+	30, // 8: node.v1.Session.latencies:type_name -> node.v1.Session.LatenciesEntry
+	31, // 9: node.v1.Session.online:type_name -> node.v1.Session.OnlineEntry
+	39, // 10: node.v1.Session.announced:type_name -> muster.v1.Presence
+	28, // 11: node.v1.Session.shown:type_name -> node.v1.Fellow
+	40, // 12: node.v1.Session.saved_link:type_name -> node.v1.SavedLink
+	5,  // 13: node.v1.Session.heard:type_name -> node.v1.Heard
+	37, // 14: node.v1.Session.loadout:type_name -> google.protobuf.Any
+	41, // 15: node.v1.Assign.assigned:type_name -> muster.v1.Assigned
+	37, // 16: node.v1.Assign.loadout:type_name -> google.protobuf.Any
+	37, // 17: node.v1.Answered.request:type_name -> google.protobuf.Any
+	37, // 18: node.v1.Push.message:type_name -> google.protobuf.Any
+	37, // 19: node.v1.ToPlayer.message:type_name -> google.protobuf.Any
+	32, // 20: node.v1.Grant.change:type_name -> node.v1.Grant.ChangeEntry
+	42, // 21: node.v1.Kick.reason:type_name -> muster.v1.Error
+	43, // 22: node.v1.Befriend.from:type_name -> muster.v1.Member
+	24, // 23: node.v1.Befriend.sighting:type_name -> node.v1.Sighting
+	39, // 24: node.v1.Sighting.presence:type_name -> muster.v1.Presence
+	43, // 25: node.v1.Accost.from:type_name -> muster.v1.Member
+	43, // 26: node.v1.Accosted.player:type_name -> muster.v1.Member
+	44, // 27: node.v1.Fellow.seeker:type_name -> node.v1.Seeker
+	33, // 28: node.v1.Fellow.ratings:type_name -> node.v1.Fellow.RatingsEntry
+	3,  // 29: node.v1.Player.RelationsEntry.value:type_name -> node.v1.Relation
+	24, // 30: node.v1.Session.OnlineEntry.value:type_name -> node.v1.Sighting
+	45, // 31: node.v1.Fellow.RatingsEntry.value:type_name -> muster.v1.Rating
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_player_proto_init() }
@@ -1984,7 +2074,7 @@ func file_node_v1_player_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_v1_player_proto_rawDesc), len(file_node_v1_player_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/muster/muster/proto/muster/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	anypb "google.golang.org/protobuf/types/known/anypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -136,7 +137,9 @@ type Seeker struct {
 	// Player ids.
 	Blocked []string `protobuf:"bytes,5,rep,name=blocked,proto3" json:"blocked,omitempty"`
 	// For logs and traces.
-	SessionId     string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	SessionId string `protobuf:"bytes,6,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// What the game has the player bring into a battle.
+	Loadout       *anypb.Any `protobuf:"bytes,7,opt,name=loadout,proto3" json:"loadout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +214,13 @@ func (x *Seeker) GetSessionId() string {
 		return x.SessionId
 	}
 	return ""
+}
+
+func (x *Seeker) GetLoadout() *anypb.Any {
+	if x != nil {
+		return x.Loadout
+	}
+	return nil
 }
 
 // CancelTicket is a conflict once the ticket's places are on their way.
@@ -564,7 +574,7 @@ var File_node_v1_ticket_proto protoreflect.FileDescriptor
 
 const file_node_v1_ticket_proto_rawDesc = "" +
 	"\n" +
-	"\x14node/v1/ticket.proto\x12\anode.v1\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x15muster/v1/match.proto\"\xfb\x01\n" +
+	"\x14node/v1/ticket.proto\x12\anode.v1\x1a\x19google/protobuf/any.proto\x1a\x16muster/v1/battle.proto\x1a\x15muster/v1/error.proto\x1a\x15muster/v1/lobby.proto\x1a\x15muster/v1/match.proto\"\xfb\x01\n" +
 	"\x06Ticket\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\tR\x04mode\x12)\n" +
@@ -573,7 +583,7 @@ const file_node_v1_ticket_proto_rawDesc = "" +
 	"\bparty_id\x18\x05 \x01(\tR\apartyId\x12/\n" +
 	"\x06fields\x18\x06 \x01(\v2\x17.muster.v1.SearchFieldsR\x06fields\x12\x18\n" +
 	"\acontent\x18\a \x01(\tR\acontent\x12\x18\n" +
-	"\abridged\x18\b \x01(\bR\abridged\"\xa9\x02\n" +
+	"\abridged\x18\b \x01(\bR\abridged\"\xd9\x02\n" +
 	"\x06Seeker\x12)\n" +
 	"\x06member\x18\x01 \x01(\v2\x11.muster.v1.MemberR\x06member\x12)\n" +
 	"\x06rating\x18\x02 \x01(\v2\x11.muster.v1.RatingR\x06rating\x12\x14\n" +
@@ -581,7 +591,8 @@ const file_node_v1_ticket_proto_rawDesc = "" +
 	"\tlatencies\x18\x04 \x03(\v2\x1e.node.v1.Seeker.LatenciesEntryR\tlatencies\x12\x18\n" +
 	"\ablocked\x18\x05 \x03(\tR\ablocked\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\x06 \x01(\tR\tsessionId\x1a<\n" +
+	"session_id\x18\x06 \x01(\tR\tsessionId\x12.\n" +
+	"\aloadout\x18\a \x01(\v2\x14.google.protobuf.AnyR\aloadout\x1a<\n" +
 	"\x0eLatenciesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"?\n" +
@@ -633,10 +644,11 @@ var file_node_v1_ticket_proto_goTypes = []any{
 	(*v1.SearchFields)(nil), // 8: muster.v1.SearchFields
 	(*v1.Member)(nil),       // 9: muster.v1.Member
 	(*v1.Rating)(nil),       // 10: muster.v1.Rating
-	(*v1.Queued)(nil),       // 11: muster.v1.Queued
-	(*v1.ReadyCheck)(nil),   // 12: muster.v1.ReadyCheck
-	(*v1.Error)(nil),        // 13: muster.v1.Error
-	(*v1.Assigned)(nil),     // 14: muster.v1.Assigned
+	(*anypb.Any)(nil),       // 11: google.protobuf.Any
+	(*v1.Queued)(nil),       // 12: muster.v1.Queued
+	(*v1.ReadyCheck)(nil),   // 13: muster.v1.ReadyCheck
+	(*v1.Error)(nil),        // 14: muster.v1.Error
+	(*v1.Assigned)(nil),     // 15: muster.v1.Assigned
 }
 var file_node_v1_ticket_proto_depIdxs = []int32{
 	1,  // 0: node.v1.Ticket.players:type_name -> node.v1.Seeker
@@ -644,17 +656,18 @@ var file_node_v1_ticket_proto_depIdxs = []int32{
 	9,  // 2: node.v1.Seeker.member:type_name -> muster.v1.Member
 	10, // 3: node.v1.Seeker.rating:type_name -> muster.v1.Rating
 	7,  // 4: node.v1.Seeker.latencies:type_name -> node.v1.Seeker.LatenciesEntry
-	11, // 5: node.v1.TicketNews.queued:type_name -> muster.v1.Queued
-	12, // 6: node.v1.TicketNews.ready_check:type_name -> muster.v1.ReadyCheck
-	6,  // 7: node.v1.TicketNews.places:type_name -> node.v1.Places
-	13, // 8: node.v1.TicketNews.failure:type_name -> muster.v1.Error
-	5,  // 9: node.v1.TicketNews.roll_call:type_name -> node.v1.RollCall
-	14, // 10: node.v1.Places.places:type_name -> muster.v1.Assigned
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	11, // 5: node.v1.Seeker.loadout:type_name -> google.protobuf.Any
+	12, // 6: node.v1.TicketNews.queued:type_name -> muster.v1.Queued
+	13, // 7: node.v1.TicketNews.ready_check:type_name -> muster.v1.ReadyCheck
+	6,  // 8: node.v1.TicketNews.places:type_name -> node.v1.Places
+	14, // 9: node.v1.TicketNews.failure:type_name -> muster.v1.Error
+	5,  // 10: node.v1.TicketNews.roll_call:type_name -> node.v1.RollCall
+	15, // 11: node.v1.Places.places:type_name -> muster.v1.Assigned
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_node_v1_ticket_proto_init() }

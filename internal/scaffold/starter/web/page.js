@@ -1,19 +1,12 @@
-import { guest, login, messageType, newDeviceId } from "/sdk/index.js";
-
-// The messages of game.proto, each with the zero values of its fields.
-const Coin = messageType("game.v1.Coin", { x: 0, y: 0 });
-const Grab = messageType("game.v1.Grab", { coin: 0 });
-const Scored = messageType("game.v1.Scored", { player: "", score: 0 });
+import { addBot, guest, login, newDeviceId } from "/sdk/index.js";
+import { Coin, Grab, Scored } from "./messages.gen.js";
 
 const element = (id) => document.getElementById(id);
 const say = (text) => (element("status").textContent = text);
 
 async function play(session, againstBot) {
   say("Waiting for an opponent…");
-  if (againstBot) {
-    const response = await fetch("/bots", { method: "POST", body: JSON.stringify({ mode: "duel" }) });
-    if (!response.ok) throw new Error((await response.json()).message);
-  }
+  if (againstBot) await addBot(location.origin, "duel");
   const battle = await session.play("duel");
   const scores = { you: 0, they: 0 };
   say("Click the coins first!");

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
@@ -92,8 +93,10 @@ func (w *worker) newGame(id string, b *nodev1.Battle, e *shelf.Edition) (*game, 
 		worker: w, id: id, about: b, edition: e, links: map[string]*gate.Link{}, absent: map[string]time.Time{},
 		keeper: &keeper{writer: w.Checkpoints.Writer(id)}, meter: w.metrics.meter(b.GetMode()),
 	}
-	return g, sim.Params{ID: id, Log: w.Node.Log, Connection: g.connection, Data: e.Data(), Offer: e.Offer(w.Node.Entry.WebSocketURL)}
+	return g, sim.Params{ID: id, Log: w.Node.Log, Connection: g.connection, Loadout: g.loadout, Data: e.Data(), Offer: e.Offer(w.Node.Entry.WebSocketURL)}
 }
+
+func (g *game) loadout(player string) *anypb.Any { return g.about.GetOrigins()[player].GetLoadout() }
 
 func (w *worker) beginGame(c *actor.Context, mode *sim.Mode, b *nodev1.Battle, places []*musterv1.Assigned) error {
 	g, p := w.newGame(c.ID(), b, w.Node.Shelf.Current())

@@ -108,7 +108,9 @@ func (w *worker) offer(b *nodev1.Battle, v *nodev1.Vacancy) {
 	}
 	for _, p := range v.GetHolders() {
 		if origin := b.GetOrigins()[p.GetPlayerId()]; origin != nil {
-			v.Origins[p.GetPlayerId()] = proto.CloneOf(origin)
+			origin = proto.CloneOf(origin)
+			origin.Loadout = nil
+			v.Origins[p.GetPlayerId()] = origin
 		}
 	}
 	tell(w, "offer a battle's free places", kinds.QueueVacancy, kinds.InZone(b.GetMode(), w.zoneOf(b)), v, kinds.VacancyReminder)

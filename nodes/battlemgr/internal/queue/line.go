@@ -126,6 +126,11 @@ func ForRules(t *nodev1.Ticket) *rules.Ticket {
 	r := &rules.Ticket{ID: t.GetId(), Since: time.UnixMilli(t.GetSinceUnixMs()), Numbers: fields.GetNumbers(), Strings: fields.GetStrings(), Tags: fields.GetTags()}
 	for _, s := range t.GetPlayers() {
 		p := rules.Player{ID: s.GetMember().GetPlayerId(), Rating: ratingOf(s).GetMean(), Roles: s.GetRoles(), Blocks: s.GetBlocked()}
+		if packed := s.GetLoadout(); packed != nil {
+			if loadout, err := packed.UnmarshalNew(); err == nil { // or else it is of another build, and counts as none
+				p.Loadout = loadout
+			}
+		}
 		if len(s.GetLatencies()) > 0 {
 			p.Latency = map[string]int{}
 		}

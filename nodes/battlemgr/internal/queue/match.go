@@ -228,7 +228,8 @@ func (m *match) request() *nodev1.Allocate {
 	r := &nodev1.Allocate{Roster: m.Roster, Region: m.Region, Shared: m.Shared, Content: m.content, Origins: map[string]*nodev1.Origin{}}
 	for _, t := range m.tickets {
 		for i, p := range t.rules.Players {
-			r.Origins[p.ID] = &nodev1.Origin{TicketId: t.rules.ID, Blocked: p.Blocks, SessionId: t.wire.GetPlayers()[i].GetSessionId()}
+			seeker := t.wire.GetPlayers()[i]
+			r.Origins[p.ID] = &nodev1.Origin{TicketId: t.rules.ID, Blocked: p.Blocks, SessionId: seeker.GetSessionId(), Loadout: seeker.GetLoadout()}
 		}
 	}
 	return proto.CloneOf(r)

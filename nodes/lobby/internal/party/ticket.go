@@ -3,6 +3,8 @@ package party
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/nodes/lobby/internal/group"
@@ -35,6 +37,11 @@ func (l lobby) queue(c *actor.Context, p *nodev1.Party, m *nodev1.QueueParty) (*
 	}
 	p.Ticket = t
 	stub := &nodev1.Ticket{Id: t.GetId(), Mode: t.GetMode(), SinceUnixMs: t.GetSinceUnixMs(), PartyId: t.GetPartyId()}
+	for _, seeker := range t.GetPlayers() { // each member keeps its loadout for the result
+		if seeker.GetLoadout() != nil {
+			stub.Players = append(stub.Players, proto.CloneOf(&nodev1.Seeker{Member: seeker.GetMember(), Loadout: seeker.GetLoadout()}))
+		}
+	}
 	tell(c, p, "", &nodev1.PartyNews{News: &nodev1.PartyNews_Ticket{Ticket: stub}})
 	if queued.GetEstimateMs() != 0 {
 		news := &nodev1.TicketNews{TicketId: t.GetId(), News: &nodev1.TicketNews_Queued{Queued: queued}}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/actorsys"
@@ -18,7 +19,8 @@ import (
 
 // assign sends the client to its battle. That does not wait for the save: without the
 // database a battle is still played, and only a new login's way back to it is lost.
-func (t *turn) assign(place *musterv1.Assigned) {
+func (t *turn) assign(place *musterv1.Assigned, loadout *anypb.Any) {
+	t.bring(place.GetBattleId(), loadout)
 	if t.event(place); place.GetDedicated() {
 		t.sent(kinds.BattleClaim.Tell(t.now(), place.GetBattleId(), &nodev1.Claim{}))
 	}

@@ -68,6 +68,9 @@ func (t *turn) joinParty(m *musterv1.JoinParty) (*musterv1.Party, error) {
 	if err := t.checkMayJoinParty(); err != nil {
 		return nil, err
 	}
+	if err := t.equip(); err != nil {
+		return nil, err
+	}
 	s := t.session()
 	s.PartyId, s.Shown = code, t.fellow()
 	t.own().IfUndone(t.departParty) // also after a timeout, when it may be in
@@ -169,7 +172,7 @@ func (t *turn) queueParty(m *musterv1.JoinQueue) (*musterv1.Queued, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Ticket = &nodev1.Ticket{Id: queued.GetTicketId(), Mode: m.GetMode(), PartyId: id}
+	s.Ticket = &nodev1.Ticket{Id: queued.GetTicketId(), Mode: m.GetMode(), PartyId: id, Players: []*nodev1.Seeker{t.fellow().GetSeeker()}}
 	t.own().IfUndone(t.dropTicket)
 	return queued, nil
 }

@@ -106,6 +106,9 @@ func (t *turn) erase(*nodev1.Erase) error {
 	if err := t.kick(&nodev1.Kick{Reason: reason}); err != nil {
 		return err
 	}
+	if err := t.hook(t.game.OnDelete); err != nil { // without its code: "not found" would say that the player is gone
+		return musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "the game failed to let go of %s: %v", t.ID(), err)
+	}
 	if err := t.leaveOthers(); err != nil {
 		return fmt.Errorf("%w: %w", musterv1.Errorf(musterv1.Code_CODE_UNAVAILABLE, "not all who knew the player could be reached; try again"), err)
 	}
@@ -114,6 +117,7 @@ func (t *turn) erase(*nodev1.Erase) error {
 	}
 	t.publishScores()
 	proto.Reset(t.p)
+	t.data, t.profileChanged = nil, false
 	t.own().SetLocal(nil)
 	t.Stop()
 	return nil

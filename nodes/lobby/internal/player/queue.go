@@ -34,6 +34,7 @@ func (t *turn) fellow() *nodev1.Fellow {
 	f := &nodev1.Fellow{
 		Seeker: &nodev1.Seeker{
 			Member: t.member(), SessionId: s.GetId(), Roles: slices.Clone(s.GetRoles()), Latencies: maps.Clone(s.GetLatencies()), Blocked: slices.Clone(t.p.GetBlocked()),
+			Loadout: proto.CloneOf(s.GetLoadout()),
 		},
 		NodeId: t.Node.Entry.ID, SessionId: s.GetId(), InRoom: s.GetRoomId() != "", Ratings: map[string]*musterv1.Rating{},
 	}
@@ -45,6 +46,9 @@ func (t *turn) fellow() *nodev1.Fellow {
 
 func (t *turn) joinQueue(m *musterv1.JoinQueue) (*musterv1.Queued, error) {
 	if err := t.checkFree(); err != nil {
+		return nil, err
+	}
+	if err := t.equip(); err != nil {
 		return nil, err
 	}
 	if t.session().GetPartyId() != "" {
@@ -142,11 +146,12 @@ func (t *turn) ticketNews(m *nodev1.TicketNews) error {
 	case *nodev1.TicketNews_Failure:
 		t.failTicket(news.Failure)
 	case *nodev1.TicketNews_Places:
+		loadout := t.loadoutOn(t.session().GetTicket())
 		t.forgetTicket()
 		for _, place := range news.Places.GetPlaces() {
 			if place.GetPlayerId() == t.ID() {
 				t.noteAssigned(place, slog.String("ticket", m.GetTicketId()))
-				t.assign(place)
+				t.assign(place, loadout)
 			}
 		}
 	}

@@ -24,10 +24,11 @@ func (t *turn) reward(r *musterv1.Result) error {
 	profile := t.Profile()
 	keepResult(profile, r)
 	rewarded := &musterv1.Rewarded{BattleId: r.GetBattleId(), Mode: r.GetMode(), Rating: rate(profile, r)}
+	loadout := t.takeBack(r.GetBattleId())
 	if onResult := t.game.OnResult; onResult != nil {
 		var pay map[string]int64
 		err := t.hook(func(t spec.PlayerTurn, data proto.Message) (err error) {
-			pay, err = onResult(t, data, proto.CloneOf(r))
+			pay, err = onResult(t, data, proto.CloneOf(r), loadout)
 			return err
 		})
 		if err != nil { // without its code: "not found" would say that there is no player to pay

@@ -4,6 +4,8 @@ import (
 	"log/slog"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/nodes/lobby/internal/room"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
@@ -50,6 +52,9 @@ func (t *turn) joinRoom(m *musterv1.JoinRoom) (*musterv1.Room, error) {
 	if !ok {
 		return nil, errNoRoom(code)
 	}
+	if err := t.equip(); err != nil {
+		return nil, err
+	}
 	s := t.session()
 	s.RoomId = code
 	t.own().IfUndone(t.departRoom) // also after a timeout, when it may be in
@@ -68,7 +73,8 @@ func (t *turn) joinRoom(m *musterv1.JoinRoom) (*musterv1.Room, error) {
 
 // roommate is as much of the player as a room needs.
 func (t *turn) roommate() *nodev1.Fellow {
-	return &nodev1.Fellow{Seeker: &nodev1.Seeker{Member: t.member()}, NodeId: t.Node.Entry.ID, SessionId: t.session().GetId()}
+	seeker := &nodev1.Seeker{Member: t.member(), Loadout: proto.CloneOf(t.session().GetLoadout())}
+	return &nodev1.Fellow{Seeker: seeker, NodeId: t.Node.Entry.ID, SessionId: t.session().GetId()}
 }
 
 func (t *turn) leaveRoom(*musterv1.LeaveRoom) error {
@@ -161,7 +167,7 @@ func (t *turn) roomStarted(m *nodev1.Assign) error {
 	if t.session().GetRoomId() == m.GetRoomId() {
 		t.forgetRoom()
 		t.noteAssigned(m.GetAssigned(), slog.String("room", m.GetRoomId()))
-		t.assign(m.GetAssigned())
+		t.assign(m.GetAssigned(), m.GetLoadout())
 	}
 	return nil
 }

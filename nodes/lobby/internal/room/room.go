@@ -213,8 +213,10 @@ func (l lobby) start(c *actor.Context, r *nodev1.Room, caller string) error {
 	if err != nil {
 		return err
 	}
+	origins := kinds.OriginsOf(r.GetGroup().GetFellows()) // the first copy is the battle's
 	for _, place := range battle.GetPlaces() {
-		err = errors.Join(err, kinds.PlayerAssign.Tell(c, place.GetPlayerId(), &nodev1.Assign{RoomId: group.Code(c), Assigned: place}))
+		news := &nodev1.Assign{RoomId: group.Code(c), Assigned: place, Loadout: origins[place.GetPlayerId()].GetLoadout()}
+		err = errors.Join(err, kinds.PlayerAssign.Tell(c, place.GetPlayerId(), news))
 	}
 	return errors.Join(err, l.end(c, r))
 }

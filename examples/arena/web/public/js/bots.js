@@ -1,14 +1,6 @@
+import { addBot } from "/sdk/index.js";
 /** Asks Login to send bots to a mode's queue, or to a room. */
 export async function addBots(count, mode, roomId) {
-    for (let i = 0; i < count; i++) {
-        const response = await fetch("/bots", {
-            method: "POST",
-            headers: { "Content-Type": "application/json" },
-            body: JSON.stringify({ mode, room_id: roomId }),
-        });
-        if (!response.ok) {
-            const refusal = (await response.json().catch(() => ({})));
-            throw new Error(refusal.message ?? `the server would not add a bot (HTTP ${response.status})`);
-        }
-    }
+    for (let i = 0; i < count; i++)
+        await addBot(location.origin, mode, { roomId });
 }
