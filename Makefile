@@ -87,7 +87,8 @@ lint: lint-format lint-imports lint-mod lint-proto lint-ts lint-generated lint-a
 
 lint-go: $(LINTER)
 	$(LINTER) run $(PKGS)
-	cd tools/bench/actors && $(CURDIR)/$(LINTER) run ./... ./gofun/...
+	cd tools/bench/actors && $(CURDIR)/$(LINTER) run ./...
+	cd tools/bench/actors/gofun && GOWORK=off $(CURDIR)/$(LINTER) run ./...
 
 lint-imports:
 	go run ./tools/imports

@@ -3,8 +3,8 @@ package cluster
 import (
 	"context"
 	"errors"
-	"slices"
 	"maps"
+	"slices"
 	"time"
 )
 

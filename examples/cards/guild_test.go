@@ -62,7 +62,7 @@ func TestAWinCountsOnceThoughTheGuildsNodeDies(t *testing.T) {
 
 func TestGuildNames(t *testing.T) {
 	for typed, want := range map[string]string{
-		" Night \t OWLS ": "night owls", "Ｏｗｌｓ": "owls", "Cafe\u0301": "café", "Straße": "strasse", "夜梟": "夜梟",
+		"  Night \t OWLS  ": "night owls", "Ｏｗｌｓ": "owls", "Cafe\u0301": "café", "Straße": "strasse", "夜梟": "夜梟",
 	} {
 		if _, id, err := parseGuildName(typed); id != want {
 			t.Errorf("%q has the id %q, want %q: %v", typed, id, want, err)

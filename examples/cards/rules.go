@@ -65,7 +65,12 @@ func countDown(b *battle.Battle, r *pb.Round, m *pb.Second) {
 	lay(b, r, p, playable(hands.One(b, p).View().Cards, table.Led)[0])
 }
 
-func leave(b *battle.Battle, _ *pb.Round, _ battle.PlayerID) { forfeit(b) }
+// Before the clock has started the opponent may still be on its way, so that case is left to deal.
+func leave(b *battle.Battle, _ *pb.Round, _ battle.PlayerID) {
+	if b.Elapsed() > 0 {
+		forfeit(b)
+	}
+}
 
 // forfeit gives the game to whoever is there, whatever the score.
 func forfeit(b *battle.Battle) {

@@ -159,6 +159,15 @@ func TestAPlayerWhoNeverArrivesForfeits(t *testing.T) {
 	wantWinner(t, b, b.Players[1])
 }
 
+func TestAPlayerWhoLeavesBeforeTheOtherHasComeForfeits(t *testing.T) {
+	b := battletest.New(t, game, mode, battletest.Options{})
+	must(t, b.Players[0].Join())
+	b.Players[0].Leave()
+	must(t, b.Players[1].Join())
+	b.Tick()
+	wantWinner(t, b, b.Players[1])
+}
+
 func TestAGameCanBeRestoredAfterAnyTick(t *testing.T) {
 	battletest.CheckRestore(t, game, mode, battletest.Options{}, func(b *battletest.Battle) {
 		b.Run(turnSeconds * time.Second)

@@ -72,7 +72,7 @@ func TestAFillIsTakenWholeAndOnce(t *testing.T) {
 	wanted = false
 	h.ding()
 	fill("5", taken, x, y)
-	if h.join("y"); len(h.Roster()) != 6 || h.MayJoin("b") {
+	if h.join("y"); len(h.Roster()) != 6 || h.MayJoin("b") || h.MayYetPlay("b") || !h.MayYetPlay("y") {
 		t.Errorf("the roster is %v", h.Roster())
 	}
 }

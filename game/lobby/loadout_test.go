@@ -85,6 +85,7 @@ func TestTheBattleAndTheResultGetTheLoadoutThatAPlayerSetOutWith(t *testing.T) {
 			party, err := p.ada.InviteToParty(p, p.bob.PlayerID())
 			check(p.t, err, second(p.bob.JoinParty(p, party.GetPartyId())))
 			wear(p, p.ada, "hat")
+			wear(p, p.bob, "nothing") // which the loadout's refusal must not fail
 			wear(p, p.bob, "cloak")
 			check(p.t, p.bob.SetRoles(p), p.ada.Queue(p, "ball")) // the first waits for the party
 		},

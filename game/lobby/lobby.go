@@ -123,8 +123,9 @@ func OnDelete[D proto.Message](f func(*Context, D) error) Hook[D] {
 // 2 KiB. Match functions see it, the mode reads it with battle.Loadout, and [OnResult] gets it back.
 // No client can set it or see it.
 //
-// f runs when the player queues or enters a party or a room, and in those two after each of its other
-// hooks, so it should only read. Its error refuses that request. A ticket keeps the loadout that it began with.
+// f runs when the player queues or enters a party or a room, and its error refuses that request. In a party
+// or a room it also runs after each other hook, so it should only read; an error then leaves the player
+// without a loadout. A ticket keeps the loadout that it began with.
 func Loadout[D, L proto.Message](f func(*Context, D) (L, error)) Hook[D] {
 	return hook[D]("Loadout", f != nil && spec.TypeOf[L]() != nil, func(p *spec.Player) {
 		p.Loadout = func(t spec.PlayerTurn, data proto.Message) (proto.Message, error) { return f(newContext(t), data.(D)) }
@@ -140,8 +141,8 @@ type Result struct {
 	*musterv1.Result
 	Own *musterv1.Standing
 	Won bool
-	// Loadout is what the player brought into this battle; see [Loadout]. It is nil after a trip, if the
-	// player could not be saved as it set out, or if eight later battles have yet to report too.
+	// Loadout is what the player brought into this battle; see [Loadout]. It is nil after a trip, and
+	// in the rare cases that docs/lobby.md lists.
 	Loadout proto.Message
 }
 

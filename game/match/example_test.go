@@ -11,7 +11,7 @@ import (
 // A match function is a plain function, so a test can call it with a round of its own.
 // The game passes match.Function("duel", "language", sameLanguage) to muster.Main.
 func ExampleFunc() {
-	var sameLanguage match.Func = func(_ context.Context, r *match.Round) (proposals []match.Proposal, _ error) {
+	sameLanguage := func(_ context.Context, r *match.Round) (proposals []match.Proposal, _ error) {
 		for _, language := range []string{"en", "fr"} {
 			pool := r.Pool(func(t *match.Ticket) bool { return t.Strings["language"] == language })
 			for pair := range slices.Chunk(pool, 2) {

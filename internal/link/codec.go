@@ -58,7 +58,7 @@ func (c Codec) encode(dst []byte, f *musterv1.Frame, s stamp) ([]byte, error) {
 func (c Codec) Decode(data []byte) (*musterv1.Frame, *musterv1.Error) {
 	f := new(musterv1.Frame)
 	if c == Proto {
-		if err := (proto.UnmarshalOptions{RecursionLimit: frameDepth}).Unmarshal(data, f); err != nil {
+		if err := (proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: frameDepth}).Unmarshal(data, f); err != nil {
 			return nil, badFrame("a frame is not protobuf: %.200v", err)
 		}
 		return f, nil

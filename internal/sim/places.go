@@ -140,6 +140,12 @@ func (b *Battle) Watches(id string) bool { return b.result == nil && b.viewer(id
 // MayJoin reports whether Join would take the player now.
 func (b *Battle) MayJoin(id string) bool { return b.result == nil && b.refusal(id) == nil }
 
+// MayYetPlay is also true of a latecomer whose team is full for now.
+func (b *Battle) MayYetPlay(id string) bool {
+	p := b.byID[id]
+	return p != nil && p.presence != gone || b.guest(id) != nil
+}
+
 // refusal is why the player cannot join a battle that has not ended, or nil.
 func (b *Battle) refusal(id string) error {
 	switch p := b.byID[id]; {

@@ -174,7 +174,7 @@ func TestPlayFillsAPersonsRoom(t *testing.T) {
 	b, err := host.Join(ctx, assigned)
 	must(err)
 	defer b.Close()
-	must(play(ctx, b, quitter))
+	must(PlayOut(ctx, b, quitter))
 	must(<-played)
 	if winners := b.Result().GetWinners(); len(winners) != 1 || winners[0] != "p-bot" {
 		t.Errorf("the winners are %q", winners)

@@ -7,6 +7,7 @@ package main
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 )
@@ -43,13 +44,13 @@ func (r *run) exit(code int) {
 
 func main() {
 	r := &run{figures: map[string]float64{}}
-	switch args := append(os.Args[1:], ""); args[0] {
+	switch flag.Parse(); flag.Arg(0) {
 	case "messages":
 		measureMessages(r)
 	case "idle":
 		measureIdleActors(r)
 	case "host":
-		hostActors(r, args[1:])
+		hostActors(r, flag.Args()[1:])
 	default:
 		r.Fatalf("usage: actors messages|idle")
 	}

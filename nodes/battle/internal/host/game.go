@@ -215,7 +215,9 @@ func (w *worker) tick(c *actor.Context, _ *nodev1.Battle, _ *nodev1.Tick) (actor
 	}
 	// In random order, so that no player always acts first.
 	for id, l := range g.links {
-		g.takeReports(id, l)
+		if g.takeReports(id, l); g.sim.Ticks() == 0 {
+			continue // chunks wait for OnBegin
+		}
 		for _, chunk := range l.TakeChunks(nil) {
 			g.sim.Chunk(id, chunk)
 		}

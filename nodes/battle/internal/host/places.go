@@ -77,7 +77,7 @@ func (w *worker) fill(c *actor.Context, b *nodev1.Battle, m *nodev1.Fill) (*node
 	if err := g.sim.Fill(m.GetMatchId(), m.GetRoster()); err != nil {
 		return nil, err
 	}
-	addOrigins(b, m, g.sim.MayJoin)
+	addOrigins(b, m, g.sim.MayYetPlay)
 	return w.places(c, g, m.GetRoster()), w.settle(c, g)
 }
 

@@ -18,41 +18,59 @@ const (
 	keptLoadouts = 8
 )
 
-// equip has the game make the player's loadout anew.
-func (t *turn) equip() error {
+// makeLoadout returns nil for none. Equal loadouts have equal bytes.
+func (t *turn) makeLoadout() (*anypb.Any, error) {
 	if t.game.Loadout == nil {
-		return nil
+		return nil, nil
 	}
 	data, err := t.gameData()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	loadout, err := pack(t.game.Loadout(t, data))
-	if err != nil {
-		return err
+	m, err := t.game.Loadout(t, data)
+	if err != nil || !m.ProtoReflect().IsValid() {
+		return nil, err
+	}
+	loadout := new(anypb.Any)
+	if err := anypb.MarshalFrom(loadout, m, proto.MarshalOptions{Deterministic: true}); err != nil {
+		return nil, err
 	}
 	if len(loadout.GetValue()) > maxLoadout {
-		return musterv1.Errorf(musterv1.Code_CODE_TOO_LARGE, "a loadout may take at most %d KiB", maxLoadout>>10)
+		return nil, musterv1.Errorf(musterv1.Code_CODE_TOO_LARGE, "a loadout may take at most %d KiB", maxLoadout>>10)
 	}
-	if s, was := t.session(), t.session().GetLoadout(); !proto.Equal(loadout, was) {
+	return loadout, nil
+}
+
+// equip is for a request that may lead into a battle, which the game can so refuse.
+func (t *turn) equip() error {
+	loadout, err := t.makeLoadout()
+	if s, was := t.session(), t.session().GetLoadout(); err == nil && !proto.Equal(loadout, was) {
 		s.Loadout = loadout
 		t.own().IfUndone(func() { s.Loadout = was })
 	}
-	return nil
+	return err
 }
 
-// equipForGroup follows a hook, since another member may start the battle at any time.
-// The party learns the loadout from showFellow.
-func (t *turn) equipForGroup() error {
+// equipForGroup follows a hook, since another member may start the battle at any time. It cannot
+// fail the turn, which may be a reward, and the group hears only of what has been saved.
+func (t *turn) equipForGroup() {
 	s := t.session()
 	if t.data == nil || s.GetPartyId() == "" && s.GetRoomId() == "" {
-		return nil
+		return
 	}
-	was := s.GetLoadout()
-	if err := t.equip(); err != nil || s.GetRoomId() == "" || s.GetLoadout() == was {
-		return err
+	loadout, err := t.makeLoadout()
+	if err != nil {
+		t.Node.Report("make the loadout of a player in a party or a room, who now has none", err)
 	}
-	return kinds.RoomUpdate.Tell(t, t.inZone(s.GetRoomId()), t.roommate())
+	if proto.Equal(loadout, s.GetLoadout()) {
+		return
+	}
+	t.own().AfterSave(func() {
+		s.Loadout = loadout
+		if t.showFellow(); s.GetRoomId() != "" {
+			t.sent(kinds.RoomUpdate.Tell(t.now(), t.inZone(s.GetRoomId()), t.roommate()))
+		}
+	})
 }
 
 // loadoutOn returns the player's, as it is on this ticket.

@@ -48,9 +48,7 @@ func told[M proto.Message](l *lobby, method actor.Method[M, actor.None, *nodev1.
 
 // finish follows a handler that has succeeded.
 func (t *turn) finish() error {
-	if err := t.equipForGroup(); err != nil {
-		return err
-	}
+	t.equipForGroup()
 	if err := t.encodeData(); err != nil {
 		return err
 	}
