@@ -104,7 +104,7 @@ func TestAVacancyIsToldAtEachChangeAndOnceASecondUntilItCloses(t *testing.T) {
 	if err := h.Fill("1", []*musterv1.Participant{{PlayerId: "x", Team: 2}}); err != nil {
 		t.Fatal(err)
 	}
-	if err := h.Join("d"); musterv1.CodeOf(err) != musterv1.Code_CODE_FULL {
+	if err := h.Join("d"); musterv1.CodeOf(err) != musterv1.Code_CODE_FULL || !h.MayYetPlay("d") {
 		t.Errorf("the latecomer got %v", err)
 	}
 	h.Abort(musterv1.Ending_ENDING_FINISHED)

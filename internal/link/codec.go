@@ -44,8 +44,8 @@ func (c Codec) encode(dst []byte, f *musterv1.Frame, s stamp) ([]byte, error) {
 			dst = protowire.AppendVarint(dst, field[1])
 		}
 	}
-	if d := f.GetDelta(); d != nil && len(d.GetEvents()) == 0 && f.GetSeq()|f.GetAck()|f.GetSerial()|uint64(f.GetKey()) == 0 {
-		return appendDelta(dst, d), nil
+	if isPlainDelta(f) {
+		return appendDelta(dst, f.GetDelta()), nil
 	}
 	return proto.MarshalOptions{}.MarshalAppend(dst, f)
 }
@@ -58,7 +58,7 @@ func (c Codec) encode(dst []byte, f *musterv1.Frame, s stamp) ([]byte, error) {
 func (c Codec) Decode(data []byte) (*musterv1.Frame, *musterv1.Error) {
 	f := new(musterv1.Frame)
 	if c == Proto {
-		if err := (proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: frameDepth}).Unmarshal(data, f); err != nil {
+		if err := (proto.UnmarshalOptions{RecursionLimit: frameDepth}).Unmarshal(data, f); err != nil {
 			return nil, badFrame("a frame is not protobuf: %.200v", err)
 		}
 		return f, nil

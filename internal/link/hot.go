@@ -27,6 +27,13 @@ const (
 	frameReport = 16<<3 | bytesTag
 )
 
+// isPlainDelta is true of a frame that holds only what appendDelta writes.
+func isPlainDelta(f *musterv1.Frame) bool {
+	d := f.GetDelta()
+	return d != nil && len(d.GetEvents()) == 0 && f.GetSeq()|f.GetAck()|f.GetSerial()|uint64(f.GetKey()) == 0 &&
+		len(f.ProtoReflect().GetUnknown())+len(d.ProtoReflect().GetUnknown()) == 0
+}
+
 // appendDelta appends the frame of a delta that has no events.
 func appendDelta(dst []byte, d *musterv1.Delta) []byte {
 	var room [32]byte

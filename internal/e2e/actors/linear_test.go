@@ -93,8 +93,11 @@ func (tr *trial) record(amount int64, request func() (*pb.Tally, error)) error {
 }
 
 func (tr *trial) ask(method actor.Method[*pb.Add, *pb.Tally, *pb.Tally], id, operation string, m *pb.Add) (*pb.Tally, error) {
-	ctx, cancel := context.WithTimeout(actor.WithOperation(tr.ctx, operation), 2*time.Second)
+	ctx, cancel := context.WithTimeout(tr.ctx, 2*time.Second)
 	defer cancel()
+	if operation != "" {
+		ctx = actor.WithOperation(ctx, operation)
+	}
 	return method.Ask(ctx, id, m)
 }
 

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
+
 	"github.com/muster/muster/internal/seat"
 )
 
@@ -15,5 +17,5 @@ func TestSocketsWithoutAPassEndAtTheirLimit(t *testing.T) {
 		}
 	})
 	r.dial(r.playerURL).expect("config")
-	r.dial(r.playerURL).expectClose("full: ")
+	r.dial(r.playerURL).expectStatus(websocket.StatusTryAgainLater, "full: ")
 }
