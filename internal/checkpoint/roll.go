@@ -117,13 +117,15 @@ func (r *Roll) Flush(ctx context.Context) error {
 func (r *Roll) takeChanges(all bool) (notes map[string][]byte, empty bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	notes = map[string][]byte{}
-	for id := range r.changed {
-		notes[id] = nil
+	if all {
+		for id := range r.battles {
+			r.changed[id] = true
+		}
 	}
-	for id, l := range r.battles {
-		if all || r.changed[id] {
-			notes[id], _ = proto.Marshal(l) // its texts have been through protobuf before
+	notes = make(map[string][]byte, len(r.changed))
+	for id := range r.changed {
+		if notes[id] = nil; r.battles[id] != nil {
+			notes[id], _ = proto.Marshal(r.battles[id]) // its texts have been through protobuf before
 		}
 	}
 	clear(r.changed)
