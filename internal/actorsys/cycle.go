@@ -18,7 +18,7 @@ const maxChase = 64
 
 // wait is an actor's Ask in progress.
 type wait struct {
-	on   key
+	on   *route
 	call *call
 }
 
@@ -31,7 +31,7 @@ func (c *cell) waiters() (chain []string, until time.Time) {
 }
 
 // waitOn notes that the actor is blocked on a call, until done is called.
-func (c *cell) waitOn(other key, call *call) (done func()) {
+func (c *cell) waitOn(other *route, call *call) (done func()) {
 	w := &wait{other, call}
 	c.waitingOn.Store(w)
 	timer := time.AfterFunc(chaseAfter, func() { c.chase(w) })
@@ -65,14 +65,15 @@ func (s *System) chaseHere(ctx context.Context, m *nodev1.Chase) (*nodev1.Chase,
 		return nil, nil
 	}
 	w := c.waitingOn.Load()
-	if w == nil || slices.Index(path, w.on.String()) > 0 {
+	if w == nil || slices.Index(path, w.on.to.String()) > 0 {
 		return nil, nil
 	}
-	next := &nodev1.Chase{Path: append(path, w.on.String()), Calls: m.GetCalls() + w.call.id}
-	if path[0] == w.on.String() {
+	next := &nodev1.Chase{Path: append(path, w.on.to.String()), Calls: m.GetCalls() + w.call.id}
+	if path[0] == w.on.to.String() {
 		return next, nil
 	}
-	at, err := s.resolve(ctx, &spec.Kind{Name: w.on.kind}, w.on.id, "", nodev1.Intent_INTENT_FIND)
+	// With a hint, or all who wait for one slow actor would queue for the directory too.
+	at, err := s.resolve(ctx, &spec.Kind{Name: w.on.to.kind}, w.on.to.id, w.on.lastSeen(), nodev1.Intent_INTENT_FIND)
 	if err != nil {
 		return nil, err
 	}

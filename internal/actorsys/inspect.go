@@ -143,7 +143,7 @@ func (s *System) Inspect(ctx context.Context, m *nodev1.InspectActor, w *outline
 	}
 	report := &nodev1.ActorReport{Actor: c.summary(), Durable: c.kind.Durable, Capacity: uint32(c.kind.Mailbox)}
 	if wait := c.waitingOn.Load(); wait != nil {
-		report.WaitingOn = wait.on.String()
+		report.WaitingOn = wait.on.to.String()
 	}
 	ctx, cancel := context.WithTimeout(ctx, peekTimeout)
 	defer cancel()

@@ -1,6 +1,7 @@
 package actorsys
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,19 +22,19 @@ type route struct {
 	to      key
 	checked atomic.Pointer[spec.Method] // the last method found fit to send
 
-	mu      sync.Mutex // guards the rest
-	at      place      // zero while the place is unknown; queue is empty otherwise
-	hint    string     // the id of the node to try first
-	flying  int        // letters at a peer, unanswered
-	refused []letter   // these go ahead of queue once nothing is flying
-	queue   []letter
-	bytes   int           // of all three
-	sought  int           // letters at the head of queue that were there when the present search began
-	room    chan struct{} // closed when a waiting sender should look again
-	trouble error         // why the queue stands still
-	mending bool
-	used    bool // since the last sweep
-	dropped bool // no longer in the table
+	mu       sync.Mutex // guards the rest
+	at       place      // zero while the place is unknown; queue is empty otherwise
+	hint     string     // the id of the node to try first
+	flying   int        // letters at a peer, unanswered
+	refused  []letter   // these go ahead of queue once nothing is flying
+	queue    []letter
+	bytes    int       // of all three
+	sought   int       // letters at the head of queue that were there when the present search began
+	waitlist *waitlist // nil unless senders wait for room, or have just been given some
+	trouble  error     // why the queue stands still
+	mending  bool
+	used     bool // since the last sweep
+	dropped  bool // no longer in the table
 }
 
 func (s *System) route(m *spec.Method, id string) *route {
@@ -46,13 +47,23 @@ func (s *System) route(m *spec.Method, id string) *route {
 
 func (r *route) load() int { return r.flying + len(r.refused) + len(r.queue) }
 
+// lastSeen returns the id of the node where the actor is thought to be, or "".
+func (r *route) lastSeen() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return cmp.Or(r.at.node, r.hint)
+}
+
 // send takes l, or returns why it did not.
 func (r *route) send(ctx context.Context, hint string, l *letter) error {
 	r.mu.Lock()
-	if r.load() >= routeLetters || r.bytes >= routeBytes {
-		if err := r.awaitRoom(ctx); err != nil {
+	if r.isFull() {
+		used, err := r.awaitRoom(ctx, l.size)
+		if err != nil {
 			return err
 		}
+		defer used()
+		r.mu.Lock()
 	}
 	if r.dropped {
 		r.mu.Unlock()
@@ -87,26 +98,6 @@ func (r *route) send(ctx context.Context, hint string, l *letter) error {
 	return nil
 }
 
-// awaitRoom is entered with mu held. It returns nil with mu held, or an error without.
-func (r *route) awaitRoom(ctx context.Context) error {
-	ctx, cancel := bounded(ctx)
-	defer cancel()
-	for r.load() >= routeLetters || r.bytes >= routeBytes {
-		if r.room == nil {
-			r.room = make(chan struct{})
-		}
-		room := r.room
-		r.mu.Unlock()
-		select {
-		case <-room:
-		case <-ctx.Done():
-			return errMailboxFull(r.to)
-		}
-		r.mu.Lock()
-	}
-	return nil
-}
-
 // fly hands l to the peer. It is false if the peer takes nothing now.
 func (r *route) fly(l *letter) (bool, error) {
 	flown, err := r.at.peer.carry(r, l)
@@ -125,14 +116,11 @@ func (r *route) forget() {
 }
 
 // release takes letters of one sender off the route's account: they were accepted or have failed.
+// The caller then lets go of mu with unlock.
 func (r *route) release(sender *cell, count, size int) {
 	r.bytes -= size
 	if sender != nil {
 		sender.unaccepted.Add(int32(-count))
-	}
-	if r.room != nil {
-		close(r.room)
-		r.room = nil
 	}
 }
 
@@ -140,7 +128,7 @@ func (r *route) release(sender *cell, count, size int) {
 // what it comes to.
 func (r *route) landed(p *peer, x *parcel, verdict musterv1.Code) (err error) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	defer r.mendSoon()
 	r.flying -= x.count
 	switch l := &x.model; verdict {
@@ -211,7 +199,7 @@ func (r *route) mend() {
 		stalled := len(r.queue) == before
 		r.mending = len(r.queue) > 0 && r.flying == 0
 		again := r.mending
-		r.mu.Unlock()
+		r.unlock()
 
 		for i := range failures {
 			s.fail(r.to, &failures[i].letter, failures[i].cause)
@@ -285,7 +273,7 @@ func (r *route) giveUp(cause error, all bool) (failures []failed) {
 // withdraw takes back an Ask that is still queued and returns what held it up.
 func (r *route) withdraw(call uint64) error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	defer r.unlock()
 	i := slices.IndexFunc(r.queue, func(l letter) bool { return l.isAsk() && l.terms.call == call })
 	if i < 0 {
 		return nil
@@ -304,7 +292,7 @@ func (r *route) withdraw(call uint64) error {
 func (r *route) sweep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.used && !r.mending && r.load() == 0 {
+	if !r.used && !r.mending && r.load() == 0 && r.waitlist == nil {
 		r.dropped = true
 		r.sys.routes.remove(r.to)
 	}
@@ -315,6 +303,6 @@ func (s *System) routesIdle() bool {
 	return !slices.ContainsFunc(s.routes.all(), func(r *route) bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		return r.load() > 0
+		return r.load() > 0 || r.waitlist != nil
 	})
 }

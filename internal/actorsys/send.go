@@ -59,7 +59,7 @@ func (s *System) Ask(ctx context.Context, from *spec.Origin, m *spec.Method, to 
 		return nil, err
 	}
 	if asker != nil {
-		defer asker.waitOn(r.to, call)()
+		defer asker.waitOn(r, call)()
 	}
 	body, answered, err := s.wait(ctx, call, deadline)
 	if !answered {
