@@ -150,12 +150,28 @@ func (j *journey) enter(ctx context.Context, s *client.Session) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	if j.roomID == "" {
-		return s.Queue(ctx, j.mode)
+		return queue(ctx, s, j.mode)
 	}
 	if _, err := s.JoinRoom(ctx, j.roomID); err != nil {
 		return err
 	}
 	return s.SetReady(ctx, true)
+}
+
+// queue asks again for as long as a full cluster says when to.
+func queue(ctx context.Context, s *client.Session, mode string) error {
+	for {
+		err := s.Queue(ctx, mode)
+		wait := time.Duration(musterv1.Public(err).GetRetryAfterMs()) * time.Millisecond
+		if musterv1.CodeOf(err) != musterv1.Code_CODE_FULL || wait == 0 {
+			return err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // withdraw stops waiting, and fails with CODE_LEFT if that worked. A bot that was

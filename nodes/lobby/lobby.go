@@ -18,6 +18,7 @@ import (
 	"github.com/muster/muster/nodes/lobby/internal/player"
 	"github.com/muster/muster/nodes/lobby/internal/room"
 	"github.com/muster/muster/nodes/lobby/internal/roster"
+	"github.com/muster/muster/nodes/lobby/internal/ticket"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -89,12 +90,12 @@ func (r *Role) Open(n *node.Node) (err error) {
 
 // Serve implements node.Role.
 func (r *Role) Serve(n *node.Node) error {
-	s, relay := r.settings, chat.NewRelay(n, &r.online)
+	s, relay, desk := r.settings, chat.NewRelay(n, &r.online), ticket.NewDesk(n)
 	err := errors.Join(
 		player.Host(player.Options{
-			Node: n, Door: r.door, Roster: &r.online, EnsureRelay: relay.Ensure, Closing: &r.closing, ChatRate: rate(s.ChatRate), RequestRate: rate(s.RequestRate),
+			Node: n, Door: r.door, Roster: &r.online, Desk: desk, EnsureRelay: relay.Ensure, Closing: &r.closing, ChatRate: rate(s.ChatRate), RequestRate: rate(s.RequestRate),
 		}),
-		n.Actors.Host(party.Handlers(n, s.PartySize), room.Handlers(n), chat.Handlers(n, rate(s.WorldChatRate)), relay.Handlers()))
+		n.Actors.Host(party.Handlers(desk, s.PartySize), room.Handlers(n), chat.Handlers(n, rate(s.WorldChatRate)), relay.Handlers()))
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/muster/muster/internal/accounts"
 	"github.com/muster/muster/internal/gate"
 	"github.com/muster/muster/internal/node"
+	"github.com/muster/muster/internal/turnstile"
 	"github.com/muster/muster/nodes/login/internal/providers"
-	"github.com/muster/muster/nodes/login/internal/turnstile"
 	"github.com/muster/muster/nodes/login/internal/web"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
@@ -79,8 +79,13 @@ type Role struct {
 	links int
 }
 
+// maxLine is how long a sign-in may expect to wait for its turn.
+const maxLine = 2 * time.Second
+
 // New returns a Login that has not started.
-func New(s Settings) *Role { return &Role{settings: s, stile: turnstile.New(s.SignIns)} }
+func New(s Settings) *Role {
+	return &Role{settings: s, stile: turnstile.New(s.SignIns, maxLine, "signing in")}
+}
 
 // URL is where the page is, once the role is open.
 func (r *Role) URL() string { return r.door.URL }

@@ -11,7 +11,7 @@ const module = "github.com/muster/muster"
 // ranks lists folders from the bottom up. A package takes the rank of the nearest
 // listed folder that holds it, and imports only its own rank and lower ones.
 var ranks = [][]string{
-	{"proto", "internal/busy"},
+	{"proto", "internal/busy", "internal/turnstile"},
 	{"internal/spec", "internal/sim", "internal/replica", "internal/link", "internal/seat", "internal/pass", "internal/rating", "internal/rules", "internal/bundle"}, // no I/O
 	{"internal/config", "internal/testenv", "internal/gen"},
 	{"actor", "game"},

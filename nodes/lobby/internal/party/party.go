@@ -8,10 +8,10 @@ import (
 
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/kinds"
-	"github.com/muster/muster/internal/node"
 	"github.com/muster/muster/internal/spec"
 	"github.com/muster/muster/nodes/lobby/internal/chat"
 	"github.com/muster/muster/nodes/lobby/internal/group"
+	"github.com/muster/muster/nodes/lobby/internal/ticket"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -21,13 +21,13 @@ const noun = "party"
 var errNotLeader = musterv1.Errorf(musterv1.Code_CODE_FORBIDDEN, "only the party's leader can do that")
 
 type lobby struct {
-	node *node.Node
+	desk ticket.Desk
 	size int
 }
 
 // Handlers returns the handlers of parties of at most size members.
-func Handlers(n *node.Node, size int) actor.Part {
-	l := lobby{n, size}
+func Handlers(desk ticket.Desk, size int) actor.Part {
+	l := lobby{desk, size}
 	return spec.Group(
 		kinds.PartyEnter.Handle(l.enter), kinds.PartyDepart.Handle(l.depart), kinds.PartyAct.Handle(l.act),
 		kinds.PartyUpdate.Handle(update), kinds.PartyAudience.Handle(audience),

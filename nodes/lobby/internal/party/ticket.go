@@ -8,14 +8,11 @@ import (
 	"github.com/muster/muster/actor"
 	"github.com/muster/muster/internal/kinds"
 	"github.com/muster/muster/nodes/lobby/internal/group"
-	"github.com/muster/muster/nodes/lobby/internal/ticket"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
 
 const reminderTimer = "reminder"
-
-func (l lobby) desk() ticket.Desk { return ticket.Desk{Node: l.node} }
 
 func (l lobby) queue(c *actor.Context, p *nodev1.Party, m *nodev1.QueueParty) (*musterv1.Queued, error) {
 	g := p.GetGroup()
@@ -31,7 +28,7 @@ func (l lobby) queue(c *actor.Context, p *nodev1.Party, m *nodev1.QueueParty) (*
 			return nil, musterv1.Errorf(musterv1.Code_CODE_CONFLICT, "%s is in a room, so the party cannot queue", f.GetSeeker().GetMember().GetName())
 		}
 	}
-	t, queued, err := l.desk().Submit(c, m.GetRequest(), c.ID(), g.GetFellows()...)
+	t, queued, err := l.desk.Submit(c, m.GetRequest(), c.ID(), g.GetFellows()...)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +70,7 @@ func (l lobby) here(c *actor.Context, p *nodev1.Party, m *nodev1.Here) (actor.No
 	if p.Here = append(p.Here, m.GetPlayerId()); len(p.Here) != len(p.GetGroup().GetFellows()) {
 		return nil, nil
 	}
-	return nil, l.desk().Remind(c, p.GetTicket(), p.GetGroup().GetFellows()...)
+	return nil, l.desk.Remind(c, p.GetTicket(), p.GetGroup().GetFellows()...)
 }
 
 // leaveQueue fails if the ticket has been given a battle.
@@ -82,7 +79,7 @@ func (l lobby) leaveQueue(c *actor.Context, p *nodev1.Party, why string) error {
 	if t == nil {
 		return nil
 	}
-	if err := l.desk().Cancel(c, t); err != nil {
+	if err := l.desk.Cancel(c, t); err != nil {
 		return err
 	}
 	failure := &nodev1.TicketNews_Failure{Failure: musterv1.Errorf(musterv1.Code_CODE_LEFT, "%s", why)}

@@ -53,6 +53,7 @@ type Options struct {
 	Node   *node.Node
 	Door   *node.Door
 	Roster *roster.Roster
+	Desk   ticket.Desk
 	// EnsureRelay returns once the node takes the chats' lines.
 	EnsureRelay func(context.Context) error
 	// Closing is set once the door takes nobody.
@@ -67,14 +68,13 @@ type lobby struct {
 	ranks    *rank.Store
 	accounts *accounts.Store
 	ledger   wallet.Ledger
-	desk     ticket.Desk
 }
 
 // Host runs players on the node, or says what is wrong with the game's hooks.
 func Host(o Options) error {
 	n := o.Node
 	l := &lobby{
-		Options: o, game: new(spec.Player), ledger: wallet.Ledger{Shards: n.Shards}, desk: ticket.Desk{Node: n},
+		Options: o, game: new(spec.Player), ledger: wallet.Ledger{Shards: n.Shards},
 		accounts: accounts.New(n.Shards), ranks: rank.New(n.Context(), n.Shards, n.Directory, spec.All[spec.Board](n.Game)),
 	}
 	if games := spec.All[*spec.Player](n.Game); len(games) > 0 {

@@ -54,7 +54,7 @@ func (t *turn) joinQueue(m *musterv1.JoinQueue) (*musterv1.Queued, error) {
 	if t.session().GetPartyId() != "" {
 		return t.queueParty(m)
 	}
-	held, queued, err := t.desk.Submit(t, m, "", t.fellow())
+	held, queued, err := t.Desk.Submit(t, m, "", t.fellow())
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +81,13 @@ func (t *turn) remind(*nodev1.Tick) error {
 	if held == nil {
 		return nil
 	}
-	return errors.Join(t.remindLater(), t.desk.Remind(t.now(), held, t.fellow()))
+	return errors.Join(t.remindLater(), t.Desk.Remind(t.now(), held, t.fellow()))
 }
 
 // leaveQueue fails if the ticket has been matched: its assignment is on the way.
 func (t *turn) leaveQueue(*musterv1.LeaveQueue) (err error) {
 	if held := t.ownTicket(); held != nil {
-		err = t.desk.Cancel(t, held)
+		err = t.Desk.Cancel(t, held)
 	} else if t.session().GetPartyId() != "" {
 		_, err = t.actInParty(t.leavingQueue())
 	}
@@ -103,7 +103,7 @@ func (t *turn) leaveQueue(*musterv1.LeaveQueue) (err error) {
 // dropTicket is leaveQueue for a player who will take no assignment.
 func (t *turn) dropTicket() {
 	if held := t.ownTicket(); held != nil {
-		t.sent(t.desk.Drop(t.now(), held))
+		t.sent(t.Desk.Drop(t.now(), held))
 	} else if s := t.session(); s.GetTicket() != nil && s.GetPartyId() != "" {
 		t.sent(kinds.PartyAct.Tell(t.now(), t.inZone(s.GetPartyId()), t.leavingQueue()))
 	}
@@ -163,7 +163,7 @@ func (t *turn) answerReadyCheck(m *musterv1.AnswerReadyCheck) error {
 	if held == nil {
 		return conflict("you are not queued")
 	}
-	return t.desk.Answer(t, held, &nodev1.Answer{TicketId: held.GetId(), PlayerId: t.ID(), MatchId: m.GetMatchId(), Accept: m.GetAccept()})
+	return t.Desk.Answer(t, held, &nodev1.Answer{TicketId: held.GetId(), PlayerId: t.ID(), MatchId: m.GetMatchId(), Accept: m.GetAccept()})
 }
 
 func (t *turn) setRoles(m *musterv1.SetRoles) error {

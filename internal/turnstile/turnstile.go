@@ -1,5 +1,5 @@
-// Package turnstile bounds the sign-ins that a Login has under way, so that a crowd waits
-// outside the cluster and not in front of the players who are in it.
+// Package turnstile bounds the requests of one kind that a node has under way, so that a
+// crowd waits outside the cluster and not in front of the players who are in it.
 //
 // Those who find no place stand in line, first come first served, while the line is short.
 // The others are refused at once, each with a later time to come back than the one before,
@@ -17,20 +17,20 @@ import (
 )
 
 const (
-	// maxHold frees the place of a sign-in that waits for something other than work, such as
+	// maxHold frees the place of a request that waits for something other than work, such as
 	// the takeover from a dead Lobby. Those of other players then go on.
 	maxHold = time.Second
-	// maxLine is the longest wait, by the present pace, for which anyone is put in line.
-	maxLine = 2 * time.Second
 	// maxHint keeps a crowd from staying away for long after the trouble has ended.
 	maxHint = 10 * time.Second
-	// The pace follows about this many of the latest sign-ins.
+	// The pace follows about this many of the latest requests.
 	paceMemory = 32
 )
 
 // Turnstile is safe for concurrent use.
 type Turnstile struct {
-	places int
+	places  int
+	maxLine time.Duration
+	doing   string
 
 	mu     sync.Mutex // guards the rest
 	inside int
@@ -39,8 +39,11 @@ type Turnstile struct {
 	booked time.Time     // the latest time that anyone was told to come back
 }
 
-// New returns a turnstile with at least one place.
-func New(places int) *Turnstile { return &Turnstile{places: places, hold: maxHold / 10} }
+// New returns a turnstile with at least one place. maxLine is the longest wait, by the present
+// pace, for which anyone is put in line. A refusal says that too many players are doing this.
+func New(places int, maxLine time.Duration, doing string) *Turnstile {
+	return &Turnstile{places: places, maxLine: maxLine, doing: doing, hold: maxHold / 10}
+}
 
 // Check fails as Enter would, and takes no place.
 func (t *Turnstile) Check() error {
@@ -51,17 +54,17 @@ func (t *Turnstile) Check() error {
 
 func (t *Turnstile) checkLocked() error {
 	each := t.hold / time.Duration(t.places)
-	if time.Duration(t.line.Len())*each < maxLine {
+	if time.Duration(t.line.Len())*each < t.maxLine {
 		return nil
 	}
 	now := time.Now()
-	wait := max(t.booked.Sub(now), maxLine) + each
+	wait := max(t.booked.Sub(now), t.maxLine) + each
 	if wait <= maxHint {
 		t.booked = now.Add(wait)
 	} else {
 		wait = maxHint - rand.N(maxHint/2)
 	}
-	refusal := musterv1.Errorf(musterv1.Code_CODE_FULL, "too many players are signing in; try again in a moment")
+	refusal := musterv1.Errorf(musterv1.Code_CODE_FULL, "too many players are %s; try again in a moment", t.doing)
 	refusal.RetryAfterMs = uint64(wait.Milliseconds())
 	return refusal
 }

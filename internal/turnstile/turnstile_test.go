@@ -11,6 +11,8 @@ import (
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 )
 
+const maxLine = 2 * time.Second
+
 func hintOf(err error) time.Duration {
 	return time.Duration(musterv1.Public(err).GetRetryAfterMs()) * time.Millisecond
 }
@@ -22,7 +24,7 @@ func TestACrowdThatHeedsItsHintsGetsInAtFullPaceAndNeverWaitsLongInside(t *testi
 			work            = 80 * time.Millisecond
 		)
 		var (
-			stile                  = New(places)
+			stile                  = New(places, maxLine, "testing")
 			all                    sync.WaitGroup
 			mu                     sync.Mutex
 			inside, most, refusals int
@@ -60,7 +62,7 @@ func TestACrowdThatHeedsItsHintsGetsInAtFullPaceAndNeverWaitsLongInside(t *testi
 
 func TestTheLineKeepsItsOrderAndThoseWhoLeaveItTakeNoPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stile := New(1)
+		stile := New(1, maxLine, "testing")
 		leave, _ := stile.Enter(t.Context())
 		impatient, giveUp := context.WithCancel(t.Context())
 		var served []int
@@ -84,7 +86,7 @@ func TestTheLineKeepsItsOrderAndThoseWhoLeaveItTakeNoPlace(t *testing.T) {
 
 func TestASignInThatHangsHoldsUpOthersOnlyBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stile, start := New(1), time.Now()
+		stile, start := New(1, maxLine, "testing"), time.Now()
 		hanging, _ := stile.Enter(t.Context())
 		leave, err := stile.Enter(t.Context())
 		if err != nil || time.Since(start) != maxHold {
