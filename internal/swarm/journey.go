@@ -150,7 +150,7 @@ func (j *journey) enter(ctx context.Context, s *client.Session) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	if j.roomID == "" {
-		return queue(ctx, s, j.mode)
+		return Queue(ctx, s, j.mode)
 	}
 	if _, err := s.JoinRoom(ctx, j.roomID); err != nil {
 		return err
@@ -158,12 +158,12 @@ func (j *journey) enter(ctx context.Context, s *client.Session) error {
 	return s.SetReady(ctx, true)
 }
 
-// queue asks again for as long as a full cluster says when to.
-func queue(ctx context.Context, s *client.Session, mode string) error {
+// Queue joins a queue, and asks again for as long as a refusal says when to.
+func Queue(ctx context.Context, s *client.Session, mode string) error {
 	for {
 		err := s.Queue(ctx, mode)
 		wait := time.Duration(musterv1.Public(err).GetRetryAfterMs()) * time.Millisecond
-		if musterv1.CodeOf(err) != musterv1.Code_CODE_FULL || wait == 0 {
+		if wait == 0 {
 			return err
 		}
 		select {

@@ -19,6 +19,7 @@ import (
 	"github.com/muster/muster/internal/e2e/rig"
 	"github.com/muster/muster/internal/e2e/survive"
 	"github.com/muster/muster/internal/kinds"
+	"github.com/muster/muster/internal/swarm"
 	musterv1 "github.com/muster/muster/proto/muster/v1"
 	nodev1 "github.com/muster/muster/proto/node/v1"
 )
@@ -91,12 +92,8 @@ func costOfAPlayer(r *run, n int) (seconds, bytes float64) {
 var dialling = make(chan struct{}, loginsAtOnce)
 
 func queueAndJoin(ctx context.Context, s *client.Session) (*client.Battle, error) {
-	for err := s.Queue(ctx, scaleMode); err != nil; err = s.Queue(ctx, scaleMode) {
-		wait := musterv1.Public(err).GetRetryAfterMs()
-		if wait == 0 {
-			return nil, err
-		}
-		time.Sleep(time.Duration(wait) * time.Millisecond)
+	if err := swarm.Queue(ctx, s, scaleMode); err != nil {
+		return nil, err
 	}
 	place, err := s.Assignment(ctx)
 	if err != nil {
